@@ -1,0 +1,3 @@
+//! The reload benchmark.
+
+fn main() {}

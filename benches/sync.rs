@@ -1,0 +1,3 @@
+//! The sync benchmark.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Synergy's change-tracking utility.
+
+fn main() {}

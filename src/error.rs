@@ -1,0 +1,180 @@
+//! The one error type.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of any call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, where, and what to do about it.
+///
+/// A call that is refused changes nothing and leaves its transaction usable. After
+/// [`Io`](Error::Io) or [`Corrupt`](Error::Corrupt), a write transaction can only be dropped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message explains its fields")]
+pub enum Error {
+    /// The operating system refused a call.
+    #[error("cannot {action} {path:?}: {source}")]
+    #[non_exhaustive]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+
+    /// The file was not written by this library.
+    #[error("{path:?} is not a ctisam file; check the path")]
+    #[non_exhaustive]
+    NotADatabase { path: PathBuf },
+
+    /// The file was written by a later release.
+    #[error("{path:?} has format version {version}, newer than this program knows; upgrade ctisam")]
+    #[non_exhaustive]
+    NewerFormat { path: PathBuf, version: u32 },
+
+    /// A checksum or a structure in the file is wrong.
+    #[error("the file is damaged: {detail}; restore a backup, or salvage what is intact")]
+    #[non_exhaustive]
+    Corrupt { detail: String },
+
+    /// A write or a sync failed earlier, so what the disk holds is unknown.
+    #[error("an earlier write to the file failed; close it in every process, then open it again")]
+    Poisoned,
+
+    /// An earlier call failed halfway through this transaction.
+    #[error("an earlier error left this transaction incomplete; drop it and begin another")]
+    TransactionFailed,
+
+    /// The file was opened as immutable.
+    #[error("the file is open as immutable; open it normally to change it")]
+    Immutable,
+
+    /// The wait for the file ran out.
+    #[error("the file is busy: {reason}")]
+    #[non_exhaustive]
+    Busy { reason: &'static str },
+
+    /// Someone else holds a lock on the record.
+    #[error("a record of table {table:?} is locked by someone else; try again later")]
+    #[non_exhaustive]
+    Locked { table: String },
+
+    /// The record is no longer the version that the caller read.
+    #[error("the record of table {table:?} has changed since it was read; read it again")]
+    #[non_exhaustive]
+    Conflict { table: String },
+
+    /// No table has this name.
+    #[error("there is no table {table:?}; check its spelling")]
+    #[non_exhaustive]
+    NoSuchTable { table: String },
+
+    /// A table has this name already.
+    #[error("table {table:?} exists already; choose another name")]
+    #[non_exhaustive]
+    TableExists { table: String },
+
+    /// The table has no key of this name or number.
+    #[error("table {table:?} has no key {key:?}; check its name or number")]
+    #[non_exhaustive]
+    NoSuchKey { table: String, key: String },
+
+    /// The table has no column of this name at the point asked about.
+    #[error("table {table:?} has no column {column:?}; check its spelling")]
+    #[non_exhaustive]
+    NoSuchColumn { table: String, column: String },
+
+    /// The record to be written does not exist.
+    #[error("table {table:?} has no such record; store it first")]
+    #[non_exhaustive]
+    NoSuchRecord { table: String },
+
+    /// No consumer has this name.
+    #[error("there is no consumer {consumer:?}; check its spelling")]
+    #[non_exhaustive]
+    NoSuchConsumer { consumer: String },
+
+    /// Two records would share a value of a unique key.
+    #[error("table {table:?} already has a record with {key}, and that key allows no duplicates")]
+    #[non_exhaustive]
+    Duplicate { table: String, key: String },
+
+    /// A record, definition, query or input file is not acceptable.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Invalid { message: String },
+
+    /// One of the [`limits`](crate::limits) would be passed.
+    #[error("too many {what}: {found}, where the limit is {limit}")]
+    #[non_exhaustive]
+    Limit { what: &'static str, found: u64, limit: u64 },
+
+    /// The file retains as many snapshots as it may.
+    #[error("the file holds its limit of {limit} snapshots; free old ones, or raise the limit")]
+    #[non_exhaustive]
+    SnapshotLimit { limit: u32 },
+
+    /// History was asked of a table that keeps none.
+    #[error("table {table:?} is not tracked, so it has no history; turn tracking on first")]
+    #[non_exhaustive]
+    NotTracked { table: String },
+
+    /// The point names nothing in this file.
+    #[error("there is no snapshot at {point:?}; the snapshot list shows the points that exist")]
+    #[non_exhaustive]
+    NoSuchSnapshot { point: String },
+
+    /// The point lies before the history that is kept.
+    #[error("that history is not kept; the oldest point available is snapshot {oldest}")]
+    #[non_exhaustive]
+    HistoryFreed { oldest: u64 },
+
+    /// The position is not part of this file's history.
+    #[error(
+        "the position comes from another file, or from a past that was rolled back or restored \
+         over; start again from a full copy"
+    )]
+    Diverged,
+
+    /// The file is marked *no rollback*.
+    #[error("the file is marked no rollback, so its history cannot be undone; revert instead")]
+    NoRollback,
+
+    /// Freeing or rolling back would strand a consumer.
+    #[error("consumer {consumer:?} still needs that history; let it catch up, drop it, or force")]
+    #[non_exhaustive]
+    ConsumerInTheWay { consumer: String },
+
+    /// Another system, such as a database that is synced to, reported a failure.
+    #[error("{context}: {source}")]
+    #[non_exhaustive]
+    External { context: String, source: Box<dyn std::error::Error + Send + Sync> },
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::Invalid { message: message.into() }
+    }
+
+    #[cold]
+    pub(crate) fn corrupt(detail: impl Into<String>) -> Self {
+        Self::Corrupt { detail: detail.into() }
+    }
+
+    /// For `map_err`: completes "cannot `action` `path`".
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+
+    /// Says where damage was met. Other errors pass through.
+    pub(crate) fn within(self, place: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Corrupt { detail } => Self::corrupt(format!("{place}: {detail}")),
+            other => other,
+        }
+    }
+
+    pub(crate) fn is_disk_full(&self) -> bool {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        matches!(self, Self::Io { source, .. }
+            if matches!(source.kind(), StorageFull | QuotaExceeded | FileTooLarge))
+    }
+}

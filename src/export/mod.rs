@@ -1,0 +1,1 @@
+//! Writes rows in the formats that people and programs read.

@@ -1,0 +1,1 @@
+//! Follows another database's change-log table.

@@ -1,0 +1,1 @@
+//! Makes a table equal to an extract.

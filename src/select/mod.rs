@@ -1,0 +1,1 @@
+//! Queries: conditions, the planner and rows.

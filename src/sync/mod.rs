@@ -1,0 +1,1 @@
+//! Keeps another system equal to the tables.

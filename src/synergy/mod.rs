@@ -1,0 +1,1 @@
+//! Table definitions from Synergy's files.

@@ -1,0 +1,1 @@
+//! Rust structs as column records.

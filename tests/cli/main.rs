@@ -1,0 +1,8 @@
+//! The programs, run as their users run them.
+
+mod load;
+mod report;
+mod sql;
+mod support;
+mod sync;
+mod synergy;
