@@ -27,6 +27,12 @@ pub const PROPERTY_BYTES: usize = 1 << 24;
 pub const DEFAULT_SNAPSHOTS: u32 = 255;
 /// Applied snapshots that a file can be set to retain.
 pub const SNAPSHOTS: u32 = 1_000_000;
+/// Levels of `and`, `or` and `not` nested in a condition.
+pub const CONDITION_DEPTH: usize = 100;
+/// Bytes in the text of a condition.
+pub const CONDITION_BYTES: usize = 1 << 20;
+/// Bytes in the pattern of a text comparison.
+pub const PATTERN_BYTES: usize = 4_096;
 /// Read transactions open on one file at once, over all processes.
 pub const READERS: usize = 1_024;
 

@@ -126,7 +126,7 @@ pub struct Field {
 /// How the bytes of a field are read.
 ///
 /// Bytes that are not valid for the type read as they stand, as text or else as bytes. A field
-/// that the record is too short to reach reads as NULL.
+/// that the record is too short to reach reads as NULL, as does a number that it cuts short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FieldType {
@@ -147,7 +147,7 @@ pub enum FieldType {
 }
 
 impl Field {
-    fn column_type(self) -> ColumnType {
+    pub(crate) fn column_type(self) -> ColumnType {
         match self.kind {
             FieldType::Alpha => ColumnType::Text,
             FieldType::Binary => ColumnType::Bytes,

@@ -1,13 +1,24 @@
 //! Definitions, values and their encodings. Nothing here touches a file.
 
+mod columns;
 mod decimal;
 mod definition;
+mod field;
+mod key;
+mod probe;
+mod stored;
+mod table;
 mod time;
 mod value;
 
+pub(crate) use columns::Layout;
 pub use decimal::Decimal;
 pub use definition::{
     Column, DuplicateOrder, Field, FieldType, KeyDef, Segment, SegmentType, Shape, Source, TableDef,
 };
+pub(crate) use key::{KeySpec, Part, PartSource};
+pub(crate) use probe::Coverage;
+pub use probe::{Key, KeyRef};
+pub(crate) use table::Schema;
 pub use time::{Date, Timestamp};
 pub use value::{ColumnType, Value};

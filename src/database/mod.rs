@@ -1,0 +1,193 @@
+//! The front door: opening a file, its transactions and its locks. This layer drives recovery,
+//! publishing and cleaning.
+
+mod batch;
+mod locker;
+mod open;
+mod read;
+mod table_mut;
+mod turn;
+mod write;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use batch::Batch;
+pub use locker::{Lock, Locker};
+pub use open::Options;
+pub use read::ReadTransaction;
+pub use table_mut::TableMut;
+use turn::Shared;
+pub use write::WriteTransaction;
+
+use crate::os::{DataFile, NewFile};
+use crate::{Counts, Error, NewSnapshot, Point, Result, SnapshotNumber, Stats, View, Wait};
+
+/// On a full disk, free purges this many changes a transaction, so that the reserve suffices.
+const PURGE_STEPS: [usize; 4] = [usize::MAX, 4096, 64, 1];
+
+/// An open file. Clones share it, and any number of threads and processes may have it open.
+///
+/// Readers never wait. Writers take turns.
+///
+/// The file must be on a local file system, and only this library may change it while it is open.
+/// It is mapped into memory, so truncating it from outside would kill the process.
+#[derive(Clone)]
+pub struct Database {
+    file: Arc<DataFile>,
+    access: Access,
+}
+
+#[derive(Clone)]
+enum Access {
+    Shared(Arc<Shared>),
+    Immutable(Arc<View>),
+}
+
+impl Database {
+    /// Opens a file that exists, recovering it if the last process to use it crashed.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::options().open(path)
+    }
+
+    /// Opens a file, creating it if it is not there.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        Self::options().create(true).open(path)
+    }
+
+    /// Other ways to open a file.
+    pub fn options() -> Options {
+        Options::default()
+    }
+
+    fn shared(&self) -> Result<&Arc<Shared>> {
+        match &self.access {
+            Access::Shared(shared) => Ok(shared),
+            Access::Immutable(_) => Err(Error::Immutable),
+        }
+    }
+
+    /// Begins a read transaction, which sees the last commit and nothing after it.
+    pub fn read(&self) -> Result<ReadTransaction> {
+        match &self.access {
+            Access::Shared(shared) => ReadTransaction::pin(shared),
+            Access::Immutable(view) => Ok(ReadTransaction::immutable(view.clone())),
+        }
+    }
+
+    /// Begins the write transaction, once any other has ended.
+    pub fn write(&self) -> Result<WriteTransaction> {
+        let shared = self.shared()?;
+        WriteTransaction::begin(shared, &shared.record_locks)
+    }
+
+    /// Runs one operation as a transaction.
+    fn transact<T>(&self, operation: impl FnOnce(&mut WriteTransaction) -> Result<T>) -> Result<T> {
+        let mut transaction = self.write()?;
+        let value = operation(&mut transaction)?;
+        transaction.commit().map(|()| value)
+    }
+
+    /// Closes the open changes under the next snapshot number. Its cost does not depend on the data.
+    ///
+    /// To label it, or to apply it together with changes, see [`WriteTransaction::apply_snapshot`].
+    pub fn apply_snapshot(&self) -> Result<SnapshotNumber> {
+        self.transact(|transaction| transaction.apply_snapshot(&NewSnapshot::new()))
+    }
+
+    /// Makes every tracked table exactly what it was at a point, and counts the changes undone.
+    /// Later snapshots are gone for good.
+    ///
+    /// It is refused if a consumer has gone past the point, or a record to be undone is locked.
+    pub fn rollback(&self, to: impl Into<Point>) -> Result<Counts> {
+        self.transact(|transaction| transaction.editor.rollback(&to.into(), false))
+    }
+
+    /// Like [`rollback`](Self::rollback), but consumers that have gone past the point diverge.
+    pub fn force_rollback(&self, to: impl Into<Point>) -> Result<Counts> {
+        self.transact(|transaction| transaction.editor.rollback(&to.into(), true))
+    }
+
+    /// Drops the changes up to a snapshot, which becomes the beginning, and says how many
+    /// snapshots that frees. A point between snapshots means the one before it.
+    ///
+    /// It is refused if a consumer has not reached the snapshot.
+    pub fn free(&self, through: impl Into<Point>) -> Result<u64> {
+        self.free_through(through.into(), false)
+    }
+
+    /// Like [`free`](Self::free), but consumers that are behind will need a full copy.
+    pub fn force_free(&self, through: impl Into<Point>) -> Result<u64> {
+        self.free_through(through.into(), true)
+    }
+
+    fn free_through(&self, mut point: Point, force: bool) -> Result<u64> {
+        let (mut steps, mut freed) = (PURGE_STEPS.as_slice(), 0);
+        loop {
+            let step = self.transact(|WriteTransaction { editor, .. }| {
+                editor.store.use_reserve();
+                let snapshots = editor.free(&point, force)?;
+                editor.purge(steps[0])?;
+                Ok((snapshots, editor.history().purged == editor.history().floor))
+            });
+            match step {
+                Ok((snapshots, true)) => return Ok(freed + u64::from(snapshots)),
+                Ok((snapshots, false)) => {
+                    (freed, point) = (freed + u64::from(snapshots), Point::Beginning)
+                }
+                Err(error) if error.is_disk_full() && steps.len() > 1 => steps = &steps[1..],
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Waits until any process has committed something that `seen` does not have. False if the
+    /// wait ran out first.
+    pub fn wait_for_commit(&self, seen: &ReadTransaction, wait: Wait) -> Result<bool> {
+        let shared = self.shared()?;
+        shared.member.wait_until(wait.into(), || {
+            Ok(shared.published()?.transaction > seen.image.root.transaction)
+        })
+    }
+
+    /// Writes a consistent, compact copy of the last commit, history included, while writers go on.
+    /// The copy appears whole or not at all, and never replaces a file.
+    pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
+        let destination = destination.as_ref();
+        if destination.symlink_metadata().is_ok() {
+            return Err(Error::invalid(format!(
+                "{destination:?} exists already; give the backup a new name"
+            )));
+        }
+        let copy = NewFile::create(self.file.disk(), destination, Some(&self.file))?;
+        self.read()?.copy_to(copy.file())?;
+        copy.install()
+    }
+
+    /// Rewrites a file in key order with no dead space, keeping all its history. The file must not
+    /// be open anywhere, here included; `wait` is how long to wait for that.
+    ///
+    /// It needs room for the new file beside the old one. A crash leaves one or the other.
+    pub fn compact(path: impl AsRef<Path>, wait: Wait) -> Result<()> {
+        Self::options().wait(wait).compact(path.as_ref())
+    }
+
+    /// Where the file's bytes go, and who is reading it.
+    pub fn stats(&self) -> Result<Stats> {
+        let pins = match &self.access {
+            Access::Shared(shared) => {
+                shared.member.clear_dead(u64::MAX).and_then(|()| shared.member.pins(0))?
+            }
+            Access::Immutable(_) => Vec::new(),
+        };
+        let view = self.read()?;
+        view.stats(self.file.length_bytes()?, &pins)
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database").field("path", &self.file.path()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,191 @@
+//! Creating and opening a file. The first to open it recovers it; the rest just join.
+
+use std::fmt;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Access, Database, Shared};
+use crate::format::{Frame, PageNumber, Root};
+use crate::history::Editor;
+use crate::os::{DataFile, Disk, Gate, NewFile, SystemDisk};
+use crate::store::{Unreplayed, checkpoint, new_root, read_header};
+use crate::table::Catalog;
+use crate::{Error, Result, View, Wait};
+
+/// How often to try again when others create and remove the file at the same time.
+const CREATE_ATTEMPTS: usize = 4;
+
+/// How to open a file. [`Database::options`] gives the defaults.
+///
+/// ```no_run
+/// # use std::time::Duration;
+/// # use ctisam::{Database, Wait};
+/// let db = Database::options().create(true).wait(Wait::For(Duration::from_secs(5))).open("bank.ism")?;
+/// # Ok::<(), ctisam::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Options {
+    create: bool,
+    immutable: bool,
+    wait: Wait,
+    pub(crate) disk: Arc<dyn Disk>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { create: false, immutable: false, wait: Wait::Forever, disk: Arc::new(SystemDisk) }
+    }
+}
+
+impl Options {
+    /// Whether to create the file if it is not there.
+    #[must_use]
+    pub fn create(self, create: bool) -> Self {
+        Self { create, ..self }
+    }
+
+    /// Whether to open the file for reading alone, with no lock file and no write of any kind, as
+    /// on read-only media. Nothing may change the file while it is open this way.
+    #[must_use]
+    pub fn immutable(self, immutable: bool) -> Self {
+        Self { immutable, ..self }
+    }
+
+    /// How long to wait for another writer before failing with [`Error::Busy`]. For ever by default.
+    #[must_use]
+    pub fn wait(self, wait: Wait) -> Self {
+        Self { wait, ..self }
+    }
+
+    /// Opens the file. One that is not a ctisam file, or is of a newer format, is left untouched.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
+        let path = path.as_ref();
+        if self.immutable {
+            return self.open_immutable(path);
+        }
+        let mut attempts = if self.create { CREATE_ATTEMPTS } else { 0 };
+        let gate = loop {
+            match Gate::pass(&self.disk, path, self.wait, false) {
+                Err(Error::Io { source, .. })
+                    if source.kind() == ErrorKind::NotFound && attempts > 0 =>
+                {
+                    attempts -= 1;
+                    self.create_file(path)?;
+                }
+                gate => break gate?,
+            }
+        };
+        let database = self.join(gate)?;
+        database.shared()?.member.open_gate();
+        Ok(database)
+    }
+
+    fn create_file(&self, path: &Path) -> Result<()> {
+        let (new, mut root) = (NewFile::create(self.disk.clone(), path, None)?, new_root());
+        new.file().grow(root.end.address().0)?;
+        checkpoint(new.file(), &mut root)?;
+        match new.install() {
+            Err(Error::Io { source, .. }) if source.kind() == ErrorKind::AlreadyExists => Ok(()),
+            result => result,
+        }
+    }
+
+    /// Joins the file's members, and keeps its gate shut.
+    fn join(&self, gate: Gate) -> Result<Database> {
+        let file = gate.file().clone();
+        let header = gate.is_first()?.then(|| read_header(&file, true)).transpose()?;
+        let member = gate.join(header.is_some())?;
+        if let Some((root, found_in)) = header {
+            // Whoever created or compacted the file may not have lived to make its name durable.
+            file.sync_folder()?;
+            member.publish(&recover(&file, root, found_in)?.encode());
+        }
+        Ok(Database {
+            access: Access::Shared(Shared::new(file.clone(), member, self.wait)?.into()),
+            file,
+        })
+    }
+
+    fn open_immutable(&self, path: &Path) -> Result<Database> {
+        let file = Arc::new(DataFile::open(self.disk.clone(), path, false)?);
+        let unreplayed = Unreplayed::new(&file, read_header(&file, false)?.0)?;
+        let frames = unreplayed.frames();
+        let view = match frames.is_empty() {
+            true => checkpoint_view(&unreplayed)?,
+            false => replay(&file, &unreplayed, &frames, false)?.view,
+        };
+        Ok(Database { file, access: Access::Immutable(view.into()) })
+    }
+
+    /// Opens the file once nobody else has it open, and lets nobody in until it is closed.
+    fn open_alone(&self, path: &Path) -> Result<Database> {
+        self.join(Gate::pass(&self.disk, path, self.wait, true)?)
+    }
+
+    pub(crate) fn compact(&self, path: &Path) -> Result<()> {
+        let database = self.open_alone(path)?;
+        let copy = NewFile::create(self.disk.clone(), database.file.path(), Some(&database.file))?;
+        database.read()?.copy_to(copy.file())?;
+        // Once the new file has the name, the lock file beside it is its first opener's.
+        database.shared()?.member.remove_lock_file();
+        copy.install_over()
+    }
+}
+
+impl Database {
+    /// Removes a file that has no table and that nobody has open.
+    #[cfg(feature = "load")]
+    pub(crate) fn remove_if_unused(path: &Path) -> Result<()> {
+        let database = match Self::options().wait(Wait::No).open_alone(path) {
+            Err(Error::Busy { .. }) => return Ok(()),
+            database => database?,
+        };
+        if database.read()?.table_names().is_empty() {
+            database.shared()?.member.remove_lock_file();
+            database.file.remove()?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { create, immutable, wait, .. } = self;
+        f.debug_struct("Options")
+            .field("create", create)
+            .field("immutable", immutable)
+            .field("wait", wait)
+            .finish()
+    }
+}
+
+/// Brings the file up to its last whole commit, and returns that root, checkpointed.
+fn recover(file: &Arc<DataFile>, root: Root, found_in: PageNumber) -> Result<Root> {
+    let unreplayed = Unreplayed::new(file, root)?;
+    let frames = unreplayed.frames();
+    if frames.is_empty() {
+        return unreplayed.renew(file, found_in);
+    }
+    unreplayed.rewrite(file, &frames, found_in)?;
+    let mut editor = replay(file, &unreplayed, &frames, true)?;
+    editor.commit(true)?;
+    Ok(editor.view.image.root)
+}
+
+fn checkpoint_view(unreplayed: &Unreplayed) -> Result<View> {
+    let image = unreplayed.image();
+    let catalog = Catalog::read(&image)?;
+    Ok(View::new(image, catalog.into()))
+}
+
+fn replay(
+    file: &Arc<DataFile>,
+    unreplayed: &Unreplayed,
+    frames: &[Frame<'_>],
+    may_write: bool,
+) -> Result<Editor> {
+    let mut editor = Editor::new(file.clone(), checkpoint_view(unreplayed)?, Vec::new());
+    editor.may_spill = may_write;
+    editor.replay(frames).map(|()| editor)
+}

@@ -1,0 +1,154 @@
+//! A table within a write transaction.
+
+use std::fmt;
+
+use crate::history::{Editor, Intent};
+use crate::table::Body;
+use crate::{
+    ChangeKind, Column, ColumnType, Contents, Key, KeyDef, KeyRef, Record, RecordId, Result, Row,
+    Table,
+};
+
+/// A table to change. A call that is refused changes nothing, and the transaction goes on.
+pub struct TableMut<'a> {
+    pub(crate) editor: &'a mut Editor,
+    slot: usize,
+}
+
+impl<'a> TableMut<'a> {
+    pub(super) fn new(editor: &'a mut Editor, slot: usize) -> Result<Self> {
+        editor.table(slot)?;
+        Ok(Self { editor, slot })
+    }
+
+    /// The table to read from, with this transaction's changes so far.
+    #[inline]
+    pub fn view(&self) -> Table<'_> {
+        let view = &self.editor.view;
+        view.loaded_table(self.slot, view.states[self.slot].get().expect("`new` read the state"))
+    }
+
+    /// The record with this primary key, or the first of them.
+    pub fn read<'k>(&self, key: impl Into<Key<'k>>) -> Result<Option<Row<'_>>> {
+        self.view().read(key)
+    }
+
+    /// Adds a record, and returns its id.
+    pub fn store<'r>(&mut self, record: impl Into<Contents<'r>>) -> Result<RecordId> {
+        Ok(RecordId(self.editor.put(self.slot, Intent::Store, record.into().0)?.0))
+    }
+
+    /// Replaces the record that has this one's primary key. False if they are equal.
+    ///
+    /// If several records have the key, a [`Record`] means the one that it was copied from, and
+    /// anything else needs [`write_id`](Self::write_id).
+    pub fn write<'r>(&mut self, record: impl Into<Contents<'r>>) -> Result<bool> {
+        match record.into().0 {
+            body @ Body::Record(record) => {
+                self.replace(Intent::WriteId(record.id().as_bytes()), body)
+            }
+            body => self.replace(Intent::Write, body),
+        }
+    }
+
+    /// Replaces the record with this id. False if they are equal.
+    pub fn write_id<'r>(&mut self, id: &RecordId, record: impl Into<Contents<'r>>) -> Result<bool> {
+        self.replace(Intent::WriteId(id.as_bytes()), record.into().0)
+    }
+
+    /// Writes an edited copy back, unless the record has changed or gone since it was copied. That
+    /// is [`Conflict`](crate::Error::Conflict).
+    pub fn write_if_unchanged(&mut self, record: &Record) -> Result<bool> {
+        self.replace(Intent::WriteIfUnchanged(record), Body::Record(record))
+    }
+
+    fn replace(&mut self, intent: Intent<'_>, body: Body<'_>) -> Result<bool> {
+        Ok(self.editor.put(self.slot, intent, body)?.1.is_some())
+    }
+
+    /// Writes the record if one has its primary key, and stores it otherwise. Says which it did,
+    /// unless nothing changed.
+    pub fn put<'r>(&mut self, record: impl Into<Contents<'r>>) -> Result<Option<ChangeKind>> {
+        Ok(self.editor.put(self.slot, Intent::Put, record.into().0)?.1)
+    }
+
+    /// Deletes the record with this primary key. False if there is none. If there are several, use
+    /// [`delete_id`](Self::delete_id).
+    pub fn delete<'k>(&mut self, key: impl Into<Key<'k>>) -> Result<bool> {
+        let table = self.view();
+        let id = table.sole_id(table.probe(&key.into())?)?;
+        id.map_or(Ok(false), |id| self.editor.delete(self.slot, &id))
+    }
+
+    /// Deletes the record with this id. False if there is none.
+    pub fn delete_id(&mut self, id: &RecordId) -> Result<bool> {
+        self.editor.delete(self.slot, id.as_bytes())
+    }
+
+    /// Turns tracking on, if it is not. The records that are there become Untracked versions.
+    pub fn track(&mut self) -> Result<()> {
+        self.editor.track(self.slot)
+    }
+
+    /// Adds an alternate key, which also answers for every retained snapshot.
+    pub fn add_key(&mut self, key: &KeyDef) -> Result<()> {
+        self.editor.add_key(self.slot, key)
+    }
+
+    /// Drops an alternate key. The keys after it move up a number.
+    pub fn drop_key(&mut self, key: impl Into<KeyRef>) -> Result<()> {
+        self.editor.drop_key(self.slot, &key.into())
+    }
+
+    /// Adds a column after the others. It is NULL in the records that are there.
+    pub fn add_column(&mut self, name: &str, kind: ColumnType) -> Result<()> {
+        self.editor.alter_columns(self.slot, |_, columns| {
+            columns.push(Column::new(name, kind));
+            Ok(())
+        })
+    }
+
+    /// Renames a column or field. Earlier snapshots keep the old name.
+    pub fn rename_column(&mut self, old: &str, new: &str) -> Result<()> {
+        self.editor.alter_columns(self.slot, |schema, columns| {
+            columns[schema.column(schema.layout(), old)?].name = new.to_owned();
+            Ok(())
+        })
+    }
+
+    /// Gives a column a type that its own [widens to](ColumnType::widens_to). A column of the
+    /// primary key cannot be widened, as record ids would change.
+    pub fn widen_column(&mut self, name: &str, kind: ColumnType) -> Result<()> {
+        self.editor.alter_columns(self.slot, |schema, columns| {
+            let column = &mut columns[schema.column(schema.layout(), name)?];
+            if !column.kind.widens_to(kind) {
+                let old = column.kind;
+                return Err(schema.invalid(format_args!(
+                    "column {name:?} holds {old}, which does not widen to {kind}"
+                )));
+            }
+            column.kind = kind;
+            Ok(())
+        })
+    }
+
+    /// Drops a column or field that no key uses. Earlier snapshots keep it.
+    pub fn drop_column(&mut self, name: &str) -> Result<()> {
+        self.editor.alter_columns(self.slot, |schema, columns| {
+            columns.remove(schema.column(schema.layout(), name)?);
+            Ok(())
+        })
+    }
+
+    /// Keeps a value with the table, or with `None` removes it. Properties are not tracked, and a
+    /// rollback leaves them. Names that start with `ctisam.` are the library's own.
+    pub fn set_property(&mut self, name: &str, value: Option<&[u8]>) -> Result<()> {
+        self.editor.set_property(self.slot, name, value)
+    }
+}
+
+impl fmt::Debug for TableMut<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TableMut").field(&self.view().name()).finish()
+    }
+}

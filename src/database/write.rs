@@ -1,0 +1,137 @@
+//! Write transactions.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::turn::Turn;
+use super::{Shared, TableMut};
+use crate::history::Editor;
+use crate::os::RecordLocks;
+use crate::{
+    Counts, Error, NewSnapshot, Point, Result, Settings, SnapshotNumber, TableDef, View, limits,
+};
+
+/// Changes to any of a file's tables that take effect together, on [`commit`](Self::commit).
+/// Dropping it abandons them.
+///
+/// It may be of any size: past a memory budget, it writes its changes out ahead of the commit.
+pub struct WriteTransaction {
+    pub(super) editor: Editor,
+    durable: bool,
+    segment_bytes_before: u64,
+    turn: Turn,
+}
+
+impl WriteTransaction {
+    /// `locks` is the owner of record locks that the transaction acts for.
+    pub(super) fn begin(shared: &Arc<Shared>, locks: &Arc<RecordLocks>) -> Result<Self> {
+        let mut turn = Turn::take(shared, shared.wait.into())?;
+        let mut editor = turn.begin()?;
+        // Whoever takes a lock from now on waits for this transaction before it reads.
+        editor.locks = locks.others_hold_any()?.then(|| locks.clone());
+        Ok(Self {
+            segment_bytes_before: editor.view.image.root.segment_bytes,
+            editor,
+            durable: true,
+            turn,
+        })
+    }
+
+    /// The file with this transaction's changes so far.
+    pub fn view(&self) -> &View {
+        &self.editor.view
+    }
+
+    /// A table to change, by its name in any ASCII letter case.
+    pub fn table(&mut self, name: &str) -> Result<TableMut<'_>> {
+        let slot = self.editor.view.slot_named(name)?;
+        TableMut::new(&mut self.editor, slot)
+    }
+
+    /// Creates an empty table. The file's first tracked table creates snapshot 0.
+    pub fn create_table(&mut self, name: &str, definition: &TableDef) -> Result<TableMut<'_>> {
+        let slot = self.editor.create_table(name, definition)?;
+        TableMut::new(&mut self.editor, slot)
+    }
+
+    /// Renames a table. Its history goes with it.
+    pub fn rename_table(&mut self, old: &str, new: &str) -> Result<()> {
+        self.editor.rename_table(self.editor.view.slot_named(old)?, new)
+    }
+
+    /// Drops a table and its history. No rollback brings it back.
+    pub fn drop_table(&mut self, name: &str) -> Result<()> {
+        self.editor.drop_table(self.editor.view.slot_named(name)?)
+    }
+
+    /// Changes the file's settings. Start from [`View::settings`].
+    pub fn configure(&mut self, settings: Settings) -> Result<()> {
+        self.editor.configure(settings)
+    }
+
+    /// From here on, checks unique alternate keys at the commit or the next snapshot rather than at
+    /// each call, so that records can swap values.
+    pub fn defer_uniqueness(&mut self) {
+        self.editor.defers_uniqueness = true;
+    }
+
+    /// From here on, keeps the sequence and time keys that records bring, and fills in only those
+    /// that are all zeros or spaces. It is for loading records that were unloaded.
+    pub fn keep_filled_keys(&mut self) {
+        self.editor.keeps_filled_keys = true;
+    }
+
+    /// Whether the commit waits for the disk, as it does by default. One that does not survives the
+    /// death of its process, but a power cut may take it, and those after it, until the next
+    /// durable commit.
+    pub fn set_durable(&mut self, durable: bool) {
+        self.durable = durable;
+    }
+
+    /// Says who or what is making the changes. It is kept with the commit if the file tracks
+    /// commits, and with a snapshot that this transaction applies.
+    pub fn set_context(&mut self, context: &str) -> Result<()> {
+        limits::check("bytes in a context", context.len(), limits::CONTEXT_BYTES)?;
+        self.editor.context = Some(context.to_owned());
+        Ok(())
+    }
+
+    /// Closes the open changes, this transaction's included, under the next snapshot number.
+    pub fn apply_snapshot(&mut self, snapshot: &NewSnapshot) -> Result<SnapshotNumber> {
+        self.editor.apply_snapshot(snapshot)
+    }
+
+    /// Brings every tracked table back to its contents at a point by new changes, which consumers
+    /// can follow, and counts them. The columns stay as they are.
+    ///
+    /// It must be the transaction's first change.
+    pub fn revert(&mut self, to: impl Into<Point>) -> Result<Counts> {
+        let shared = &self.turn.shared;
+        self.editor.revert(&shared.view(shared.published()?)?, &to.into())
+    }
+
+    /// Makes the changes permanent and visible. A durable commit that changes nothing still makes
+    /// the commits before it durable.
+    ///
+    /// After an [`Error::Io`] other than a full disk, the commit may or may not have happened, and
+    /// the file takes no more writes until it is opened again.
+    pub fn commit(self) -> Result<()> {
+        let Self { mut editor, durable, segment_bytes_before, mut turn } = self;
+        if editor.failed {
+            return Err(Error::TransactionFailed);
+        }
+        if !editor.changed {
+            return if durable { turn.sync() } else { Ok(()) };
+        }
+        turn.commit(&mut editor, durable)?;
+        let root = &editor.view.image.root;
+        turn.tidy_up(root, root.segment_bytes.saturating_sub(segment_bytes_before));
+        Ok(())
+    }
+}
+
+impl fmt::Debug for WriteTransaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("WriteTransaction").field(self.view()).finish()
+    }
+}

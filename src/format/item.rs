@@ -1,0 +1,182 @@
+//! The items in a frame: versions, deletions and marks.
+//!
+//! ```text
+//! checksum: u32 | length of the rest: varint | kind: u8 | fields
+//! ```
+//!
+//! The checksum is seeded with the item's address, so an item is only valid where it was written.
+
+use std::num::NonZeroU64;
+
+use crc32fast::Hasher;
+
+use super::{Address, Decoder, Encoder, KeyBytes, Sequence};
+
+const VERSION: u8 = 1;
+const DELETION: u8 = 2;
+const MARK: u8 = 3;
+
+/// A pointer to a version: 48 bits of address, and 16 bits of its checksum, which catch a stale
+/// image of a segment that has been reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Pointer(NonZeroU64);
+
+impl Pointer {
+    /// Stands for a version that has not been given its place yet.
+    pub const UNPLACED: Self = Self(NonZeroU64::MAX);
+
+    #[inline]
+    fn new(address: Address, checksum: u32) -> Self {
+        NonZeroU64::new(address.0 | u64::from(checksum) << 48).map_or(Self::UNPLACED, Self)
+    }
+
+    #[inline]
+    pub fn address(self) -> Address {
+        Address(self.0.get() & ((1 << 48) - 1))
+    }
+
+    #[inline]
+    pub fn to_bytes(self) -> [u8; 8] {
+        self.0.get().to_le_bytes()
+    }
+
+    #[inline]
+    pub fn decode(bytes: &mut Decoder<'_>) -> Option<Self> {
+        NonZeroU64::new(bytes.u64()?).map(Self)
+    }
+}
+
+/// One stored image of a record.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Version<'a> {
+    pub table: u32,
+    /// Which of the table's column lists the contents follow.
+    pub layout: u32,
+    /// The change that wrote it.
+    pub sequence: Sequence,
+    /// The change that stored the record, which gives its place among duplicates.
+    pub order: Sequence,
+    pub contents: &'a [u8],
+}
+
+/// A version, and where it lies.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stored<'a> {
+    pub version: Version<'a>,
+    pub pointer: Pointer,
+    pub size_bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Item<'a> {
+    Version(Version<'a>),
+    Deletion {
+        table: u32,
+        sequence: Sequence,
+        record_id: &'a [u8],
+    },
+    /// The history layer gives these bytes their meaning.
+    Mark(&'a [u8]),
+}
+
+/// An item that is encoded but for its checksum, which needs its address.
+pub(crate) struct ItemBytes<'a> {
+    fields: KeyBytes,
+    rest: &'a [u8],
+}
+
+#[inline(always)]
+fn checksum(address: Address, bytes: &[u8]) -> u32 {
+    let mut hasher = Hasher::new_with_initial((address.0 ^ address.0 >> 32) as u32);
+    hasher.update(bytes);
+    hasher.finalize()
+}
+
+impl<'a> Item<'a> {
+    /// Enough of an item to tell its size.
+    pub const PREFIX_BYTES: usize = 9;
+
+    #[inline]
+    pub fn encode(self) -> ItemBytes<'a> {
+        let mut fields = KeyBytes::new();
+        let rest = match self {
+            Self::Version(Version { table, layout, sequence, order, contents }) => {
+                fields.u8(VERSION).varint(table).varint(layout);
+                fields.varint(sequence.0).varint(sequence.0.saturating_sub(order.0));
+                contents
+            }
+            Self::Deletion { table, sequence, record_id } => {
+                fields.u8(DELETION).varint(table).varint(sequence.0);
+                record_id
+            }
+            Self::Mark(mark) => {
+                fields.u8(MARK);
+                mark
+            }
+        };
+        ItemBytes { fields, rest }
+    }
+
+    /// The size of the item that starts with these bytes.
+    #[inline(always)]
+    pub fn size_bytes(start: &[u8]) -> Option<usize> {
+        let mut rest = Decoder(start.get(4..)?);
+        let length: u32 = rest.varint()?;
+        Some(start.len() - rest.0.len() + length as usize)
+    }
+
+    /// Checks and reads an item from exactly its bytes.
+    #[inline(always)]
+    pub fn decode(bytes: &'a [u8], address: Address) -> Option<(Self, Pointer)> {
+        let mut bytes = Decoder(bytes);
+        let stored_checksum = bytes.u32()?;
+        if checksum(address, bytes.0) != stored_checksum {
+            return None;
+        }
+        bytes.varint::<u32>()?;
+        let item = match bytes.u8()? {
+            VERSION => {
+                let (table, layout) = (bytes.varint()?, bytes.varint()?);
+                let sequence = bytes.varint().filter(|&number| number < Sequence::LIMIT)?;
+                let order = Sequence(u64::checked_sub(sequence, bytes.varint()?)?);
+                Self::Version(Version {
+                    table,
+                    layout,
+                    sequence: Sequence(sequence),
+                    order,
+                    contents: bytes.0,
+                })
+            }
+            DELETION => Self::Deletion {
+                table: bytes.varint()?,
+                sequence: Sequence(bytes.varint().filter(|&number| number < Sequence::LIMIT)?),
+                record_id: bytes.0,
+            },
+            MARK => Self::Mark(bytes.0),
+            _ => return None,
+        };
+        Some((item, Pointer::new(address, stored_checksum)))
+    }
+}
+
+impl ItemBytes<'_> {
+    #[inline]
+    pub fn size_bytes(&self) -> usize {
+        let length = self.fields.len() + self.rest.len();
+        4 + (length.ilog2() as usize / 7 + 1) + length
+    }
+
+    /// Appends the item to a buffer whose next byte will lie at `address`.
+    #[inline]
+    pub fn append_to(&self, buffer: &mut Vec<u8>, address: Address) -> Pointer {
+        let start = buffer.len();
+        buffer
+            .u32(0)
+            .size(self.fields.len() + self.rest.len())
+            .bytes(&self.fields)
+            .bytes(self.rest);
+        let checksum = checksum(address, &buffer[start + 4..]);
+        buffer[start..start + 4].copy_from_slice(&checksum.to_le_bytes());
+        Pointer::new(address, checksum)
+    }
+}

@@ -1,0 +1,166 @@
+//! The state of one write transaction, and its commit.
+
+use std::sync::Arc;
+
+use super::MarkKind;
+use super::keys::Collision;
+use crate::btree::Pages;
+use crate::format::{History, Item, Pointer, Sequence, TxnNumber};
+use crate::os::{DataFile, RecordLocks};
+use crate::store::Writer;
+use crate::table::{CatalogKey, Table, TableState, View};
+use crate::{Error, Result};
+
+/// Changes a view. Each operation checks first and changes second, so a refusal leaves nothing
+/// behind, and a failure halfway through stops the transaction for good.
+pub(crate) struct Editor {
+    pub view: View,
+    pub store: Writer,
+    pub failed: bool,
+    /// Whether there is anything to commit.
+    pub changed: bool,
+    /// Whether a file that tracks commits needs a mark for this one.
+    pub(super) wants_mark: bool,
+    pub context: Option<String>,
+    pub defers_uniqueness: bool,
+    pub keeps_filled_keys: bool,
+    /// False while replaying into memory, where there is nowhere to write.
+    pub may_spill: bool,
+    /// This transaction's owner of record locks, if anyone else holds one.
+    pub locks: Option<Arc<RecordLocks>>,
+    pub(super) collisions: Vec<Collision>,
+    /// For encoding records.
+    pub(super) scratch: Vec<u8>,
+}
+
+impl Editor {
+    /// Starts the transaction after the view's root, while readers hold `pins`.
+    pub fn new(file: Arc<DataFile>, mut view: View, pins: Vec<TxnNumber>) -> Self {
+        Self {
+            store: Writer::begin(file, &mut view.image, pins),
+            view,
+            failed: false,
+            changed: false,
+            wants_mark: false,
+            context: None,
+            defers_uniqueness: false,
+            keeps_filled_keys: false,
+            may_spill: true,
+            locks: None,
+            collisions: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Runs the changing half of an operation.
+    #[inline]
+    pub fn change<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.failed {
+            return Err(Error::TransactionFailed);
+        }
+        self.changed = true;
+        let result = change(self).and_then(|value| self.make_room().map(|()| value));
+        self.failed |= result.is_err();
+        result
+    }
+
+    /// Like [`change`](Self::change), for effects that the frames do not describe.
+    pub fn change_structure<T>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.store.require_checkpoint();
+        self.change(change)
+    }
+
+    /// Writes the drafts out if they are over budget. Every tree's root must be in its place.
+    #[inline]
+    pub fn make_room(&mut self) -> Result<()> {
+        if Writer::is_over_budget(&self.view.image) && self.may_spill {
+            self.store.require_checkpoint();
+            self.write_tables()?;
+            self.store.write_root_trees(&mut self.view.image)?;
+        }
+        Ok(())
+    }
+
+    fn write_tables(&mut self) -> Result<()> {
+        let states = self.view.states.iter_mut().filter_map(|state| state.get_mut());
+        let mut trees: Vec<_> = states.flat_map(TableState::trees).collect();
+        self.store.write_trees(&mut self.view.image, &mut trees)
+    }
+
+    #[inline]
+    pub fn table(&self, slot: usize) -> Result<Table<'_>> {
+        self.view.table_at(slot)
+    }
+
+    /// A table's state, to change, and the pages that its trees are in.
+    #[inline]
+    pub fn trees(&mut self, slot: usize) -> Result<(&mut Pages, &mut TableState)> {
+        self.view.table_at(slot)?;
+        let state = self.view.states[slot].get_mut().ok_or(Error::TransactionFailed)?;
+        state.is_dirty = true;
+        Ok((&mut self.view.image.pages, state))
+    }
+
+    #[inline]
+    pub fn history(&self) -> &History {
+        &self.view.image.root.history
+    }
+
+    #[inline]
+    pub(super) fn history_mut(&mut self) -> &mut History {
+        &mut self.view.image.root.history
+    }
+
+    /// The number that the next change or mark will have.
+    #[inline]
+    pub fn next_sequence(&self) -> Sequence {
+        self.history().sequence.next()
+    }
+
+    pub fn bury(&mut self, place: (Pointer, u32)) -> Result<()> {
+        self.store.bury(&mut self.view.image, place)
+    }
+
+    /// Logs something that only a replay would read.
+    pub(super) fn log(&mut self, item: Item<'_>) -> Result<()> {
+        if !self.store.needs_checkpoint() {
+            self.store.append(&mut self.view.image, item)?;
+        }
+        Ok(())
+    }
+
+    /// Refuses to change a record that someone else has locked. It never waits: the holder may be
+    /// waiting for its own turn to write.
+    #[inline]
+    pub(super) fn check_unlocked(&self, table: &Table<'_>, id: &[u8]) -> Result<()> {
+        match &self.locks {
+            Some(locks) if locks.others_hold(RecordLocks::byte(table.id(), id))? => {
+                Err(Error::Locked { table: table.name().to_owned() })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes the transaction as durable as asked. Its root is then ready to publish.
+    pub fn commit(&mut self, durable: bool) -> Result<()> {
+        self.check_collisions()?;
+        self.change(|editor| {
+            if editor.wants_mark && editor.history().track_commits {
+                editor.mark(MarkKind::Commit)?;
+            }
+            Ok(())
+        })?;
+        self.write_tables()?;
+        let View { image, catalog, states } = &mut self.view;
+        for (schema, state) in catalog.schemas.iter().zip(states) {
+            if let Some(state) = state.get_mut().filter(|state| state.is_dirty) {
+                let key = CatalogKey::State(schema.id).encode();
+                image.pages.insert_blob(&mut image.root.catalog, &key, &state.encode())?;
+            }
+        }
+        self.store.commit(image, durable)
+    }
+}

@@ -1,0 +1,125 @@
+//! Freeing old history. Raising the floor takes effect at once. Purging the changes below it can
+//! take several transactions, since every reader ignores them.
+
+use super::{Editor, Point};
+use crate::Result;
+use crate::btree::Direction;
+use crate::format::{KeyBytes, Pointer, Sequence};
+use crate::table::{Change, ChangeKind, Entry, Table};
+
+/// Changes to read before acting on them. Their versions are fetched together.
+const PURGE_BATCH: usize = 256;
+
+/// What goes with a batch of changes.
+#[derive(Default)]
+struct Remains {
+    dead: Vec<(Pointer, u32)>,
+    deleted: Vec<KeyBytes>,
+    retired: Vec<(usize, Entry)>,
+}
+
+impl Editor {
+    /// Makes the snapshot at or before `point` the beginning, and says how many that frees.
+    pub fn free(&mut self, point: &Point, force: bool) -> Result<u32> {
+        let (floor, _) = self.view.snapshot_through(self.view.resolve_tracked(point)?)?;
+        if floor <= self.history().floor {
+            return Ok(0);
+        }
+        if !force {
+            self.view.check_consumers(|position| position < floor)?;
+        }
+        self.change(|editor| editor.raise_floor(floor))
+    }
+
+    /// How many of the oldest snapshots, up to `most`, no consumer needs, and the newest of those.
+    pub(super) fn freeable(&self, most: u32) -> Result<(u32, Sequence)> {
+        let mut freeable = (0, self.history().floor);
+        if most > 0 {
+            let needed =
+                self.view.consumer_holds()?.into_iter().map(|(_, position)| position).min();
+            for snapshot in
+                self.view.snapshots_from(freeable.1.next(), Direction::Forward)?.take(most as usize)
+            {
+                let (sequence, _) = snapshot?;
+                if needed.is_some_and(|needed| needed < sequence) {
+                    break;
+                }
+                freeable = (freeable.0 + 1, sequence);
+            }
+        }
+        Ok(freeable)
+    }
+
+    pub(super) fn raise_floor(&mut self, floor: Sequence) -> Result<u32> {
+        self.store.require_checkpoint();
+        self.history_mut().floor = floor;
+        self.remove_marks(Sequence::default(), Sequence(floor.0.saturating_sub(1)))
+    }
+
+    /// Purges up to `budget` of the changes at or below the floor.
+    pub fn purge(&mut self, mut budget: usize) -> Result<()> {
+        let floor = self.history().floor;
+        if self.history().purged == floor {
+            return Ok(());
+        }
+        self.change_structure(|editor| {
+            for slot in 0..editor.view.states.len() {
+                while budget > 0 {
+                    match editor.purge_batch(slot, floor, budget.min(PURGE_BATCH))? {
+                        0 => break,
+                        purged => budget -= purged,
+                    }
+                    editor.make_room()?;
+                }
+            }
+            if budget > 0 {
+                editor.history_mut().purged = floor;
+            }
+            Ok(())
+        })
+    }
+
+    fn purge_batch(&mut self, slot: usize, floor: Sequence, most: usize) -> Result<usize> {
+        let table = self.table(slot)?;
+        let changes =
+            table.changes_between(Sequence::default(), floor, Direction::Forward)?.batch(most)?;
+        let Some(last) = changes.last() else { return Ok(0) };
+        let mut remains = Remains::default();
+        changes.iter().try_for_each(|change| table.add_remains(change, &mut remains))?;
+        let (pages, state) = self.trees(slot)?;
+        pages.remove_range(&mut state.changes, &[], &last.sequence.key())?;
+        for id in remains.deleted {
+            pages.remove(&mut state.keys[0].past, &id)?;
+        }
+        for (key, entry) in remains.retired {
+            pages.remove_range(&mut state.keys[key].past, &entry.key, &entry.retired_key(floor))?;
+        }
+        remains.dead.into_iter().try_for_each(|place| self.bury(place))?;
+        Ok(changes.len())
+    }
+}
+
+impl Table<'_> {
+    #[inline]
+    fn add_remains(&self, change: &Change, remains: &mut Remains) -> Result<()> {
+        let Some(before) = self.version_if_any(change.before)? else { return Ok(()) };
+        remains.dead.push(before.place());
+        let id = self.schema.record_id(&before.version)?;
+        if self.state.keys[1..].iter().any(|trees| !trees.past.is_empty()) {
+            let after = self.version_if_any(change.after())?.map(|after| after.version);
+            let moves = self.moves(&id, Some(&before.version), after.as_ref())?.into_iter();
+            remains
+                .retired
+                .extend(moves.filter_map(|entry_move| Some((entry_move.key, entry_move.from?))));
+        }
+        if change.kind == ChangeKind::Delete {
+            if change.shown != before.pointer {
+                remains.dead.push(self.version(change.shown)?.place());
+            }
+            if self.deleted(&id)? == Some(change.sequence) {
+                remains.deleted.push(id);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! Where a row stands in its record's history. Nothing here is worked out until it is asked for.
+
+use super::SnapshotNumber;
+use crate::btree::after_prefix;
+use crate::format::Sequence;
+use crate::table::{Change, ChangeKind, Row, Table};
+use crate::{Key, Result, Timestamp};
+
+bitflags::bitflags! {
+    /// What kind of change a row is, and what came before and after it.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct CTState: u8 {
+        /// The version has no retained change: it predates tracking, or its change was freed.
+        const UNTRACKED = 0x00;
+        /// The change is an insert.
+        const INSERT = 0x01;
+        /// The change is an update.
+        const UPDATE = 0x02;
+        /// The change is a delete.
+        const DELETE = 0x04;
+        /// The record's next change is a delete.
+        const MODIFIED_BY_DELETE = 0x10;
+        /// The record's next change is an update.
+        const MODIFIED_BY_UPDATE = 0x20;
+        /// Either of those two. A version with neither, and no `DELETE`, is the active one.
+        const CHANGED = 0x30;
+        /// [`CTInfo::older`] has something to return.
+        const PRIOR_VERSION = 0x40;
+    }
+}
+
+impl From<ChangeKind> for CTState {
+    fn from(kind: ChangeKind) -> Self {
+        Self::from_bits_retain(kind as u8)
+    }
+}
+
+/// The commit that a change was part of.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Commit {
+    /// Above the sequence of each of its changes, and below those of later commits.
+    pub sequence: u64,
+    /// When it was made.
+    pub time: Timestamp,
+    /// What the writer [said of it](crate::WriteTransaction::set_context).
+    pub context: Option<String>,
+}
+
+/// A row with its place in its record's history.
+#[derive(Clone, Copy, Debug)]
+pub struct CTInfo<'a> {
+    row: Row<'a>,
+    state: CTState,
+    snapshot: Option<(SnapshotNumber, Timestamp)>,
+    /// The deletion that an insert follows.
+    previous: Option<Sequence>,
+    next: Option<Sequence>,
+}
+
+impl<'a> Row<'a> {
+    /// The row's place in its record's history.
+    pub fn ct_info(&self) -> Result<CTInfo<'a>> {
+        let (table, floor) = (self.table, self.table.floor());
+        let sequence = self.change.map_or(self.version.sequence, |change| change.sequence);
+        let mut info = CTInfo {
+            row: *self,
+            state: CTState::UNTRACKED,
+            snapshot: None,
+            previous: None,
+            next: None,
+        };
+        if sequence > floor {
+            if self.change.is_none_or(|change| change.kind == ChangeKind::Insert && !change.is_net)
+            {
+                let change = table.change(sequence)?;
+                info.row.change = Some(change.shown_as_is());
+                info.previous =
+                    change.lineage.previous_after(floor).filter(|_| change.before.is_none());
+            }
+            if let Some((mark, number)) = table.view.snapshot_from(sequence)? {
+                info.snapshot = Some((number, table.view.mark_at(mark)?.time));
+            }
+        }
+        if let Some(change) = info.row.change {
+            info.state = change.kind.into();
+            info.state
+                .set(CTState::PRIOR_VERSION, change.before.is_some() || info.previous.is_some());
+        }
+        let since = sequence.max(floor);
+        if table.is_tracked()
+            && let Some(newest) = table
+                .newest(&table.schema.record_id(&self.version)?)?
+                .filter(|&newest| newest > since)
+        {
+            let next = table.first_change_after(since, newest)?;
+            info.state.set(CTState::MODIFIED_BY_UPDATE, next.kind == ChangeKind::Update);
+            info.state.set(CTState::MODIFIED_BY_DELETE, next.kind == ChangeKind::Delete);
+            info.next = Some(next.sequence);
+        }
+        Ok(info)
+    }
+}
+
+impl<'a> CTInfo<'a> {
+    /// Its state bits.
+    pub fn state(&self) -> CTState {
+        self.state
+    }
+
+    /// The snapshot that its change belongs to. None while that is open, or if it is untracked.
+    pub fn snapshot(&self) -> Option<SnapshotNumber> {
+        self.snapshot.map(|(number, _)| number)
+    }
+
+    /// The time of that snapshot.
+    pub fn time(&self) -> Option<Timestamp> {
+        self.snapshot.map(|(_, time)| time)
+    }
+
+    /// Orders its change among all the changes in the file.
+    pub fn sequence(&self) -> u64 {
+        self.row.change.map_or(self.row.version.sequence, |change| change.sequence).0
+    }
+
+    /// Its contents.
+    pub fn row(&self) -> Row<'a> {
+        self.row
+    }
+
+    /// The first mark after its change. In a file that tracks commits, that is its commit.
+    pub fn commit(&self) -> Result<Option<Commit>> {
+        let Some(change) = self.row.change else { return Ok(None) };
+        let mark = self.row.table.view.first_mark_from(change.sequence)?;
+        Ok(mark.map(|mark| Commit {
+            sequence: mark.sequence.0,
+            time: mark.time,
+            context: mark.context,
+        }))
+    }
+
+    /// The record's previous version or deletion. For a net row, its version at the range's start.
+    pub fn older(&self) -> Result<Option<CTInfo<'a>>> {
+        let table = self.row.table;
+        match self.previous {
+            Some(deletion) => table.info_of(&table.change(deletion)?).map(Some),
+            None => self.row.before()?.map(|before| before.ct_info()).transpose(),
+        }
+    }
+
+    /// The record's next version or deletion. Like [`older`](Self::older) it shows this row's
+    /// columns, unless it was written with later ones.
+    pub fn newer(&self) -> Result<Option<CTInfo<'a>>> {
+        let table = self.row.table;
+        self.next.map(|next| table.info_of(&table.change(next)?)).transpose()
+    }
+}
+
+impl<'a> Table<'a> {
+    fn info_of(&self, change: &Change) -> Result<CTInfo<'a>> {
+        let mut row = self.change_row(change)?;
+        if row.version.layout > self.layout.number {
+            row.table.layout = self.schema.layout_of(&row.version)?;
+        }
+        row.ct_info()
+    }
+
+    /// Every retained version and deletion of the record with this primary key, oldest first. If
+    /// several records have had the key, their histories follow one another.
+    pub fn history<'k>(&self, key: impl Into<Key<'k>>) -> Result<Vec<CTInfo<'a>>> {
+        let key = self.probe(&key.into())?;
+        let mut history = Vec::new();
+        for record in self.records_ever(Some(&key), after_prefix(&key).as_deref())? {
+            history.extend(self.history_of(record?)?);
+        }
+        Ok(history)
+    }
+
+    /// The [history](Self::history) of every record that has one, in primary-key order.
+    pub fn histories(&self) -> Result<impl Iterator<Item = Result<Vec<CTInfo<'a>>>> + use<'a>> {
+        let table = *self;
+        let histories = self.records_ever(None, None)?.map(move |record| table.history_of(record?));
+        Ok(histories.filter(|history| !matches!(history, Ok(versions) if versions.is_empty())))
+    }
+
+    fn history_of(&self, (id, newest): (&[u8], Sequence)) -> Result<Vec<CTInfo<'a>>> {
+        let (first, changes) = self.record_history(id, newest)?;
+        let untracked = first.map(|first| self.row(first).ct_info());
+        untracked.into_iter().chain(changes.iter().map(|change| self.info_of(change))).collect()
+    }
+}

@@ -1,0 +1,183 @@
+//! Going back: rollback, which erases what came after a point, and revert, which adds to it.
+
+use super::keys::Collision;
+use super::{Editor, Intent, Point};
+use crate::btree::Direction;
+use crate::format::Sequence;
+use crate::schema::Schema;
+use crate::table::{Body, Change, ChangeKind, Counts, View};
+use crate::{Error, Result, Shape};
+
+/// Changes to read before undoing them.
+const UNDO_BATCH: usize = 256;
+
+impl Editor {
+    /// Undoes everything after a point, and counts it. After an error the transaction is dropped.
+    pub fn rollback(&mut self, point: &Point, force: bool) -> Result<Counts> {
+        if self.history().no_rollback {
+            return Err(Error::NoRollback);
+        }
+        let target = self.view.resolve_tracked(point)?;
+        let mut undone = Counts::default();
+        if target == Sequence::NOW {
+            return Ok(undone);
+        }
+        let slots = self.view.tracked_slots_since(target)?;
+        if !force {
+            self.view.check_consumers(|position| position > target)?;
+        }
+        self.change_structure(|editor| {
+            editor.remove_marks(target.next(), Sequence::NOW)?;
+            editor.history_mut().last_mark = target;
+            slots.iter().try_for_each(|&slot| editor.undo_table(slot, target, &mut undone))
+        })?;
+        self.check_collisions()?;
+        slots.iter().try_for_each(|&slot| self.undo_columns(slot, target))?;
+        Ok(undone)
+    }
+
+    fn undo_table(&mut self, slot: usize, target: Sequence, undone: &mut Counts) -> Result<()> {
+        loop {
+            let table = self.table(slot)?;
+            let changes = table
+                .changes_between(target, Sequence::NOW, Direction::Backward)?
+                .batch(UNDO_BATCH)?;
+            let Some(oldest) = changes.last() else { break };
+            for change in &changes {
+                self.undo(slot, change, target)?;
+                undone.count(change.kind, 1);
+            }
+            let (pages, state) = self.trees(slot)?;
+            pages.remove_range(&mut state.changes, &oldest.sequence.key(), &Sequence::NOW.key())?;
+            self.make_room()?;
+        }
+        // What lies between the newest snapshot and a mark within the open one stays open.
+        let (snapshot, _) = self.view.snapshot_through(target)?;
+        let (mut kept, mut open) = (
+            self.table(slot)?.changes_between(snapshot, target, Direction::Forward)?,
+            Counts::default(),
+        );
+        while let Some(change) = kept.next_change()? {
+            open.count(change.kind, 1);
+        }
+        drop(kept);
+        self.trees(slot)?.1.open = open;
+        Ok(())
+    }
+
+    /// Takes back the newest change of its record, but leaves its entry in the change index.
+    fn undo(&mut self, slot: usize, change: &Change, target: Sequence) -> Result<()> {
+        let table = self.table(slot)?;
+        let (shown, before) = (table.version(change.shown)?, table.version_if_any(change.before)?);
+        let after = change.after().map(|_| &shown);
+        let id = table.schema.record_id(&shown.version)?;
+        self.check_unlocked(&table, &id)?;
+        let moves = table.moves(
+            &id,
+            before.as_ref().map(|before| &before.version),
+            after.map(|after| &after.version),
+        )?;
+        let mut collisions = Vec::new();
+        // The keys that were there at the target were unique then.
+        for entry_move in
+            moves.iter().filter(|entry_move| table.schema.keys[entry_move.key].added > target)
+        {
+            if let Some(entry) = &entry_move.from {
+                collisions.extend(Collision::at(&table, entry_move.key, entry)?);
+            }
+        }
+        let deletion = change.lineage.previous_after(table.floor());
+        let (shown, after_bytes, before) = (
+            shown.place(),
+            after.map(|after| after.size_bytes),
+            before.map(|before| before.place()),
+        );
+
+        self.collisions.append(&mut collisions);
+        let (pages, state) = self.trees(slot)?;
+        let primary = &mut state.keys[0];
+        match before {
+            Some((pointer, _)) => pages.insert(&mut primary.live, &id, &pointer.to_bytes())?,
+            None => _ = pages.remove(&mut primary.live, &id)?,
+        }
+        match (change.kind, deletion) {
+            (ChangeKind::Delete, _) => _ = pages.remove(&mut primary.past, &id)?,
+            (ChangeKind::Insert, Some(deletion)) => {
+                pages.insert(&mut primary.past, &id, &deletion.key())?
+            }
+            _ => {}
+        }
+        state.replace_active(after_bytes, before.map(|(_, size_bytes)| size_bytes));
+        moves
+            .iter()
+            .try_for_each(|entry_move| entry_move.undo(pages, &mut state.keys[entry_move.key]))?;
+        if before == Some(shown) { Ok(()) } else { self.bury(shown) }
+    }
+
+    /// A table that was created since the target keeps the columns that it has.
+    fn undo_columns(&mut self, slot: usize, target: Sequence) -> Result<()> {
+        let schema = self.table(slot)?.schema;
+        if schema.created > target || schema.layout().since <= target {
+            return Ok(());
+        }
+        let mut schema = Schema::clone(schema);
+        let number = schema.layout_at(target).number;
+        schema.layouts.retain(|layout| layout.number <= number);
+        self.follow_layout(slot, schema)
+    }
+
+    /// Brings every tracked table back to its contents at a point, by new changes. `base` is the
+    /// file as it was when this transaction began.
+    pub fn revert(&mut self, base: &View, point: &Point) -> Result<Counts> {
+        if self.changed {
+            return Err(Error::invalid("a revert must be the first change of its transaction"));
+        }
+        let slots = base.tracked_slots_since(base.resolve_tracked(point)?)?;
+        let mut made = Counts::default();
+        self.defers_uniqueness = true;
+        self.change(|editor| {
+            slots.iter().try_for_each(|&slot| editor.revert_table(base, slot, point, &mut made))
+        })?;
+        Ok(made)
+    }
+
+    fn revert_table(
+        &mut self,
+        base: &View,
+        slot: usize,
+        point: &Point,
+        made: &mut Counts,
+    ) -> Result<()> {
+        let table = base.table_at(slot)?;
+        for row in table.net_changes(point, &Point::Now, Direction::Forward)? {
+            let row = row?;
+            let kind = match row.before()? {
+                None => self.delete(slot, row.id()?.as_bytes())?.then_some(ChangeKind::Delete),
+                Some(before) => {
+                    let values =
+                        if table.shape() == Shape::Columns { Some(before.values()?) } else { None };
+                    let body =
+                        values.as_deref().map_or(Body::Encoded(before.bytes()), Body::Values);
+                    self.put(slot, Intent::Restore(before.version.order), body)?.1
+                }
+            };
+            kind.inspect(|&kind| made.count(kind, 1));
+        }
+        Ok(())
+    }
+}
+
+impl View {
+    /// The tracked tables, all of which must have their history back to `point`.
+    fn tracked_slots_since(&self, point: Sequence) -> Result<Vec<usize>> {
+        let mut slots = Vec::new();
+        for (slot, table) in self.tables().enumerate() {
+            match table? {
+                table if !table.is_tracked() => {}
+                table if table.floor() > point => return Err(table.not_kept()),
+                _ => slots.push(slot),
+            }
+        }
+        Ok(slots)
+    }
+}

@@ -1,0 +1,233 @@
+//! Store, write and delete as a caller asks for them: the checks, and the keys that the engine fills.
+
+use super::Editor;
+use super::keys::Collision;
+use crate::format::{Item, KeyBytes, Sequence, Stored, Version};
+use crate::schema::Schema;
+use crate::table::{Body, ChangeKind, Record, Table};
+use crate::{Error, Result, SegmentType, Shape, Timestamp, limits};
+
+/// Which record some contents are for, and whether it must exist.
+#[derive(Clone, Copy)]
+pub(crate) enum Intent<'a> {
+    Store,
+    Write,
+    /// Store or write, whichever applies.
+    Put,
+    WriteId(&'a [u8]),
+    WriteIfUnchanged(&'a Record),
+    /// Bring back an earlier version as it was, with this place among duplicates.
+    Restore(Sequence),
+}
+
+impl Schema {
+    /// Contents as the present layout stores them. `buffer` holds them if they had to be encoded.
+    #[inline]
+    fn encode_body<'a>(&self, body: Body<'a>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        let layout = self.layout();
+        let record = match (body, self.shape == Shape::Columns) {
+            (Body::Encoded(bytes), _) | (Body::Bytes(bytes), false) => bytes,
+            (Body::Record(record), false) if !record.has_columns => record.bytes(),
+            (Body::Values(values), true) => layout.encode(values, buffer).map(|()| &buffer[..])?,
+            (Body::Record(record), true) if record.has_columns => {
+                let values =
+                    record.layout.values(record.bytes(), layout).collect::<Result<Vec<_>>>()?;
+                layout.encode(&values, buffer).map(|()| &buffer[..])?
+            }
+            (_, true) => {
+                return Err(self.invalid("its records are columns, so give it values, not bytes"));
+            }
+            (_, false) => {
+                return Err(self.invalid("its records are bytes, so give it bytes, not values"));
+            }
+        };
+        limits::check("bytes in a record", record.len(), limits::RECORD_BYTES)?;
+        match (self.shape, record.len()) {
+            (Shape::Fixed(size), found) if found != size => Err(self
+                .invalid(format_args!("its records have {size} bytes, and this one has {found}"))),
+            (Shape::Variable(most), found) if found > most => Err(self.invalid(format_args!(
+                "its records have at most {most} bytes, and this one has {found}"
+            ))),
+            _ => Ok(record),
+        }
+    }
+}
+
+impl<'a> Table<'a> {
+    /// The id of the one record with this encoded primary key, if there is one. With a unique key
+    /// it is the key itself, whether or not the record exists.
+    #[inline]
+    pub(crate) fn sole_id(&self, key: KeyBytes) -> Result<Option<KeyBytes>> {
+        if self.schema.keys[0].duplicates.is_none() {
+            return Ok(Some(key));
+        }
+        match self.entries_with(0, &key)? {
+            (_, true) => Err(self
+                .schema
+                .invalid("several records have that primary key; name one by its id")),
+            (first, false) => Ok(first.map(|(id, _)| id.into())),
+        }
+    }
+
+    /// The record that a caller means to replace.
+    #[inline]
+    fn target(&self, intent: Intent<'_>, record: &[u8]) -> Result<Option<(KeyBytes, Stored<'a>)>> {
+        let id = match intent {
+            Intent::Store => None,
+            Intent::Write | Intent::Put => {
+                self.sole_id(self.schema.primary_key(self.layout, record)?)?
+            }
+            Intent::WriteId(id) => Some(id.into()),
+            Intent::WriteIfUnchanged(original) => Some(original.id().as_bytes().into()),
+            Intent::Restore(order) => {
+                Some(self.schema.record_id(&self.new_version(record, order, order))?)
+            }
+        };
+        let old = id.as_ref().map(|id| self.active(id)).transpose()?.flatten();
+        let table = || self.name().to_owned();
+        match (intent, &old) {
+            (Intent::Write | Intent::WriteId(_), None) => {
+                Err(Error::NoSuchRecord { table: table() })
+            }
+            (Intent::WriteIfUnchanged(original), old)
+                if old.is_none_or(|old| old.version.sequence != original.sequence) =>
+            {
+                Err(Error::Conflict { table: table() })
+            }
+            _ => Ok(id.zip(old)),
+        }
+    }
+
+    #[inline]
+    fn new_version<'r>(
+        &self,
+        contents: &'r [u8],
+        sequence: Sequence,
+        order: Sequence,
+    ) -> Version<'r> {
+        Version { table: self.schema.id, layout: self.layout.number, sequence, order, contents }
+    }
+
+    /// A copy of a record with its sequence and time keys filled in, if the table has any. With
+    /// `keep`, only those that are blank.
+    #[inline]
+    fn fill(&self, record: &[u8], old: Option<&[u8]>, keep: bool) -> Option<Vec<u8>> {
+        let keys = || self.schema.keys.iter().filter(|key| key.filled_segments().next().is_some());
+        let seed = keys().map(|key| key.seed).max()?;
+        let sequence = self.state.filled_sequence.saturating_add(1).max(seed);
+        let micros = self.state.filled_micros.saturating_add(1).max(Timestamp::now().micros());
+        let mut filled = record.to_vec();
+        for (offset, kind) in keys().flat_map(|key| key.filled_segments()) {
+            let place = offset..offset + 8;
+            let Some(given) = record.get(place.clone()) else { continue };
+            if keep && given != [0; 8] && given != [b' '; 8] {
+                continue;
+            }
+            let fresh = if kind == SegmentType::Sequence { sequence } else { micros }.to_le_bytes();
+            let kept = old
+                .and_then(|old| old.get(place.clone()))
+                .filter(|_| kind != SegmentType::ModificationTime);
+            filled[place].copy_from_slice(kept.unwrap_or(&fresh));
+        }
+        Some(filled)
+    }
+
+    #[cold]
+    pub(super) fn duplicate(&self, key: usize, version: &Version<'_>) -> Error {
+        let layout = self.schema.layout_of(version).unwrap_or(self.layout);
+        Error::Duplicate {
+            table: self.name().to_owned(),
+            key: self.schema.keys[key].describe(layout, version.contents),
+        }
+    }
+}
+
+impl Editor {
+    /// Stores or writes a record. Returns its id, and what happened to it if anything did.
+    #[inline]
+    pub fn put(
+        &mut self,
+        slot: usize,
+        intent: Intent<'_>,
+        body: Body<'_>,
+    ) -> Result<(KeyBytes, Option<ChangeKind>)> {
+        let mut buffer = std::mem::take(&mut self.scratch);
+        let record = self.view.catalog.schemas[slot].encode_body(body, &mut buffer);
+        let outcome = record.and_then(|record| self.put_encoded(slot, intent, record));
+        self.scratch = buffer;
+        outcome
+    }
+
+    fn put_encoded(
+        &mut self,
+        slot: usize,
+        intent: Intent<'_>,
+        record: &[u8],
+    ) -> Result<(KeyBytes, Option<ChangeKind>)> {
+        let (table, sequence) = (self.table(slot)?, self.next_sequence());
+        let target = table.target(intent, record)?;
+        let old = target.as_ref().map(|(_, old)| old);
+        let (order, filled) = match intent {
+            Intent::Restore(order) => (order, None),
+            _ => (
+                old.map_or(sequence, |old| old.version.order),
+                table.fill(record, old.map(|old| old.version.contents), self.keeps_filled_keys),
+            ),
+        };
+        let new = table.new_version(filled.as_deref().unwrap_or(record), sequence, order);
+        let id = table.schema.record_id(&new)?;
+        self.check_unlocked(&table, &id)?;
+        match &target {
+            None if table.active(&id)?.is_some() => return Err(table.duplicate(0, &new)),
+            Some((old_id, _)) if *old_id != id => {
+                return Err(table.schema.invalid(
+                    "a write cannot change the primary key; delete the record and store it again",
+                ));
+            }
+            Some((_, old)) if table.schema.are_equal(&old.version, &new, table.layout)? => {
+                return Ok((id, None));
+            }
+            _ => {}
+        }
+        let plan = table.plan(id.clone(), old, Some(&new), sequence)?;
+        let is_write = old.is_some() && !matches!(intent, Intent::Restore(_));
+        let mut collisions = Vec::new();
+        for entry_move in &plan.moves {
+            let key = &table.schema.keys[entry_move.key];
+            let is_refreshed =
+                || key.filled_segments().any(|(_, kind)| kind == SegmentType::ModificationTime);
+            if is_write && !key.modifiable && entry_move.changes_value() && !is_refreshed() {
+                return Err(table.schema.invalid(format_args!(
+                    "key {:?} is not modifiable, so a write cannot change it",
+                    key.name
+                )));
+            }
+            match Collision::of(&table, entry_move)? {
+                Some(_) if !self.defers_uniqueness => {
+                    return Err(table.duplicate(entry_move.key, &new));
+                }
+                collision => collisions.extend(collision),
+            }
+        }
+        let kind = ChangeKind::between(old.is_some(), true);
+        self.collisions.append(&mut collisions);
+        self.change(|editor| {
+            let placed = editor.store.append(&mut editor.view.image, Item::Version(new))?;
+            editor.apply(slot, plan, Some(placed))
+        })?;
+        Ok((id, kind))
+    }
+
+    /// Deletes a record. False if there is none with this id.
+    pub fn delete(&mut self, slot: usize, id: &[u8]) -> Result<bool> {
+        let (table, sequence) = (self.table(slot)?, self.next_sequence());
+        let Some(old) = table.active(id)? else { return Ok(false) };
+        self.check_unlocked(&table, id)?;
+        let plan = table.plan(id.into(), Some(&old), None, sequence)?;
+        let item = Item::Deletion { table: table.id(), sequence, record_id: id };
+        self.change(|editor| {
+            editor.log(item)?;
+            editor.apply(slot, plan, None).map(|()| true)
+        })
+    }
+}

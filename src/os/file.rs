@@ -1,0 +1,196 @@
+//! The data file: its writes, its length and its mapping. It remembers a failed write, since
+//! what the disk holds is unknown from then on.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use parking_lot::RwLock;
+
+use super::map::Map;
+use super::{Disk, Window, random};
+use crate::{Error, Result};
+
+pub(crate) struct DataFile {
+    pub(super) disk: Arc<dyn Disk>,
+    pub(super) file: File,
+    path: PathBuf,
+    /// The file is at least this long. It never shrinks while it is open.
+    known_bytes: AtomicU64,
+    map: RwLock<Option<Arc<Map>>>,
+    failed: AtomicBool,
+}
+
+impl DataFile {
+    /// Opens an existing file under its real name, so that all symbolic links share one lock file.
+    pub fn open(disk: Arc<dyn Disk>, path: &Path, writable: bool) -> Result<Self> {
+        let real = fs::canonicalize(path).map_err(Error::io("open", path))?;
+        if !real.is_file() {
+            return Err(Error::NotADatabase { path: path.to_owned() });
+        }
+        let action = if writable { "open for writing (or else open as immutable)" } else { "open" };
+        let file = File::options().read(true).write(writable).open(&real);
+        Ok(Self::new(disk, file.map_err(Error::io(action, path))?, real))
+    }
+
+    fn new(disk: Arc<dyn Disk>, file: File, path: PathBuf) -> Self {
+        let (known_bytes, map, failed) = Default::default();
+        Self { disk, file, path, known_bytes, map, failed }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn disk(&self) -> Arc<dyn Disk> {
+        self.disk.clone()
+    }
+
+    pub(super) fn metadata(&self) -> Result<fs::Metadata> {
+        self.file.metadata().map_err(Error::io("examine", &self.path))
+    }
+
+    pub fn length_bytes(&self) -> Result<u64> {
+        let length = self.metadata()?.len();
+        self.known_bytes.fetch_max(length, Ordering::Relaxed);
+        Ok(length)
+    }
+
+    /// Whether the file is at least this long. It asks the system only if that is news.
+    pub fn reaches(&self, bytes: u64) -> Result<bool> {
+        Ok(self.known_bytes.load(Ordering::Relaxed) >= bytes || self.length_bytes()? >= bytes)
+    }
+
+    /// A view of the file's first `bytes`. Touching a mapped page past the end of a file is a
+    /// signal, not an error, so the length is checked here.
+    pub fn window(&self, bytes: u64) -> Result<Window> {
+        if !self.reaches(bytes)? {
+            let length = self.length_bytes()?;
+            return Err(Error::corrupt(format!("it is cut short, at {length} of {bytes} bytes")));
+        }
+        if let Some(window) = self.map.read().as_ref().and_then(|map| map.window(bytes)) {
+            return Ok(window);
+        }
+        // Transactions under way keep the mapping that they have.
+        let map = Arc::new(Map::new(&self.file, bytes).map_err(Error::io("map", &self.path))?);
+        *self.map.write() = Some(map.clone());
+        map.window(bytes).ok_or_else(|| Error::corrupt("it is too large to map"))
+    }
+
+    /// A write that nothing depends on yet: a full disk is an ordinary error.
+    pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.fail_unless_full("write to", self.disk.write(&self.file, offset, bytes))
+    }
+
+    /// A write that commits something, and so may have taken effect even if it fails.
+    pub fn write_commit(&self, offset: u64, bytes: &[u8], durable: bool) -> Result<()> {
+        let write = if durable { Disk::write_durably } else { Disk::write };
+        self.fail("write to", write(&*self.disk, &self.file, offset, bytes))
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.fail("sync", self.disk.sync(&self.file))
+    }
+
+    pub fn sync_folder(&self) -> Result<()> {
+        let folder = folder_of(&self.path);
+        self.disk.sync_folder(folder).map_err(Error::io("sync", folder))
+    }
+
+    pub fn grow(&self, to_bytes: u64) -> Result<()> {
+        let from_bytes = self.length_bytes()?;
+        if from_bytes < to_bytes {
+            self.fail_unless_full("grow", self.disk.grow(&self.file, from_bytes, to_bytes))?;
+            self.known_bytes.fetch_max(to_bytes, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "load")]
+    pub fn remove(&self) -> Result<()> {
+        fs::remove_file(&self.path).map_err(Error::io("remove", &self.path))
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.failed.load(Ordering::Relaxed)
+    }
+
+    fn fail(&self, action: &'static str, result: io::Result<()>) -> Result<()> {
+        self.failed.fetch_or(result.is_err(), Ordering::Relaxed);
+        result.map_err(Error::io(action, &self.path))
+    }
+
+    fn fail_unless_full(&self, action: &'static str, result: io::Result<()>) -> Result<()> {
+        result.map_err(Error::io(action, &self.path)).inspect_err(|error| {
+            self.failed.fetch_or(!error.is_disk_full(), Ordering::Relaxed);
+        })
+    }
+}
+
+/// A file that is built under a temporary name, so that its own name never shows it incomplete.
+/// Dropping it before it is installed removes it.
+pub(crate) struct NewFile {
+    file: Arc<DataFile>,
+    temporary: PathBuf,
+}
+
+impl NewFile {
+    /// Starts the file that will be `path`. A copy gets the permissions of its `original`.
+    pub fn create(disk: Arc<dyn Disk>, path: &Path, original: Option<&DataFile>) -> Result<Self> {
+        let temporary = folder_of(path).join(format!(".ctisam-{:016x}.tmp", random()));
+        let file = create_like(&temporary, original.map(DataFile::metadata).transpose()?);
+        let file = file.map_err(Error::io("create", path))?;
+        Ok(Self { file: Arc::new(DataFile::new(disk, file, path.to_owned())), temporary })
+    }
+
+    pub fn file(&self) -> &Arc<DataFile> {
+        &self.file
+    }
+
+    /// Gives the synced file its name, which must be free.
+    pub fn install(self) -> Result<()> {
+        let DataFile { disk, path, .. } = &*self.file;
+        disk.rename(&self.temporary, path).map_err(Error::io("create", path))?;
+        self.file.sync_folder()
+    }
+
+    /// Puts the synced file in the place of the one that has its name.
+    pub fn install_over(self) -> Result<()> {
+        let DataFile { disk, path, .. } = &*self.file;
+        disk.replace(&self.temporary, path).map_err(Error::io("replace", path))?;
+        self.file.sync_folder()
+    }
+}
+
+impl Drop for NewFile {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.temporary);
+    }
+}
+
+/// Creates a file that the users of another can use, and nobody else.
+pub(super) fn create_like(path: &Path, other: Option<fs::Metadata>) -> io::Result<File> {
+    let mode = other.as_ref().map_or(0o666, |_| 0o600);
+    let file = File::options().read(true).write(true).create_new(true).mode(mode).open(path)?;
+    if let Some(other) = other {
+        // Only root may give a file away, and only a member may choose its group.
+        let _ = fchown(&file, None, Some(other.gid()));
+        let _ = fchown(&file, Some(other.uid()), None);
+        file.set_permissions(PermissionsExt::from_mode(other.mode() & 0o666 | 0o600))?;
+    }
+    Ok(file)
+}
+
+/// Whether `path` still leads to the open `file`.
+pub(super) fn is_named(file: &File, path: &Path) -> bool {
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    let named = fs::metadata(path).map(identity).ok();
+    named.is_some() && named == file.metadata().map(identity).ok()
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,36 @@
+//! Randomness, and telling a forked child from its parent.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Once;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+/// A random number that is never zero, for salts and identities.
+pub(crate) fn random() -> u64 {
+    // A forked child inherits the hasher's keys, so the time and the process go in too.
+    RandomState::new().hash_one((SystemTime::now(), std::process::id())).max(1)
+}
+
+static FORKS: AtomicU64 = AtomicU64::new(0);
+
+/// The process that made a handle. A forked child shares its parent's locks and reader slots, so
+/// it must leave them alone. Asking makes no system call.
+#[derive(Clone, Copy)]
+pub(super) struct Owner(u64);
+
+impl Owner {
+    pub fn this_process() -> Self {
+        extern "C" fn count_fork() {
+            FORKS.fetch_add(1, Ordering::Relaxed);
+        }
+        static WATCH: Once = Once::new();
+        // SAFETY: the handler only touches an atomic, which is safe in a forked child.
+        WATCH.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(count_fork)) });
+        Self(FORKS.load(Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub fn is_this_process(self) -> bool {
+        self.0 == FORKS.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,171 @@
+//! Column records.
+//!
+//! A record is one cell for each column of its layout: a varint that is 0 for NULL or else the
+//! value's length plus one, then the value. NULLs at the end are left out. A table gets a new layout
+//! whenever its columns change, and reading maps an old record onto it by column id, so no record is
+//! ever rewritten.
+
+use std::borrow::Cow;
+
+use super::{Column, ColumnType, Date, Decimal, Timestamp, Value};
+use crate::format::{Decoder, Encoder, Sequence};
+use crate::{Error, Result};
+
+/// A table's columns at one time. Their ids ascend.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub number: u32,
+    pub since: Sequence,
+    pub columns: Vec<Column>,
+}
+
+impl Layout {
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn column_with_id(&self, id: u32) -> Option<&Column> {
+        self.index_of(id).map(|index| &self.columns[index])
+    }
+
+    fn index_of(&self, id: u32) -> Option<usize> {
+        self.columns.binary_search_by_key(&id, Column::id).ok()
+    }
+
+    /// Whether equal values always have equal bytes. `1.5` and `1.50` do not.
+    pub fn is_canonical(&self) -> bool {
+        !self
+            .columns
+            .iter()
+            .any(|column| matches!(column.kind, ColumnType::Decimal | ColumnType::Float))
+    }
+
+    /// Replaces `record` by the encoding of these values, one for each column.
+    pub fn encode(&self, values: &[Value<'_>], record: &mut Vec<u8>) -> Result<()> {
+        if values.len() != self.columns.len() {
+            let (found, wanted) = (values.len(), self.columns.len());
+            return Err(Error::invalid(format!(
+                "the record has {found} values for {wanted} columns"
+            )));
+        }
+        record.clear();
+        let present = values.iter().rposition(|value| !value.is_null()).map_or(0, |last| last + 1);
+        for (column, value) in self.columns.iter().zip(&values[..present]) {
+            encode_cell(&*column.accept(value)?, record);
+        }
+        Ok(())
+    }
+
+    /// The value that a record of this layout has for a column, as a `kind`.
+    pub fn value<'a>(&self, record: &'a [u8], id: u32, kind: ColumnType) -> Result<Value<'a>> {
+        let Some(index) = self.index_of(id) else { return Ok(Value::Null) };
+        let mut cells = Decoder(record);
+        for _ in 0..index {
+            next_cell(&mut cells)?;
+        }
+        decode_cell(next_cell(&mut cells)?, self.columns[index].kind, kind)
+    }
+
+    /// The values that a record of this layout has for the columns of `target`.
+    pub fn values<'a>(
+        &self,
+        record: &'a [u8],
+        target: &Self,
+    ) -> impl Iterator<Item = Result<Value<'a>>> {
+        let (mut cells, mut own) = (Decoder(record), self.columns.iter().peekable());
+        target.columns.iter().map(move |wanted| {
+            while let Some(column) = own.next_if(|column| column.id <= wanted.id) {
+                let cell = next_cell(&mut cells)?;
+                if column.id == wanted.id {
+                    return decode_cell(cell, column.kind, wanted.kind);
+                }
+            }
+            Ok(Value::Null)
+        })
+    }
+}
+
+impl Column {
+    /// The value as this column stores it. Numbers and times convert where that is exact.
+    #[inline]
+    pub(crate) fn accept<'v, 'a>(&self, value: &'v Value<'a>) -> Result<Cow<'v, Value<'a>>> {
+        use ColumnType::{Bytes, Date, Decimal, Float, Integer, Text, Timestamp};
+        let Some(given) = value.column_type().filter(|&given| given != self.kind) else {
+            return Ok(Cow::Borrowed(value));
+        };
+        let related = matches!(
+            (given, self.kind),
+            (Integer | Decimal | Float, Integer | Decimal | Float)
+                | (Date, Timestamp)
+                | (Text, Bytes)
+        );
+        value.convert(self.kind).filter(|_| related).map(Cow::Owned).ok_or_else(|| {
+            let (name, kind) = (&self.name, self.kind);
+            Error::invalid(format!(
+                "column {name:?} holds {kind}, and cannot take this {given} value exactly"
+            ))
+        })
+    }
+}
+
+#[inline]
+fn encode_cell(value: &Value<'_>, record: &mut Vec<u8>) {
+    let mut cell = |prefix: &[u8], bytes: &[u8]| {
+        record.size(prefix.len() + bytes.len() + 1).bytes(prefix).bytes(bytes);
+    };
+    let mut integer = |prefix: &[u8], number: i128| {
+        let bits = 129 - (number ^ (number >> 127)).leading_zeros() as usize;
+        cell(prefix, &number.to_le_bytes()[..bits.div_ceil(8)]);
+    };
+    match value {
+        Value::Null => record.push(0),
+        Value::Bool(value) => integer(&[], (*value).into()),
+        Value::Integer(number) => integer(&[], (*number).into()),
+        Value::Decimal(number) => integer(&[number.scale()], number.mantissa()),
+        Value::Date(date) => integer(&[], date.days().into()),
+        Value::Timestamp(time) => integer(&[], time.micros().into()),
+        Value::Float(number) => cell(&[], &number.to_le_bytes()),
+        Value::Text(text) => cell(&[], text.as_bytes()),
+        Value::Bytes(bytes) => cell(&[], bytes),
+    }
+}
+
+#[cold]
+fn malformed() -> Error {
+    Error::corrupt("a record does not match its columns")
+}
+
+#[inline]
+fn next_cell<'a>(cells: &mut Decoder<'a>) -> Result<Option<&'a [u8]>> {
+    if cells.is_empty() {
+        return Ok(None);
+    }
+    let length = cells.varint::<usize>().ok_or_else(malformed)?.checked_sub(1);
+    length.map(|length| cells.bytes(length).ok_or_else(malformed)).transpose()
+}
+
+/// A little-endian two's complement integer of up to 16 bytes.
+pub(super) fn signed(bytes: &[u8]) -> Option<i128> {
+    let mut wide = [if *bytes.last()? >= 0x80 { 0xff } else { 0 }; 16];
+    wide.get_mut(..bytes.len())?.copy_from_slice(bytes);
+    Some(i128::from_le_bytes(wide))
+}
+
+#[inline]
+fn decode_cell(cell: Option<&[u8]>, stored: ColumnType, wanted: ColumnType) -> Result<Value<'_>> {
+    let Some(cell) = cell else { return Ok(Value::Null) };
+    let decode = || {
+        Some(match stored {
+            ColumnType::Text => Value::from(str::from_utf8(cell).ok()?),
+            ColumnType::Bytes => cell.into(),
+            ColumnType::Bool => Value::Bool(signed(cell)? != 0),
+            ColumnType::Integer => Value::Integer(signed(cell)?.try_into().ok()?),
+            ColumnType::Decimal => Decimal::checked(signed(cell.get(1..)?)?, cell[0])?.into(),
+            ColumnType::Float => f64::from_le_bytes(cell.try_into().ok()?).into(),
+            ColumnType::Date => Date::from_days(signed(cell)?.try_into().ok()?).into(),
+            ColumnType::Timestamp => Timestamp::from_micros(signed(cell)?.try_into().ok()?).into(),
+        })
+    };
+    let value = decode().ok_or_else(malformed)?;
+    Ok(if stored == wanted { value } else { value.convert(wanted).unwrap_or(value) })
+}

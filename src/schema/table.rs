@@ -1,0 +1,329 @@
+//! A table's definition as the engine keeps it: checked, with every layout that it has had.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{
+    Column, DuplicateOrder, KeyDef, KeyRef, KeySpec, Layout, Part, PartSource, Segment,
+    SegmentType, Shape, Source, TableDef, Value,
+};
+use crate::format::{KeyBytes, Sequence, Version};
+use crate::{Error, Result, limits};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Schema {
+    pub id: u32,
+    pub name: String,
+    pub shape: Shape,
+    pub tracked: bool,
+    pub created: Sequence,
+    /// Oldest first, and never empty. Numbers ascend.
+    pub layouts: Vec<Arc<Layout>>,
+    /// Never empty.
+    pub keys: Vec<KeySpec>,
+    /// A rollback does not give ids or numbers back, since dead versions still carry them.
+    pub columns_ever: u32,
+    pub layouts_ever: u32,
+}
+
+impl Schema {
+    pub fn new(id: u32, name: &str, definition: &TableDef, created: Sequence) -> Result<Self> {
+        limits::check_name("table", name)?;
+        let mut schema = Self {
+            id,
+            name: name.to_owned(),
+            shape: definition.shape,
+            tracked: definition.tracked,
+            created,
+            layouts: Vec::new(),
+            keys: Vec::new(),
+            columns_ever: 0,
+            layouts_ever: 0,
+        };
+        let columns = definition.columns.iter().map(|column| Column { id: 0, ..column.clone() });
+        schema.set_columns(columns.collect(), created)?;
+        if definition.keys.is_empty() {
+            return Err(schema.invalid("it needs a primary key"));
+        }
+        for key in &definition.keys {
+            schema.keys.push(schema.compile_key(key, created)?);
+        }
+        Ok(schema)
+    }
+
+    #[cold]
+    pub fn invalid(&self, problem: impl std::fmt::Display) -> Error {
+        Error::invalid(format!("table {:?}: {problem}", self.name))
+    }
+
+    /// The size of the longest record.
+    pub fn max_bytes(&self) -> usize {
+        match self.shape {
+            Shape::Fixed(size) | Shape::Variable(size) => size,
+            Shape::Columns => limits::RECORD_BYTES,
+        }
+    }
+
+    /// Starts a new layout. Columns with id 0 are new, and come last.
+    pub fn set_columns(&mut self, mut columns: Vec<Column>, since: Sequence) -> Result<()> {
+        for column in columns.iter_mut().filter(|column| column.id == 0) {
+            self.columns_ever = self.columns_ever.saturating_add(1);
+            column.id = self.columns_ever;
+        }
+        self.check_columns(&columns)?;
+        self.layouts.push(Arc::new(Layout { number: self.layouts_ever, since, columns }));
+        self.layouts_ever = self.layouts_ever.saturating_add(1);
+        Ok(())
+    }
+
+    pub(super) fn check_columns(&self, columns: &[Column]) -> Result<()> {
+        limits::check("bytes in a record", self.max_bytes(), limits::RECORD_BYTES)?;
+        limits::check("columns in a table", columns.len(), limits::COLUMNS)?;
+        let mut names = HashSet::new();
+        for Column { name, kind, field, .. } in columns {
+            limits::check_name("column", name)?;
+            let problem = match (field, self.shape) {
+                _ if !names.insert(name.to_ascii_lowercase()) => "is named twice",
+                (None, Shape::Columns) => continue,
+                (None, _) => "needs a place in the byte record",
+                (Some(_), Shape::Columns) => "has a place, which only fields of byte records have",
+                (Some(field), _) if !field.has_valid_length() || field.column_type() != *kind => {
+                    "has a length that does not suit its type"
+                }
+                (Some(field), _)
+                    if field.offset.saturating_add(field.length) > self.max_bytes() =>
+                {
+                    "reaches past the end of the record"
+                }
+                (Some(_), _) => continue,
+            };
+            return Err(self.invalid(format!("column {name:?} {problem}")));
+        }
+        Ok(())
+    }
+
+    /// Checks a key that is to follow the present ones.
+    pub fn compile_key(&self, key: &KeyDef, added: Sequence) -> Result<KeySpec> {
+        let compile = |&Segment { ref source, descending }: &Segment| {
+            let source = match *source {
+                Source::Bytes { offset, length, kind } => {
+                    PartSource::Bytes { offset, length, kind }
+                }
+                Source::Column(ref name) => {
+                    let column = &self.layout().columns[self.column(self.layout(), name)?];
+                    PartSource::Column { id: column.id, kind: column.kind }
+                }
+            };
+            Ok(Part { source, descending })
+        };
+        let is_primary = self.keys.is_empty();
+        let compiled = KeySpec {
+            name: key.name.clone(),
+            parts: key.segments.iter().map(compile).collect::<Result<_>>()?,
+            duplicates: key.duplicates.map(|order| match order {
+                DuplicateOrder::PrimaryKey if is_primary => DuplicateOrder::Fifo,
+                order => order,
+            }),
+            modifiable: key.modifiable,
+            null_byte: key.null_byte,
+            seed: key.seed,
+            added,
+        };
+        self.check_key(&compiled).map(|()| compiled)
+    }
+
+    pub(super) fn check_key(&self, key: &KeySpec) -> Result<()> {
+        limits::check("keys in a table", self.keys.len() + 1, limits::KEYS)?;
+        limits::check("segments in a key", key.parts.len(), limits::SEGMENTS)?;
+        limits::check(
+            "bytes in a key's name",
+            key.name.len(),
+            limits::SEGMENTS * (limits::NAME_BYTES + 1),
+        )?;
+        let refuse = |problem| Err(self.invalid(format!("key {:?} {problem}", key.name)));
+        if key.parts.is_empty() || key.name.is_empty() {
+            return refuse("needs a name and at least one segment");
+        }
+        if self.keys.iter().any(|other| other.name.eq_ignore_ascii_case(&key.name)) {
+            return refuse("exists already; choose another name");
+        }
+        if key.null_byte.is_some() && (self.keys.is_empty() || self.shape == Shape::Columns) {
+            return refuse("cannot be a null key: only alternate keys of byte records can");
+        }
+        let mut encoded_bytes = 0;
+        for part in &key.parts {
+            let (offset, length, kind) = match (part.source, self.shape) {
+                (PartSource::Column { .. }, Shape::Columns) => continue,
+                (PartSource::Column { .. }, _) => {
+                    return refuse("must be made of byte ranges, as the records are bytes");
+                }
+                (_, Shape::Columns) => {
+                    return refuse("must be made of columns, as the records are");
+                }
+                (PartSource::Bytes { offset, length, kind }, _) => (offset, length, kind),
+            };
+            match kind {
+                _ if length == 0 || offset.saturating_add(length) > self.max_bytes() => {
+                    return refuse(
+                        "has a segment that is empty or reaches past the end of the record",
+                    );
+                }
+                SegmentType::Signed | SegmentType::Unsigned if !matches!(length, 1 | 2 | 4 | 8) => {
+                    return refuse("has an integer segment that is not 1, 2, 4 or 8 bytes long");
+                }
+                SegmentType::ModificationTime if self.keys.is_empty() => {
+                    return refuse(
+                        "cannot hold the modification time, as a primary key never changes",
+                    );
+                }
+                _ if kind.is_filled() && length != 8 => {
+                    return refuse("has a sequence or time segment that is not 8 bytes long");
+                }
+                _ => encoded_bytes += length + usize::from(kind == SegmentType::Zoned),
+            }
+        }
+        limits::check("bytes in an encoded key", encoded_bytes, limits::KEY_BYTES)
+    }
+
+    /// The definition that would make this table, with the columns of `layout`. Keys on columns
+    /// that it lacks keep their present names.
+    pub fn definition(&self, layout: &Layout) -> TableDef {
+        let segment = |part: &Part| Segment {
+            source: match part.source {
+                PartSource::Bytes { offset, length, kind } => {
+                    Source::Bytes { offset, length, kind }
+                }
+                PartSource::Column { id, .. } => {
+                    let column = layout.column_with_id(id).or(self.layout().column_with_id(id));
+                    Source::Column(column.map(|column| column.name.clone()).unwrap_or_default())
+                }
+            },
+            descending: part.descending,
+        };
+        let keys = self.keys.iter().map(|key| KeyDef {
+            duplicates: key.duplicates,
+            modifiable: key.modifiable,
+            null_byte: key.null_byte,
+            seed: key.seed,
+            ..KeyDef::new(&key.name, key.parts.iter().map(segment))
+        });
+        TableDef {
+            shape: self.shape,
+            columns: layout.columns.clone(),
+            keys: keys.collect(),
+            tracked: self.tracked,
+        }
+    }
+
+    /// The present columns.
+    #[inline]
+    pub fn layout(&self) -> &Arc<Layout> {
+        &self.layouts[self.layouts.len() - 1]
+    }
+
+    /// The columns at a point in history. Before the table existed, its first ones.
+    pub fn layout_at(&self, point: Sequence) -> &Arc<Layout> {
+        &self.layouts
+            [self.layouts.partition_point(|layout| layout.since <= point).saturating_sub(1)]
+    }
+
+    /// The columns that a version was written with.
+    #[inline]
+    pub fn layout_of(&self, version: &Version<'_>) -> Result<&Arc<Layout>> {
+        let found = self.layouts.binary_search_by_key(&version.layout, |layout| layout.number);
+        found
+            .map(|index| &self.layouts[index])
+            .map_err(|_| Error::corrupt("a record has columns that its table never had"))
+    }
+
+    pub fn column(&self, layout: &Layout, name: &str) -> Result<usize> {
+        layout.find(name).ok_or_else(|| Error::NoSuchColumn {
+            table: self.name.clone(),
+            column: name.to_owned(),
+        })
+    }
+
+    #[inline]
+    pub fn key_number(&self, layout: &Layout, key: &KeyRef) -> Result<usize> {
+        let found = match key {
+            KeyRef::Number(number) => (*number < self.keys.len()).then_some(*number),
+            KeyRef::Name(name) => self.keys.iter().position(|key| key.name.eq_ignore_ascii_case(name)).or_else(|| {
+                let ids = name.split(',').map(|name| Some(layout.columns[layout.find(name)?].id));
+                let ids: Vec<u32> = ids.collect::<Option<_>>()?;
+                let is_on = |part: &Part, column| matches!(part.source, PartSource::Column { id, .. } if id == column);
+                self.keys.iter().position(|key| {
+                    key.parts.len() == ids.len() && key.parts.iter().zip(&ids).all(|(part, &id)| is_on(part, id))
+                })
+            }),
+        };
+        found.ok_or_else(|| Error::NoSuchKey {
+            table: self.name.clone(),
+            key: match key {
+                KeyRef::Number(number) => number.to_string(),
+                KeyRef::Name(name) => name.clone(),
+            },
+        })
+    }
+
+    /// A record's primary key, encoded, without the tie-break that duplicates get.
+    #[inline]
+    pub fn primary_key(&self, layout: &Layout, record: &[u8]) -> Result<KeyBytes> {
+        let mut key = KeyBytes::new();
+        if !self.keys[0].encode(layout, record, &mut key)? {
+            return Err(self.invalid(format!(
+                "a record of {} bytes is too short for the primary key",
+                record.len()
+            )));
+        }
+        Ok(key)
+    }
+
+    /// A record's key in the primary index, which is also its id.
+    #[inline]
+    pub fn record_id(&self, version: &Version<'_>) -> Result<KeyBytes> {
+        let mut id = self.primary_key(self.layout_of(version)?, version.contents)?;
+        self.keys[0].encode_order(version.order, &mut id);
+        Ok(id)
+    }
+
+    /// A version's value for one column of `layout`.
+    pub fn value<'a>(&self, version: &Version<'a>, column: &Column) -> Result<Value<'a>> {
+        match column.field {
+            Some(field) => Ok(field.read(version.contents)),
+            None => self.layout_of(version)?.value(version.contents, column.id, column.kind),
+        }
+    }
+
+    /// A version's values for the columns of `layout`.
+    pub fn values<'a>(&self, version: &Version<'a>, layout: &Layout) -> Result<Vec<Value<'a>>> {
+        if self.shape != Shape::Columns {
+            return layout.columns.iter().map(|column| self.value(version, column)).collect();
+        }
+        let mut values = Vec::with_capacity(layout.columns.len());
+        for value in self.layout_of(version)?.values(version.contents, layout) {
+            values.push(value?);
+        }
+        Ok(values)
+    }
+
+    /// Whether two versions read the same through `layout`.
+    #[inline]
+    pub fn are_equal(&self, a: &Version<'_>, b: &Version<'_>, layout: &Layout) -> Result<bool> {
+        let same_bytes = a.contents == b.contents;
+        let bytes_decide = a.layout == b.layout
+            && (same_bytes || a.layout == layout.number && layout.is_canonical());
+        if self.shape != Shape::Columns || bytes_decide {
+            return Ok(same_bytes);
+        }
+        let (a, b) = (
+            self.layout_of(a)?.values(a.contents, layout),
+            self.layout_of(b)?.values(b.contents, layout),
+        );
+        for (a, b) in a.zip(b) {
+            if a? != b? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,72 @@
+//! Reading and writing the two headers.
+//!
+//! They are written one after the other, each synchronously, so a power cut tears at most one.
+//! Both hold the same root afterwards, so damage to one loses nothing.
+
+use crate::format::{FORMAT_VERSION, HEADER_PAGES, Header, History, PAGE_BYTES, PageNumber, Root};
+use crate::os::{DataFile, random};
+use crate::{Error, Result, limits};
+
+/// The root of an empty file.
+pub(crate) fn new_root() -> Root {
+    let history = History { max_snapshots: limits::DEFAULT_SNAPSHOTS, ..History::default() };
+    Root { file_id: random(), end: PageNumber(HEADER_PAGES), history, ..Root::default() }
+}
+
+/// The root of the last checkpoint, and the header page that it was found in.
+pub(crate) fn read_header(file: &DataFile, to_write: bool) -> Result<(Root, PageNumber)> {
+    let length = file.length_bytes()?.min(PageNumber(HEADER_PAGES).address().0);
+    let mut pages = [[0; PAGE_BYTES]; HEADER_PAGES as usize];
+    if let Some(bytes) = file.window(length)?.bytes(0, length as usize) {
+        pages.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes);
+    }
+    let path = file.path().to_owned();
+    match pages.map(|page| Header::decode(&page, to_write)) {
+        [Header::Newer(version), _] | [_, Header::Newer(version)] => {
+            Err(Error::NewerFormat { path, version })
+        }
+        [Header::Valid(first), Header::Valid(second)] if second.generation > first.generation => {
+            Ok((*second, PageNumber(1)))
+        }
+        [Header::Valid(root), _] => Ok((*root, PageNumber(0))),
+        [_, Header::Valid(root)] => Ok((*root, PageNumber(1))),
+        [Header::Foreign, Header::Foreign] => Err(Error::NotADatabase { path }),
+        // A later format may check its headers in another way.
+        [Header::Damaged(version), _] if version > FORMAT_VERSION => {
+            Err(Error::NewerFormat { path, version })
+        }
+        _ => Err(Error::corrupt("both headers fail their checksums")),
+    }
+}
+
+/// Writes `root` to both headers, to page `last` last.
+pub(super) fn write_headers(file: &DataFile, root: &Root, last: PageNumber) -> Result<()> {
+    let header = Header::encode(root);
+    for page in [PageNumber(1 - last.0), last] {
+        file.write_commit(page.address().0, &header, true)?;
+    }
+    Ok(())
+}
+
+/// Starts a new run of frames. The new salt rules out every frame that lies past the tail.
+pub(super) fn renew(root: &mut Root) {
+    root.generation += 1;
+    root.salt = random();
+    root.checkpoint = root.transaction;
+    root.replay_bytes = 0;
+    root.unsynced = false;
+}
+
+/// Makes a root durable in itself, with no need of frames.
+pub(crate) fn checkpoint(file: &DataFile, root: &mut Root) -> Result<()> {
+    file.sync()?;
+    renew(root);
+    write_headers(file, root, PageNumber(1))
+}
+
+/// Checkpoints the published root after a writer died. It may have written a frame or a header
+/// that nobody saw, and whose pages the next transaction would overwrite.
+pub(crate) fn take_over(file: &DataFile, root: &mut Root) -> Result<()> {
+    root.generation += 1;
+    checkpoint(file, root)
+}

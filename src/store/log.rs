@@ -1,0 +1,200 @@
+//! Appending items to the tail segment, and writing them out as frames.
+//!
+//! An item gets its final address at once, since trees point to it. There is always room in the
+//! tail for one more frame header, which can link to the next segment.
+
+use super::{Image, SegmentUse, Writer};
+use crate::Result;
+use crate::format::{
+    Address, Extent, FRAME_HEADER_BYTES, Frame, Item, PAGE_BYTES, Pointer, Stored, Tail, TxnNumber,
+    UNSALTED,
+};
+
+const SMALLEST_SEGMENT_PAGES: u64 = 8;
+const LARGEST_SEGMENT_PAGES: u64 = 256;
+/// Full frames past this are written early, which makes the commit a checkpoint.
+const BUFFER_BYTES: usize = 8 << 20;
+/// A sync after an overwrite takes half as long as one after an append, so a durable frame
+/// smaller than this brings zeros for the frames that follow it.
+const SMALL_FRAME_BYTES: usize = 16 << 10;
+const ZEROS_BYTES: usize = 256 << 10;
+/// Dead versions are subtracted from their segments this many at a time.
+const DEAD_BATCH: usize = 1 << 18;
+
+/// A frame that is still in memory.
+pub(super) struct OpenFrame {
+    address: Address,
+    bytes: Vec<u8>,
+    next_segment: Option<Extent>,
+}
+
+impl OpenFrame {
+    #[inline]
+    pub fn bytes_from(&self, address: Address) -> Option<&[u8]> {
+        self.bytes
+            .get(address.0.wrapping_sub(self.address.0) as usize..)
+            .filter(|rest| !rest.is_empty())
+    }
+}
+
+impl Image {
+    /// The frame that items are added to.
+    #[inline]
+    fn open_frame(&mut self) -> &mut OpenFrame {
+        if self.frames.last().is_none_or(|frame| frame.next_segment.is_some()) {
+            let address = self.root.tail.next;
+            self.root.tail.next = address.plus(FRAME_HEADER_BYTES);
+            self.frames.push(OpenFrame {
+                address,
+                bytes: vec![0; FRAME_HEADER_BYTES],
+                next_segment: None,
+            });
+        }
+        let last = self.frames.len() - 1;
+        &mut self.frames[last]
+    }
+
+    pub(super) fn buffered_bytes(&self) -> usize {
+        self.frames.iter().map(|frame| frame.bytes.len()).sum()
+    }
+
+    /// Counts a version in the tail as linked.
+    #[inline]
+    pub fn count_live(&mut self, size_bytes: u32) {
+        self.root.tail.live_bytes += u64::from(size_bytes);
+        self.root.live_bytes += u64::from(size_bytes);
+    }
+}
+
+impl Writer {
+    /// Adds an item to the commit, and returns its pointer and size. A version counts as live.
+    #[inline]
+    pub fn append(&mut self, image: &mut Image, item: Item<'_>) -> Result<(Pointer, u32)> {
+        let encoded = item.encode();
+        let size_bytes = encoded.size_bytes();
+        if image.root.tail.segment.pages > 0 {
+            image.open_frame();
+        }
+        let Tail { segment, next, .. } = image.root.tail;
+        if next.plus(size_bytes + FRAME_HEADER_BYTES) > segment.end().address() {
+            self.start_segment(image, size_bytes)?;
+        }
+        let frame = image.open_frame();
+        let address = frame.address.plus(frame.bytes.len());
+        let pointer = encoded.append_to(&mut frame.bytes, address);
+        image.root.tail.next = address.plus(size_bytes);
+        if matches!(item, Item::Version(_)) {
+            image.count_live(size_bytes as u32);
+        }
+        Ok((pointer, size_bytes as u32))
+    }
+
+    /// Segments grow with the file, and hold a whole number of items like the one that needs it.
+    #[inline(never)]
+    fn start_segment(&mut self, image: &mut Image, item_bytes: usize) -> Result<()> {
+        let usual = image.root.segment_bytes / (8 * PAGE_BYTES as u64);
+        let usual_bytes =
+            usual.clamp(SMALLEST_SEGMENT_PAGES, LARGEST_SEGMENT_PAGES) as usize * PAGE_BYTES;
+        let pages_for = |items: usize| {
+            (items * item_bytes + 2 * FRAME_HEADER_BYTES).div_ceil(PAGE_BYTES) as u32
+        };
+        let most = pages_for((usual_bytes - 2 * FRAME_HEADER_BYTES) / item_bytes).max(pages_for(1));
+        let segment = self.space.take_run(image, pages_for(1).max(most / 2), most)?;
+        self.cover(image)?;
+        match image.frames.last_mut() {
+            Some(frame) => frame.next_segment = Some(segment),
+            // The header of a file with no segment does not say where its frames begin.
+            None => self.require_checkpoint(),
+        }
+        self.move_tail(image, segment)?;
+        if image.buffered_bytes() > BUFFER_BYTES {
+            self.require_checkpoint();
+            self.write_frames(image, false)?;
+        }
+        Ok(())
+    }
+
+    /// Closes the tail where its frames end, giving back its unused pages, and opens `segment`.
+    pub(super) fn move_tail(&mut self, image: &mut Image, segment: Extent) -> Result<()> {
+        let Tail { segment: old, next, .. } = image.root.tail;
+        if old.pages > 0 {
+            let pages = next.plus(PAGE_BYTES - 1).page().0 - old.first.0;
+            let (extent, unused) = (Extent { pages, ..old }, old.pages - pages);
+            image.save_segment(SegmentUse { extent, ..image.root.tail.into() })?;
+            if unused > 0 {
+                self.drop_segment(
+                    image,
+                    Extent { first: extent.end(), pages: unused },
+                    image.root.transaction,
+                );
+            }
+        }
+        let next = segment.first.address();
+        image.root.tail =
+            Tail { segment, born: image.root.transaction, next, live_bytes: 0, prepared: next };
+        image.root.segment_bytes += segment.size_bytes();
+        Ok(())
+    }
+
+    fn drop_segment(&mut self, image: &mut Image, extent: Extent, born: TxnNumber) {
+        image.root.segment_bytes = image.root.segment_bytes.saturating_sub(extent.size_bytes());
+        self.space.release(image, extent, born);
+    }
+
+    /// Gives up a full segment in which nothing is linked any more.
+    pub fn release_segment(&mut self, image: &mut Image, segment: SegmentUse) -> Result<()> {
+        self.require_checkpoint();
+        self.drop_segment(image, segment.extent, segment.born);
+        image.forget_segment(segment.extent.first)
+    }
+
+    /// Notes that nothing links to a version any more.
+    #[inline]
+    pub fn bury(&mut self, image: &mut Image, (pointer, size_bytes): (Pointer, u32)) -> Result<()> {
+        self.dead.push((pointer.address(), size_bytes));
+        if self.dead.len() >= DEAD_BATCH { self.count_dead(image) } else { Ok(()) }
+    }
+
+    /// Brings the segments' live bytes up to date.
+    pub fn count_dead(&mut self, image: &mut Image) -> Result<()> {
+        image.count_dead(&mut self.dead)?;
+        self.dead.clear();
+        Ok(())
+    }
+
+    /// Writes the buffered frames. Those of a checkpoint are unsalted, so that they can never be
+    /// replayed without the effects that they do not describe.
+    pub(super) fn write_frames(&mut self, image: &mut Image, durable: bool) -> Result<()> {
+        let root = &mut image.root;
+        for OpenFrame { address, mut bytes, next_segment } in image.frames.drain(..) {
+            if self.needs_checkpoint() {
+                Frame::seal(&mut bytes, UNSALTED, root.transaction, next_segment);
+                self.file.write(address.0, &bytes)?;
+                continue;
+            }
+            Frame::seal(&mut bytes, root.salt, root.transaction, next_segment);
+            root.replay_bytes += bytes.len() as u64;
+            root.unsynced |= !durable;
+            let tail = &mut root.tail;
+            if durable
+                && next_segment.is_none()
+                && bytes.len() < SMALL_FRAME_BYTES
+                && tail.next > tail.prepared
+            {
+                tail.prepared =
+                    tail.next.plus(ZEROS_BYTES).page().min(tail.segment.end()).address();
+                bytes.resize((tail.prepared.0 - address.0) as usize, 0);
+            }
+            self.file.write_commit(address.0, &bytes, durable)?;
+        }
+        Ok(())
+    }
+}
+
+impl Stored<'_> {
+    /// What [`Writer::bury`] takes.
+    #[inline]
+    pub fn place(&self) -> (Pointer, u32) {
+        (self.pointer, self.size_bytes)
+    }
+}

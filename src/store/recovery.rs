@@ -1,0 +1,102 @@
+//! Finding the commits that came after the last checkpoint. It follows the chain of frames, and
+//! never scans the file.
+
+use std::collections::BTreeSet;
+
+use super::checkpoint::{renew, write_headers};
+use super::{Image, Writer};
+use crate::format::{Extent, FRAME_HEADER_BYTES, Frame, HEADER_PAGES, PageNumber, Root};
+use crate::os::DataFile;
+use crate::{Error, Result};
+
+/// The file as the last checkpoint left it, with all of its length in view.
+pub(crate) struct Unreplayed {
+    image: Image,
+}
+
+impl Unreplayed {
+    pub fn new(file: &DataFile, root: Root) -> Result<Self> {
+        let mut image = Image::new(file, root)?;
+        image.pages.window = file.window(file.length_bytes()?)?;
+        Ok(Self { image })
+    }
+
+    /// The frames of the commits that are whole, in order.
+    pub fn frames(&self) -> Vec<Frame<'_>> {
+        let root = &self.image.root;
+        let (mut segment, mut address) = (root.tail.segment, root.tail.next);
+        let (mut frames, mut whole, mut transaction) = (Vec::new(), 0, root.transaction.0 + 1);
+        let mut visited = BTreeSet::from([segment.first]);
+        while let Some(frame) = self.image.frame_at(address, segment)
+            && (frame.salt, frame.transaction.0) == (root.salt, transaction)
+        {
+            frames.push(frame);
+            match frame.next_segment {
+                Some(next) if next.first.0 >= HEADER_PAGES && visited.insert(next.first) => {
+                    (segment, address) = (next, next.first.address());
+                }
+                None if segment.contains(frame.end().plus(FRAME_HEADER_BYTES - 1)) => {
+                    (whole, transaction, address) = (frames.len(), transaction + 1, frame.end());
+                }
+                _ => break,
+            }
+        }
+        frames.truncate(whole);
+        frames
+    }
+
+    /// An image to replay the frames into.
+    pub fn image(&self) -> Image {
+        Image::through(self.image.pages.window.clone(), self.image.root.clone())
+    }
+
+    /// With nothing to replay, writes the headers again under a new salt, and returns their root.
+    /// `found_in` is the only header known to be good, so it goes last.
+    pub fn renew(self, file: &DataFile, found_in: PageNumber) -> Result<Root> {
+        let mut root = self.image.root;
+        renew(&mut root);
+        write_headers(file, &root, found_in).map(|()| root)
+    }
+
+    /// Writes the header and the frames again. After a failed sync, the cache that they were read
+    /// from may hold bytes that the disk does not.
+    pub fn rewrite(
+        &self,
+        file: &DataFile,
+        frames: &[Frame<'_>],
+        found_in: PageNumber,
+    ) -> Result<()> {
+        write_headers(file, &self.image.root, found_in)?;
+        for neighbours in frames.chunk_by(|frame, next| frame.end() == next.address) {
+            let bytes: Vec<u8> =
+                neighbours.iter().map(|frame| frame.bytes).collect::<Vec<_>>().concat();
+            file.write(neighbours[0].address.0, &bytes)?;
+        }
+        Ok(())
+    }
+}
+
+impl Writer {
+    /// Prepares to replay `frames` as one transaction. Their segments are claimed before anything
+    /// else is, or a tree page could land on them.
+    pub fn adopt(&mut self, image: &mut Image, frames: &[Frame<'_>]) -> Result<()> {
+        let segments: Vec<Extent> = frames.iter().filter_map(|frame| frame.next_segment).collect();
+        // Only the unwritten end of a segment can lie past the end of the file.
+        let limit = 2 * image.pages.window.length_bytes() + (2 << 20);
+        if segments.iter().any(|segment| segment.end().address().0 > limit) {
+            return Err(Error::corrupt("a frame names a segment far past the end of the file"));
+        }
+        self.require_checkpoint();
+        self.use_reserve();
+        if let Some(last) = frames.last() {
+            image.root.transaction = last.transaction;
+        }
+        self.space.claim(image, &segments)
+    }
+
+    /// Moves the tail past a frame that has been replayed.
+    pub fn pass(&mut self, image: &mut Image, frame: &Frame<'_>) -> Result<()> {
+        image.root.tail.next = frame.end();
+        frame.next_segment.map_or(Ok(()), |segment| self.move_tail(image, segment))
+    }
+}

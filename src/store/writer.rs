@@ -1,0 +1,145 @@
+//! Turning a transaction's drafts and frames into a committed root.
+
+use std::sync::Arc;
+
+use super::space::Space;
+use super::{Image, checkpoint};
+use crate::format::{Address, PAGE_BYTES, PageNumber, PageRef, TxnNumber};
+use crate::os::DataFile;
+use crate::{Error, Result};
+
+/// Changed pages that a transaction keeps in memory: 96 MiB.
+const DRAFT_BUDGET: usize = if cfg!(test) { 48 } else { 24 << 10 };
+/// Frames that recovery may have to replay. The pages that a checkpoint holds need no budget of
+/// their own: they are at most one copy of the trees.
+const REPLAY_BUDGET_BYTES: u64 = if cfg!(test) { 96 << 10 } else { 64 << 20 };
+/// The most neighbouring pages that go into one write.
+const JOINED_BYTES: usize = 256 << 10;
+/// Past the pages in use, the file keeps this many, and a page in every [`RESERVE_RATIO`], so that
+/// history can still be freed on a full disk.
+const RESERVE_PAGES: u64 = 32;
+const RESERVE_RATIO: u64 = 512;
+/// The file grows by this fraction at a time.
+const GROWTH_RATIO: u64 = 64;
+
+/// The storage side of one write transaction.
+pub(crate) struct Writer {
+    pub(super) file: Arc<DataFile>,
+    pub(super) space: Space,
+    pub(super) dead: Vec<(Address, u32)>,
+    needs_checkpoint: bool,
+    may_use_reserve: bool,
+}
+
+impl Writer {
+    /// Starts the transaction after the image's root, while readers hold `pins`.
+    pub fn begin(file: Arc<DataFile>, image: &mut Image, pins: Vec<TxnNumber>) -> Self {
+        let space = Space::new(image, pins);
+        image.root.transaction.0 += 1;
+        image.is_committed = false;
+        Self { file, space, dead: Vec::new(), needs_checkpoint: false, may_use_reserve: false }
+    }
+
+    /// Says that replaying this transaction's frames would not reproduce it.
+    pub fn require_checkpoint(&mut self) {
+        self.needs_checkpoint = true;
+    }
+
+    #[inline]
+    pub fn needs_checkpoint(&self) -> bool {
+        self.needs_checkpoint
+    }
+
+    pub fn use_reserve(&mut self) {
+        self.may_use_reserve = true;
+    }
+
+    /// Whether the drafts should be [written](Self::write_trees) to make room.
+    #[inline]
+    pub fn is_over_budget(image: &Image) -> bool {
+        image.pages.draft_count() > DRAFT_BUDGET
+    }
+
+    /// Grows the file, and the image's window on it, to hold every page that has been taken.
+    pub(super) fn cover(&self, image: &mut Image) -> Result<()> {
+        let used = image.root.end.address().0;
+        if image.pages.window.length_bytes() == used {
+            return Ok(());
+        }
+        let pages = u64::from(image.root.end.0);
+        let reserve = if self.may_use_reserve { 0 } else { RESERVE_PAGES + pages / RESERVE_RATIO };
+        let needed = used + reserve * PAGE_BYTES as u64;
+        if !self.file.reaches(needed)? {
+            match self.file.grow(needed + pages / GROWTH_RATIO * PAGE_BYTES as u64) {
+                Err(error) if error.is_disk_full() => self.file.grow(needed)?,
+                result => result?,
+            }
+        }
+        image.pages.window = self.file.window(used)?;
+        Ok(())
+    }
+
+    /// Writes the drafts of these trees, without a sync, and updates their roots.
+    pub fn write_trees(&mut self, image: &mut Image, roots: &mut [&mut PageRef]) -> Result<()> {
+        let count =
+            roots.iter().map(|root| image.pages.drafts_in(**root)).sum::<Result<usize>>()?;
+        let pages = self.space.take_pages(image, count)?;
+        self.write_to(image, roots, pages)
+    }
+
+    fn write_to(
+        &mut self,
+        image: &mut Image,
+        roots: &mut [&mut PageRef],
+        pages: Vec<PageNumber>,
+    ) -> Result<()> {
+        self.cover(image)?;
+        let mut run = Vec::with_capacity(JOINED_BYTES.min(pages.len() * PAGE_BYTES));
+        let (mut start, mut pages) = (Address::default(), pages.into_iter());
+        for root in roots {
+            image.pages.seal(root, image.root.transaction, &mut |bytes| {
+                let page = pages.next().ok_or_else(|| Error::corrupt("a page is in two trees"))?;
+                if page.address() != start.plus(run.len()) || run.len() == JOINED_BYTES {
+                    self.write_run(start, &mut run)?;
+                    start = page.address();
+                }
+                run.extend_from_slice(bytes);
+                Ok(page)
+            })?;
+        }
+        self.write_run(start, &mut run)
+    }
+
+    fn write_run(&self, start: Address, run: &mut Vec<u8>) -> Result<()> {
+        if !run.is_empty() {
+            self.file.write(start.0, run)?;
+            run.clear();
+        }
+        Ok(())
+    }
+
+    /// Writes the drafts of the trees that hang from the root, but for the space tree.
+    pub fn write_root_trees(&mut self, image: &mut Image) -> Result<()> {
+        let mut trees = [image.root.catalog, image.root.marks, image.root.segments];
+        self.write_trees(image, &mut trees.each_mut())?;
+        [image.root.catalog, image.root.marks, image.root.segments] = trees;
+        Ok(())
+    }
+
+    /// Commits, once the tables' trees are written. The image's root is then ready to publish.
+    pub fn commit(&mut self, image: &mut Image, durable: bool) -> Result<()> {
+        self.count_dead(image)?;
+        self.write_root_trees(image)?;
+        let pages = self.space.settle(image)?;
+        let mut space = image.root.space;
+        self.write_to(image, &mut [&mut space], pages)?;
+        image.root.space = space;
+
+        // A durable frame is worthless behind one that may be lost.
+        self.needs_checkpoint |= image.frames.is_empty()
+            || (durable && image.root.unsynced)
+            || image.root.replay_bytes + image.buffered_bytes() as u64 > REPLAY_BUDGET_BYTES;
+        self.write_frames(image, durable)?;
+        if self.needs_checkpoint { checkpoint(&self.file, &mut image.root) } else { Ok(()) }
+    }
+}

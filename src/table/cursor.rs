@@ -1,0 +1,166 @@
+//! The ISAM cursor: find a record by a key, then step either way.
+
+use std::fmt;
+
+use super::{Entry, RecordId, Row, Scan, Table};
+use crate::btree::{Direction, after_prefix};
+use crate::format::KeyBytes;
+use crate::schema::Coverage;
+use crate::{Key, Result};
+
+/// Which record a [`Cursor::seek`] finds. Greater and less follow the key's own order, so in a
+/// descending key the greater record is the one with the lower value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Match {
+    /// The first with this value.
+    Equal,
+    /// The first at or after it.
+    GreaterOrEqual,
+    /// The first after it.
+    Greater,
+    /// The last at or before it.
+    LessOrEqual,
+    /// The last before it.
+    Less,
+    /// The first whose value starts with it.
+    Prefix,
+}
+
+/// Moves through a table in the order of one key. Each move returns the record that it lands on.
+///
+/// A new cursor's `next` is the first record and its `previous` the last. After a seek that finds
+/// nothing, they give the records on either side of where the value would be. After running off one
+/// end, a step back gives the record at that end.
+pub struct Cursor<'a> {
+    table: Table<'a>,
+    number: usize,
+    place: Place<'a>,
+}
+
+#[allow(clippy::large_enum_variant, reason = "a cursor is nearly always on a record")]
+enum Place<'a> {
+    Nowhere,
+    /// On the row that the scan returned last.
+    On(Scan<'a>),
+    /// Just below this key, or with none, above every key.
+    Gap(Option<KeyBytes>),
+}
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(table: Table<'a>, number: usize) -> Self {
+        Self { table, number, place: Place::Nowhere }
+    }
+
+    /// Moves to the first record.
+    pub fn first(&mut self) -> Result<Option<Row<'a>>> {
+        self.set_off(Some(&[]), Direction::Forward)
+    }
+
+    /// Moves to the last record.
+    pub fn last(&mut self) -> Result<Option<Row<'a>>> {
+        self.set_off(None, Direction::Backward)
+    }
+
+    /// Moves to the record that matches a value of the key, or of its leading segments.
+    pub fn seek<'k>(&mut self, how: Match, key: impl Into<Key<'k>>) -> Result<Option<Row<'a>>> {
+        let coverage = if how == Match::Prefix { Coverage::Prefix } else { Coverage::Leading };
+        self.seek_encoded(
+            how,
+            &self.table.schema.keys[self.number].probe(key.into().parts(), coverage)?,
+        )
+    }
+
+    /// Moves to the record with this id. If the key has no entry for it, the cursor stays put.
+    pub fn seek_id(&mut self, id: &RecordId) -> Result<Option<Row<'a>>> {
+        let Some(row) = self.table.read_id(id)? else { return Ok(None) };
+        let (schema, id) = (self.table.schema, id.as_bytes());
+        if self.number == 0 {
+            return self.seek_encoded(Match::Equal, id);
+        }
+        let entry = Entry::of(schema, &schema.keys[self.number], Some(&row.version), id)?;
+        entry.map_or(Ok(None), |entry| self.seek_encoded(Match::Equal, &entry.key))
+    }
+
+    /// Moves to the next record.
+    #[allow(clippy::should_implement_trait, reason = "it pairs with `previous`, and can fail")]
+    #[inline]
+    pub fn next(&mut self) -> Result<Option<Row<'a>>> {
+        self.step(Direction::Forward)
+    }
+
+    /// Moves to the previous record.
+    #[inline]
+    pub fn previous(&mut self) -> Result<Option<Row<'a>>> {
+        self.step(Direction::Backward)
+    }
+
+    pub(super) fn seek_encoded(&mut self, how: Match, probe: &[u8]) -> Result<Option<Row<'a>>> {
+        match how {
+            Match::GreaterOrEqual => self.set_off(Some(probe), Direction::Forward),
+            Match::Less => self.set_off(Some(probe), Direction::Backward),
+            Match::Greater => self.set_off(after_prefix(probe).as_deref(), Direction::Forward),
+            Match::LessOrEqual => self.set_off(after_prefix(probe).as_deref(), Direction::Backward),
+            Match::Equal | Match::Prefix => {
+                let row = self.set_off(Some(probe), Direction::Forward)?;
+                if matches!(&self.place, Place::On(scan) if scan.position.starts_with(probe)) {
+                    return Ok(row);
+                }
+                self.place = Place::Gap(Some(probe.into()));
+                Ok(None)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, direction: Direction) -> Result<Option<Row<'a>>> {
+        if let Place::On(scan) = &mut self.place
+            && scan.direction() == direction
+        {
+            let row = scan.next_row();
+            if matches!(row, Ok(None)) {
+                self.run_off(direction);
+            }
+            return row;
+        }
+        self.turn(direction)
+    }
+
+    fn turn(&mut self, direction: Direction) -> Result<Option<Row<'a>>> {
+        let gap = match (&self.place, direction) {
+            (Place::Nowhere, Direction::Forward) => Some(KeyBytes::new()),
+            (Place::Nowhere, Direction::Backward) => None,
+            (Place::On(scan), Direction::Forward) => after_prefix(scan.position),
+            (Place::On(scan), Direction::Backward) => Some(scan.position.into()),
+            (Place::Gap(gap), _) => gap.clone(),
+        };
+        self.set_off(gap.as_deref(), direction)
+    }
+
+    /// Moves to the first record on one side of a gap.
+    fn set_off(&mut self, gap: Option<&[u8]>, direction: Direction) -> Result<Option<Row<'a>>> {
+        self.place = match (direction, gap) {
+            (Direction::Forward, None) => Place::Gap(None),
+            (Direction::Forward, _) => {
+                Place::On(self.table.scan(self.number, gap, None, direction)?)
+            }
+            (Direction::Backward, _) => {
+                Place::On(self.table.scan(self.number, None, gap, direction)?)
+            }
+        };
+        if matches!(self.place, Place::On(_)) { self.step(direction) } else { Ok(None) }
+    }
+
+    fn run_off(&mut self, direction: Direction) {
+        self.place = Place::Gap((direction == Direction::Backward).then(KeyBytes::new));
+    }
+}
+
+impl fmt::Debug for Cursor<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cursor")
+            .field("table", &self.table.name())
+            .field("key", &self.number)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,235 @@
+//! A table, at the present or at a point in history, and reading single records from it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{CatalogKey, Cursor, Match, RecordId, Row, TableState, View};
+use crate::btree::Direction;
+use crate::format::{Decoder, KeyBytes, Pointer, Sequence, Stored};
+use crate::schema::{Coverage, Layout, Schema};
+use crate::{Column, Error, Key, KeyRef, Result, Shape, TableDef};
+
+/// A table to read from. It shows the present, or the past if it came from
+/// [`as_of`](Table::as_of).
+#[derive(Clone, Copy)]
+pub struct Table<'a> {
+    pub(crate) view: &'a View,
+    pub(crate) schema: &'a Schema,
+    pub(crate) state: &'a TableState,
+    /// The columns that its rows show.
+    pub(crate) layout: &'a Arc<Layout>,
+    pub(crate) at: Sequence,
+}
+
+impl<'a> Table<'a> {
+    /// Its present name.
+    pub fn name(&self) -> &'a str {
+        &self.schema.name
+    }
+
+    /// A number that stays with the table when it is renamed, and is never given to another.
+    pub fn id(&self) -> u32 {
+        self.schema.id
+    }
+
+    /// What its records are made of.
+    pub fn shape(&self) -> Shape {
+        self.schema.shape
+    }
+
+    /// Whether superseded versions are kept.
+    pub fn is_tracked(&self) -> bool {
+        self.schema.tracked
+    }
+
+    /// Its columns, or the named fields of its byte records.
+    pub fn columns(&self) -> &'a [Column] {
+        &self.layout.columns
+    }
+
+    /// The place of a column in [`columns`](Self::columns).
+    pub fn column(&self, name: &str) -> Result<usize> {
+        self.schema.column(self.layout, name)
+    }
+
+    /// Its shape, columns and keys.
+    pub fn definition(&self) -> TableDef {
+        self.schema.definition(self.layout)
+    }
+
+    /// The number of records. For the present it is known; for the past they are counted.
+    pub fn count(&self) -> Result<u64> {
+        if self.at == Sequence::NOW {
+            return Ok(self.state.records);
+        }
+        self.scan(0, None, None, Direction::Forward)?
+            .try_fold(0, |count, row| row.map(|_| count + 1))
+    }
+
+    /// What was [stored](crate::TableMut::set_property) with the table under this name.
+    pub fn property(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let (image, key) = (&self.view.image, CatalogKey::Property(self.schema.id, name).encode());
+        Ok(image.pages.blob(image.root.catalog, &key)?.map(Into::into))
+    }
+
+    /// The record with this primary key, or the first of them.
+    #[inline]
+    pub fn read<'k>(&self, key: impl Into<Key<'k>>) -> Result<Option<Row<'a>>> {
+        let key = key.into();
+        if self.schema.keys[0].duplicates.is_some() {
+            return self.read_by(0, key);
+        }
+        self.find(&self.probe(&key)?)
+    }
+
+    /// The first record with this value of any key.
+    pub fn read_by<'k>(
+        &self,
+        by: impl Into<KeyRef>,
+        key: impl Into<Key<'k>>,
+    ) -> Result<Option<Row<'a>>> {
+        let number = self.key_number(&by.into())?;
+        let probe = self.schema.keys[number].probe(key.into().parts(), Coverage::Whole)?;
+        Cursor::new(*self, number).seek_encoded(Match::Equal, &probe)
+    }
+
+    /// The record with this id.
+    pub fn read_id(&self, id: &RecordId) -> Result<Option<Row<'a>>> {
+        self.find(id.as_bytes())
+    }
+
+    /// The id that the record with this primary key has, or would have. Ids sort as the key does.
+    /// Fails if the primary key allows duplicates.
+    pub fn id_for<'k>(&self, key: impl Into<Key<'k>>) -> Result<RecordId> {
+        if self.schema.keys[0].duplicates.is_some() {
+            return Err(self
+                .schema
+                .invalid("its primary key allows duplicates, so a key does not name one record"));
+        }
+        self.probe(&key.into()).map(RecordId)
+    }
+
+    /// A cursor over one of the keys. It starts on no record.
+    pub fn cursor(&self, by: impl Into<KeyRef>) -> Result<Cursor<'a>> {
+        Ok(Cursor::new(*self, self.key_number(&by.into())?))
+    }
+
+    #[inline]
+    pub(crate) fn key_number(&self, key: &KeyRef) -> Result<usize> {
+        self.schema.key_number(self.layout, key)
+    }
+
+    /// Encodes a whole primary key.
+    #[inline]
+    pub(crate) fn probe(&self, key: &Key<'_>) -> Result<KeyBytes> {
+        self.schema.keys[0].probe(key.parts(), Coverage::Whole)
+    }
+
+    /// The same table at another point, which the caller knows to be retained.
+    pub(crate) fn at(&self, at: Sequence) -> Self {
+        Self { at, layout: self.schema.layout_at(at), ..*self }
+    }
+
+    #[cold]
+    pub(crate) fn corrupt(&self, problem: impl fmt::Display) -> Error {
+        Error::corrupt(format!("table {:?}: {problem}", self.schema.name))
+    }
+
+    #[inline(always)]
+    pub(crate) fn version(&self, pointer: Pointer) -> Result<Stored<'a>> {
+        match self.view.image.version(pointer) {
+            Ok(stored) if stored.version.table == self.schema.id => Ok(stored),
+            Ok(_) => Err(self
+                .corrupt(format_args!("the version at {} is another table's", pointer.address()))),
+            Err(error) => Err(error.within(format_args!("table {:?}", self.schema.name))),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn version_if_any(&self, pointer: Option<Pointer>) -> Result<Option<Stored<'a>>> {
+        pointer.map(|pointer| self.version(pointer)).transpose()
+    }
+
+    /// Reads the value of a primary entry.
+    #[inline(always)]
+    pub(crate) fn linked(&self, value: &[u8]) -> Result<Stored<'a>> {
+        self.version(
+            Pointer::decode(&mut Decoder(value))
+                .ok_or_else(|| self.corrupt("a primary entry is malformed"))?,
+        )
+    }
+
+    /// Reads the value of an entry of the deleted tree.
+    #[inline]
+    pub(crate) fn deletion(&self, value: &[u8]) -> Result<Sequence> {
+        Sequence::ending(value)
+            .ok_or_else(|| self.corrupt("an entry for a deleted record is malformed"))
+    }
+
+    /// A record's active version.
+    #[inline]
+    pub(crate) fn active(&self, id: &[u8]) -> Result<Option<Stored<'a>>> {
+        self.view
+            .image
+            .pages
+            .get(self.state.keys[0].live, id)?
+            .map(|value| self.linked(value))
+            .transpose()
+    }
+
+    /// When a record that is not active was deleted, if that is still known.
+    #[inline]
+    pub(crate) fn deleted(&self, id: &[u8]) -> Result<Option<Sequence>> {
+        self.view
+            .image
+            .pages
+            .get(self.state.keys[0].past, id)?
+            .map(|value| self.deletion(value))
+            .transpose()
+    }
+
+    /// The sequence of a record's newest version or deletion.
+    pub(crate) fn newest(&self, id: &[u8]) -> Result<Option<Sequence>> {
+        self.active(id)?
+            .map_or_else(|| self.deleted(id), |active| Ok(Some(active.version.sequence)))
+    }
+
+    /// The record with this id, at this table's point.
+    #[inline]
+    pub(crate) fn find(&self, id: &[u8]) -> Result<Option<Row<'a>>> {
+        match self.active(id)? {
+            Some(active) => self.rewind_active(active),
+            None if self.at == Sequence::NOW => Ok(None),
+            None => self.deleted(id)?.map_or(Ok(None), |deleted| self.rewind(deleted)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn rewind_active(&self, active: Stored<'a>) -> Result<Option<Row<'a>>> {
+        if active.version.sequence <= self.at {
+            return Ok(Some(self.row(active)));
+        }
+        self.rewind(active.version.sequence)
+    }
+
+    /// A record as it stood at this table's point, if its `newest` change came after that.
+    pub(super) fn rewind(&self, newest: Sequence) -> Result<Option<Row<'a>>> {
+        if newest <= self.at {
+            return Ok(None);
+        }
+        Ok(self
+            .version_if_any(self.first_change_after(self.at, newest)?.before)?
+            .map(|stored| self.row(stored)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, stored: Stored<'a>) -> Row<'a> {
+        Row { table: *self, version: stored.version, change: None }
+    }
+}
+
+impl fmt::Debug for Table<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Table").field("name", &self.name()).finish_non_exhaustive()
+    }
+}

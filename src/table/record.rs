@@ -1,0 +1,151 @@
+//! Records that the caller owns: ids, copies to edit, and contents to store.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Row;
+use crate::format::{KeyBytes, Sequence};
+use crate::schema::Layout;
+use crate::{Column, Error, Result, Shape, Value};
+
+/// Names one record of a table, through updates, reopening and compaction.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RecordId(pub(crate) KeyBytes);
+
+impl RecordId {
+    /// The id that [`as_bytes`](Self::as_bytes) gave these bytes for.
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
+
+    /// The id in a form that can be stored.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for RecordId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "RecordId({})", Value::from(self.as_bytes()))
+    }
+}
+
+/// A copy of a record, to keep past its transaction, edit and write back.
+#[derive(Clone, Debug)]
+pub struct Record {
+    id: RecordId,
+    table: String,
+    /// Tells the version that it was copied from.
+    pub(crate) sequence: Sequence,
+    /// The columns that `bytes` follows.
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) has_columns: bool,
+    bytes: Vec<u8>,
+}
+
+impl Record {
+    pub(super) fn of(row: &Row<'_>) -> Result<Self> {
+        let (layout, has_columns) = (row.table.layout.clone(), row.table.shape() == Shape::Columns);
+        let mut bytes = row.bytes().to_vec();
+        if has_columns && row.version.layout != layout.number {
+            layout.encode(&row.values()?, &mut bytes)?;
+        }
+        let (id, table) = (row.id()?, row.table.name().to_owned());
+        Ok(Self { id, table, sequence: row.version.sequence, layout, has_columns, bytes })
+    }
+
+    /// The id of the record that it was copied from.
+    pub fn id(&self) -> &RecordId {
+        &self.id
+    }
+
+    /// The contents of a byte record.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The contents of a byte record, to change.
+    pub fn bytes_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
+    }
+
+    /// Its columns, or its named fields.
+    pub fn columns(&self) -> &[Column] {
+        &self.layout.columns
+    }
+
+    /// The value of a column or field.
+    pub fn get(&self, column: &str) -> Result<Value<'_>> {
+        let column = &self.layout.columns[self.index_of(column)?];
+        match column.field {
+            Some(field) => Ok(field.read(&self.bytes)),
+            None => self.layout.value(&self.bytes, column.id, column.kind),
+        }
+    }
+
+    /// Changes the value of a column or field. A short byte record is padded with spaces to reach it.
+    pub fn set<'v>(&mut self, column: &str, value: impl Into<Value<'v>>) -> Result<()> {
+        let (index, value) = (self.index_of(column)?, value.into());
+        if let Some(field) = self.layout.columns[index].field {
+            let misfit = || {
+                Error::invalid(format!(
+                    "field {column:?} cannot hold {:?} exactly",
+                    value.to_string()
+                ))
+            };
+            let bytes = field.encode(&value).ok_or_else(misfit)?;
+            self.bytes.resize(self.bytes.len().max(field.offset + field.length), b' ');
+            self.bytes[field.offset..][..field.length].copy_from_slice(&bytes);
+            return Ok(());
+        }
+        let mut values =
+            self.layout.values(&self.bytes, &self.layout).collect::<Result<Vec<_>>>()?;
+        values[index] = value.into_owned();
+        let mut bytes = Vec::with_capacity(self.bytes.len());
+        self.layout.encode(&values, &mut bytes)?;
+        self.bytes = bytes;
+        Ok(())
+    }
+
+    fn index_of(&self, column: &str) -> Result<usize> {
+        self.layout.find(column).ok_or_else(|| Error::NoSuchColumn {
+            table: self.table.clone(),
+            column: column.to_owned(),
+        })
+    }
+}
+
+/// What to store or write. It converts from bytes, from a list with a [`Value`] for each column,
+/// and from a [`Record`].
+#[derive(Clone, Copy, Debug)]
+pub struct Contents<'a>(pub(crate) Body<'a>);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Body<'a> {
+    Bytes(&'a [u8]),
+    Values(&'a [Value<'a>]),
+    Record(&'a Record),
+    /// A record of either shape, as the table's present layout stores it.
+    Encoded(&'a [u8]),
+}
+
+macro_rules! contents {
+    ($([$($size:ident)?] $source:ty => $variant:ident,)*) => {$(
+        impl<'a $(, const $size: usize)?> From<&'a $source> for Contents<'a> {
+            #[inline]
+            fn from(contents: &'a $source) -> Self {
+                Self(Body::$variant(contents))
+            }
+        }
+    )*};
+}
+
+contents! {
+    [] [u8] => Bytes,
+    [] Vec<u8> => Bytes,
+    [N] [u8; N] => Bytes,
+    [] [Value<'a>] => Values,
+    [] Vec<Value<'a>> => Values,
+    [N] [Value<'a>; N] => Values,
+    [] Record => Record,
+}

@@ -1,0 +1,140 @@
+//! The tables of one root, and the catalog tree that defines them.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use super::{Table, TableState};
+use crate::btree::Direction;
+use crate::format::{Encoder, KeyBytes, Sequence, TxnNumber};
+use crate::schema::Schema;
+use crate::store::Image;
+use crate::{Error, Result};
+
+/// The keys of the catalog tree.
+pub(crate) enum CatalogKey<'a> {
+    Consumer(&'a str),
+    Definition(u32),
+    Property(u32, &'a str),
+    State(u32),
+}
+
+impl CatalogKey<'_> {
+    pub const CONSUMERS: &'static [u8] = b"c";
+    const DEFINITIONS: &'static [u8] = b"d";
+
+    pub fn encode(self) -> KeyBytes {
+        let mut key = KeyBytes::new();
+        match self {
+            Self::Consumer(name) => key.bytes(Self::CONSUMERS).bytes(name.as_bytes()),
+            Self::Definition(table) => key.bytes(Self::DEFINITIONS).bytes(&table.to_be_bytes()),
+            Self::Property(table, name) => key.u8(b'p').bytes(&table.to_be_bytes()).text(name),
+            Self::State(table) => key.u8(b's').bytes(&table.to_be_bytes()),
+        };
+        key
+    }
+}
+
+/// Every table's definition, by ascending id. Transactions share it until one changes it.
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    pub defined: TxnNumber,
+    pub schemas: Vec<Arc<Schema>>,
+}
+
+impl Catalog {
+    pub fn read(image: &Image) -> Result<Self> {
+        let malformed = || Error::corrupt("a table's definition is malformed");
+        let mut schemas: Vec<Arc<Schema>> = Vec::new();
+        for entry in
+            image.pages.prefixed(image.root.catalog, Direction::Forward, CatalogKey::DEFINITIONS)?
+        {
+            let id = u32::from_be_bytes(*entry?.0[1..].first_chunk().ok_or_else(malformed)?);
+            if schemas.last().is_none_or(|last| last.id != id) {
+                let bytes =
+                    image.pages.blob(image.root.catalog, &CatalogKey::Definition(id).encode())?;
+                schemas.push(
+                    bytes
+                        .and_then(|bytes| Schema::decode(id, &bytes))
+                        .ok_or_else(malformed)?
+                        .into(),
+                );
+            }
+        }
+        Ok(Self { defined: image.root.defined, schemas })
+    }
+}
+
+/// The whole file as one transaction sees it: its tables and its history.
+///
+/// A [`ReadTransaction`](crate::ReadTransaction) dereferences to one, and a write transaction
+/// [lends](crate::WriteTransaction::view) one that includes its own changes.
+pub struct View {
+    pub(crate) image: Image,
+    pub(crate) catalog: Arc<Catalog>,
+    /// One for each schema, read when it is first needed.
+    pub(crate) states: Vec<OnceLock<TableState>>,
+}
+
+impl View {
+    pub(crate) fn new(image: Image, catalog: Arc<Catalog>) -> Self {
+        Self { states: vec![OnceLock::new(); catalog.schemas.len()], image, catalog }
+    }
+
+    /// The table of this name, in any ASCII letter case.
+    pub fn table(&self, name: &str) -> Result<Table<'_>> {
+        self.table_at(self.slot_named(name)?)
+    }
+
+    /// The tables' names, in the order of their creation.
+    pub fn table_names(&self) -> Vec<&str> {
+        self.catalog.schemas.iter().map(|schema| schema.name.as_str()).collect()
+    }
+
+    pub(crate) fn tables(&self) -> impl Iterator<Item = Result<Table<'_>>> {
+        (0..self.states.len()).map(|slot| self.table_at(slot))
+    }
+
+    /// A slot is a table's place in the catalog. Dropping a table moves the later ones.
+    pub(crate) fn slot_named(&self, name: &str) -> Result<usize> {
+        let slot =
+            self.catalog.schemas.iter().position(|schema| schema.name.eq_ignore_ascii_case(name));
+        slot.ok_or_else(|| Error::NoSuchTable { table: name.to_owned() })
+    }
+
+    pub(crate) fn slot_with_id(&self, id: u32) -> Option<usize> {
+        self.catalog.schemas.binary_search_by_key(&id, |schema| schema.id).ok()
+    }
+
+    #[inline]
+    pub(crate) fn table_at(&self, slot: usize) -> Result<Table<'_>> {
+        match self.states[slot].get() {
+            Some(state) => Ok(self.loaded_table(slot, state)),
+            None => self.load_table(slot),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn loaded_table<'a>(&'a self, slot: usize, state: &'a TableState) -> Table<'a> {
+        let schema = &self.catalog.schemas[slot];
+        Table { view: self, schema, state, layout: schema.layout(), at: Sequence::NOW }
+    }
+
+    fn load_table(&self, slot: usize) -> Result<Table<'_>> {
+        let schema = &self.catalog.schemas[slot];
+        let bytes = self
+            .image
+            .pages
+            .blob(self.image.root.catalog, &CatalogKey::State(schema.id).encode())?;
+        let state = bytes.and_then(|bytes| TableState::decode(schema.keys.len(), &bytes));
+        let state = state.ok_or_else(|| {
+            Error::corrupt(format!("the state of table {:?} is malformed", schema.name))
+        })?;
+        Ok(self.loaded_table(slot, self.states[slot].get_or_init(|| state)))
+    }
+}
+
+impl fmt::Debug for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View").field("tables", &self.table_names()).finish_non_exhaustive()
+    }
+}
