@@ -1,1 +1,112 @@
-//! Rust structs as column records.
+//! Rust structs as column records, through serde.
+//!
+//! Fields meet columns by name, in any ASCII letter case. Every conversion is exact or an error.
+
+mod read;
+mod scalars;
+mod write;
+
+use std::fmt;
+
+use crate::{ChangeKind, Error, RecordId, Result, Row, Shape, Source, Table, TableMut, Value};
+use serde::{Deserialize, Serialize};
+
+impl<'a> Row<'a> {
+    /// Reads the row as a struct, by field name. A `&str` or `&[u8]` field borrows from the file.
+    ///
+    /// Columns without a field are passed over. A field whose column is NULL or absent, as in a
+    /// record older than the column, must be an `Option` or have `#[serde(default)]`.
+    pub fn deserialize<T: Deserialize<'a>>(&self) -> Result<T> {
+        read::record(self.columns(), &self.values()?).map_err(|Mismatch(problem)| {
+            let name = std::any::type_name::<T>();
+            Error::invalid(format!("cannot read the record as {name}: {problem}"))
+        })
+    }
+}
+
+impl TableMut<'_> {
+    /// As [`store`](Self::store), from a struct. Columns without a field are NULL.
+    pub fn store_struct<T: Serialize + ?Sized>(&mut self, record: &T) -> Result<RecordId> {
+        let given = given_values(self.view(), record)?;
+        self.store(&given.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>())
+    }
+
+    /// As [`write`](Self::write), from a struct. Columns without a field keep their values, so an
+    /// older program does not erase what a newer one added.
+    pub fn write_struct<T: Serialize + ?Sized>(&mut self, record: &T) -> Result<bool> {
+        self.write(&merged_values(self.view(), record)?)
+    }
+
+    /// As [`put`](Self::put), from a struct: [`write_struct`](Self::write_struct) if the record
+    /// exists, and otherwise [`store_struct`](Self::store_struct).
+    pub fn put_struct<T: Serialize + ?Sized>(&mut self, record: &T) -> Result<Option<ChangeKind>> {
+        self.put(&merged_values(self.view(), record)?)
+    }
+}
+
+/// For each column, the value of the field of its name, if there is one.
+fn given_values<T: Serialize + ?Sized>(
+    table: Table<'_>,
+    record: &T,
+) -> Result<Vec<Option<Value<'static>>>> {
+    let refusal = |Mismatch(problem)| {
+        let (name, table) = (std::any::type_name::<T>(), table.name());
+        Error::invalid(format!("cannot put {name} in table {table:?}: {problem}"))
+    };
+    if table.shape() != Shape::Columns {
+        return Err(refusal(Mismatch("it holds byte records; store bytes instead".into())));
+    }
+    write::record(table.columns(), record).map_err(refusal)
+}
+
+/// The struct's values, and the stored record's for the columns that the struct lacks.
+fn merged_values<T: Serialize + ?Sized>(
+    table: Table<'_>,
+    record: &T,
+) -> Result<Vec<Value<'static>>> {
+    let mut values = given_values(table, record)?;
+    if values.contains(&None) {
+        let mut key = Vec::new();
+        for segment in table.definition().keys.iter().take(1).flat_map(|key| &key.segments) {
+            if let Source::Column(name) = &segment.source {
+                key.push(values[table.column(name)?].clone().unwrap_or_default());
+            }
+        }
+        if let Some(stored) = table.read(key)? {
+            for (value, kept) in values.iter_mut().zip(stored.values()?) {
+                value.get_or_insert_with(|| kept.into_owned());
+            }
+        }
+    }
+    Ok(values.into_iter().map(Option::unwrap_or_default).collect())
+}
+
+/// Why a struct and a record do not fit. It keeps serde's traits off the public [`Error`].
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Mismatch(String);
+
+impl Mismatch {
+    fn in_column(self, name: &str) -> Self {
+        Self(format!("column {name:?}: {self}"))
+    }
+}
+
+impl serde::ser::Error for Mismatch {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self(message.to_string())
+    }
+}
+
+impl serde::de::Error for Mismatch {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self(message.to_string())
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self(format!(
+            "column {field:?} is NULL or absent; make the field an Option, or give it \
+             #[serde(default)]"
+        ))
+    }
+}

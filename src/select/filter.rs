@@ -1,0 +1,102 @@
+//! A condition bound to one table's columns, ready to test rows.
+//!
+//! Binding pushes every `not` down to the tests. A test that meets NULL then simply fails, negated
+//! or not, and that is all that SQL's three-valued logic asks of a filter.
+
+use super::condition::{Join, Node, ViewOf};
+use super::predicate::Predicate;
+use crate::limits::CONDITION_DEPTH;
+use crate::{CTState, ChangeKind, Error, Result, Row, Table};
+
+const KINDS: CTState = CTState::INSERT.union(CTState::UPDATE).union(CTState::DELETE);
+
+#[derive(Debug)]
+pub(super) enum Filter {
+    Join(Join, Vec<Filter>),
+    ChangeType { state: CTState, negated: bool },
+    Test(Box<Predicate>),
+}
+
+/// Parts a condition into its view, if it has one, and the terms that every row must meet.
+pub(super) fn split_view(node: Node) -> Result<(Option<ViewOf>, Vec<Node>)> {
+    let mut terms = match node {
+        Node::Join(Join::And, terms) => terms,
+        node => vec![node],
+    };
+    let mut views = terms.extract_if(.., |term| matches!(term, Node::View(_)));
+    let view = match (views.next(), views.next()) {
+        (Some(Node::View(view)), None) => Some(*view),
+        (None, _) => None,
+        _ => return Err(misplaced_view()),
+    };
+    drop(views);
+    Ok((view, terms))
+}
+
+fn misplaced_view() -> Error {
+    Error::invalid(
+        "a select takes at most one of snapshot, changes and net_change, joined to the rest by `and`",
+    )
+}
+
+impl Filter {
+    /// The filter that keeps the rows that meet all of `terms`; none if there are no terms.
+    pub(super) fn bind_all(terms: Vec<Node>, table: &Table<'_>) -> Result<Option<Self>> {
+        (!terms.is_empty())
+            .then(|| Self::bind(Node::Join(Join::And, terms), false, table))
+            .transpose()
+    }
+
+    fn bind(node: Node, negated: bool, table: &Table<'_>) -> Result<Self> {
+        Ok(match node {
+            Node::Join(join, terms) => {
+                let join = if (join == Join::And) == negated { Join::Or } else { Join::And };
+                let bound = terms.into_iter().map(|term| Self::bind(term, negated, table));
+                let mut terms = bound.collect::<Result<Vec<_>>>()?;
+                if terms.len() == 1 { terms.remove(0) } else { Self::Join(join, terms) }
+            }
+            Node::Not(node) => Self::bind(*node, !negated, table)?,
+            Node::ChangeType(state) => Self::ChangeType { state, negated },
+            Node::Test(operand, test) => match Predicate::bind(operand, test, negated, table)? {
+                Some(predicate) => Self::Test(Box::new(predicate)),
+                None => Self::Join(Join::Or, Vec::new()),
+            },
+            Node::View(_) => return Err(misplaced_view()),
+            Node::TooDeep => {
+                let limit = CONDITION_DEPTH as u64;
+                return Err(Error::Limit {
+                    what: "levels in a condition",
+                    found: limit + 1,
+                    limit,
+                });
+            }
+        })
+    }
+
+    pub(super) fn keeps(&self, row: &Row<'_>) -> Result<bool> {
+        match self {
+            Self::Join(join, terms) => {
+                let decisive = *join == Join::Or;
+                for term in terms {
+                    if term.keeps(row)? == decisive {
+                        return Ok(decisive);
+                    }
+                }
+                Ok(!decisive)
+            }
+            Self::ChangeType { state, negated } => Ok(has_state(row, *state)? != *negated),
+            Self::Test(predicate) => predicate.holds(row),
+        }
+    }
+}
+
+fn has_state(row: &Row<'_>, wanted: CTState) -> Result<bool> {
+    // A change knows its kind; the other bits take a look at the record's history.
+    let state = match row.kind().filter(|_| KINDS.contains(wanted)) {
+        Some(ChangeKind::Insert) => CTState::INSERT,
+        Some(ChangeKind::Update) => CTState::UPDATE,
+        Some(ChangeKind::Delete) => CTState::DELETE,
+        None => row.ct_info()?.state(),
+    };
+    Ok(if wanted.is_empty() { !state.intersects(KINDS) } else { state.intersects(wanted) })
+}

@@ -1,0 +1,64 @@
+//! Sorting rows in memory. With a limit, only about twice that many are held.
+
+use std::cmp::Ordering;
+
+use crate::{RecordId, Result, Row, Value};
+
+/// Rows held beyond twice the limit, so that a small limit does not sort at every other row.
+const SLACK_ROWS: usize = 64;
+
+/// An order that the rows do not come in.
+pub(super) struct Sort {
+    /// The places of columns, each with whether it descends.
+    pub(super) columns: Vec<(usize, bool)>,
+    /// Whether ties go by record id. Otherwise they keep the order in which they came.
+    pub(super) by_id: bool,
+}
+
+struct Held<'a> {
+    values: Vec<Value<'a>>,
+    id: Option<RecordId>,
+    arrival: usize,
+    row: Row<'a>,
+}
+
+impl Sort {
+    /// The first `limit` rows in this order or its reverse; `None` if there are more than `most`.
+    pub(super) fn apply<'a>(
+        &self,
+        rows: impl Iterator<Item = Result<Row<'a>>>,
+        reverse: bool,
+        limit: usize,
+        most: usize,
+    ) -> Result<Option<Vec<Row<'a>>>> {
+        let keep_first = |held: &mut Vec<Held<'a>>| {
+            held.sort_unstable_by(
+                |a, b| if reverse { self.compare(b, a) } else { self.compare(a, b) },
+            );
+            held.truncate(limit);
+        };
+        let mut held = Vec::new();
+        for (arrival, row) in rows.enumerate() {
+            if arrival == most {
+                return Ok(None);
+            }
+            let row = row?;
+            let values = self.columns.iter().map(|&(index, _)| row.value(index));
+            let id = self.by_id.then(|| row.id()).transpose()?;
+            held.push(Held { values: values.collect::<Result<_>>()?, id, arrival, row });
+            if held.len() > limit.saturating_mul(2).saturating_add(SLACK_ROWS) {
+                keep_first(&mut held);
+            }
+        }
+        keep_first(&mut held);
+        Ok(Some(held.into_iter().map(|held| held.row).collect()))
+    }
+
+    fn compare(&self, a: &Held<'_>, b: &Held<'_>) -> Ordering {
+        let pairs = a.values.iter().zip(&b.values).zip(&self.columns);
+        let mut orderings =
+            pairs.map(|((a, b), &(_, descending))| if descending { b.cmp(a) } else { a.cmp(b) });
+        let first_difference = orderings.find(|ordering| ordering.is_ne());
+        first_difference.unwrap_or_else(|| (&a.id, a.arrival).cmp(&(&b.id, b.arrival)))
+    }
+}
