@@ -1,0 +1,276 @@
+//! Changes, in the layouts that their readers expect.
+
+use super::records::{self, integer};
+use super::{Format, Heading, Output, RowWriter, Written, envelope};
+use crate::{ChangeKind, Column, ColumnType, Error, Result, Row, Value};
+
+/// The shape of a change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// In JSONL, an envelope of `op`, `snapshot`, `sequence`, `state`, `record`, `before` and
+    /// `changed`. In other formats `op`, `snapshot`, `sequence`, the columns and `changed`.
+    Native,
+    /// The columns of SQL Server's change data capture, then the table's.
+    Cdc {
+        /// Whether an update also gives a row of its old values.
+        update_old: bool,
+    },
+    /// Debezium's envelope, in JSONL only.
+    Debezium {
+        /// What `source.db` says.
+        database: String,
+    },
+}
+
+/// Writes the rows of a Changes or NetChange view, or the versions of a record.
+pub struct ChangeWriter<'a> {
+    target: Target<'a>,
+    layout: Layout,
+    tables: Vec<Source>,
+    names_table: bool,
+}
+
+enum Target<'a> {
+    Envelopes {
+        output: Output<'a>,
+        rows: u64,
+    },
+    /// `width` counts the columns of all tables together.
+    Rows {
+        writer: RowWriter<'a>,
+        width: usize,
+    },
+}
+
+/// A table whose changes are written.
+pub(super) struct Source {
+    pub name: String,
+    pub headings: Vec<Heading>,
+    /// Where each column lies among those of all tables.
+    places: Vec<usize>,
+}
+
+/// A row, and what it stands for.
+pub(super) struct Change<'a> {
+    pub table: &'a Source,
+    pub row: Row<'a>,
+    /// The row is part of a first, full copy, so whatever its past, it is new to the reader.
+    pub is_copy: bool,
+}
+
+impl<'a> Change<'a> {
+    pub(super) fn kind(&self) -> Option<ChangeKind> {
+        if self.is_copy { Some(ChangeKind::Insert) } else { self.row.kind() }
+    }
+
+    pub(super) fn op(&self) -> &'static str {
+        match self.kind() {
+            Some(ChangeKind::Insert) => "insert",
+            Some(ChangeKind::Update) => "update",
+            Some(ChangeKind::Delete) => "delete",
+            None => "untracked",
+        }
+    }
+
+    pub(super) fn before(&self) -> Result<Option<Vec<Value<'a>>>> {
+        match self.kind() {
+            Some(ChangeKind::Insert) | None => Ok(None),
+            Some(_) => self.row.before()?.as_ref().map(records::values).transpose(),
+        }
+    }
+
+    pub(super) fn changed_names(&self) -> Result<Vec<&'a str>> {
+        let changed = if self.is_copy { Vec::new() } else { records::changed(&self.row)? };
+        Ok(changed.into_iter().map(|column| self.table.headings[column].name.as_str()).collect())
+    }
+
+    /// One bit a column, the first column's lowest, spelled as SQL Server shows it.
+    fn update_mask(&self) -> Result<String> {
+        let columns = self.table.headings.len();
+        let set = match self.kind() {
+            Some(ChangeKind::Update) => records::changed(&self.row)?,
+            _ => (0..columns).collect(),
+        };
+        let mut mask = vec![0u8; columns.div_ceil(8)];
+        for column in set {
+            mask[column / 8] |= 1 << (column % 8);
+        }
+        mask.reverse();
+        Ok(format!("0x{}", Value::from(mask).to_string().to_ascii_uppercase()))
+    }
+
+    /// The table's values in their places among the `width` columns of all tables.
+    fn spread(&self, values: Vec<Value<'a>>, width: usize) -> Vec<Value<'a>> {
+        let mut all = vec![Value::Null; width];
+        for (value, &place) in values.into_iter().zip(&self.table.places) {
+            all[place] = value;
+        }
+        all
+    }
+
+    fn native_row(&self, width: usize) -> Result<Vec<Value<'a>>> {
+        let info = self.row.ct_info()?;
+        let snapshot = info.snapshot().map(|number| integer(number.0));
+        let mut row = vec![self.op().into(), snapshot.into(), integer(info.sequence())];
+        row.extend(self.spread(records::values(&self.row)?, width));
+        let changed = self.changed_names()?;
+        row.push((!changed.is_empty()).then(|| changed.join(",")).into());
+        Ok(row)
+    }
+
+    fn cdc_rows(&self, width: usize, update_old: bool) -> Result<Vec<Vec<Value<'a>>>> {
+        let info = self.row.ct_info()?;
+        let commit = Value::from(info.commit()?.map(|commit| integer(commit.sequence)));
+        let mask = Value::from(self.update_mask()?);
+        let row = |operation: i32, values| {
+            let start = [commit.clone(), integer(info.sequence()), operation.into(), mask.clone()];
+            start.into_iter().chain(self.spread(values, width)).collect()
+        };
+        let values = records::values(&self.row)?;
+        Ok(match self.kind() {
+            Some(ChangeKind::Delete) => vec![row(1, values)],
+            Some(ChangeKind::Insert) | None => vec![row(2, values)],
+            Some(ChangeKind::Update) => {
+                let old = if update_old { self.before()? } else { None };
+                old.map(|old| row(3, old)).into_iter().chain([row(4, values)]).collect()
+            }
+        })
+    }
+}
+
+impl<'a> ChangeWriter<'a> {
+    /// For the changes of one table, whose rows have these columns.
+    pub fn new(
+        output: Output<'a>,
+        layout: Layout,
+        table: &str,
+        columns: &[Column],
+    ) -> Result<Self> {
+        Self::begin(output, layout, &[(table, columns)], false)
+    }
+
+    /// For the changes of several tables. Each row begins with its `table`, and a format with
+    /// columns has those of all the tables, shared where their names are the same.
+    pub fn for_tables(
+        output: Output<'a>,
+        layout: Layout,
+        tables: &[(&str, &[Column])],
+    ) -> Result<Self> {
+        Self::begin(output, layout, tables, true)
+    }
+
+    fn begin(
+        output: Output<'a>,
+        layout: Layout,
+        tables: &[(&str, &[Column])],
+        names_table: bool,
+    ) -> Result<Self> {
+        let mut all = Vec::new();
+        let source = |(name, columns): &(&str, &[Column])| {
+            let headings = records::headings(columns);
+            let places = headings.iter().map(|heading| place_of(heading, &mut all)).collect();
+            Source { name: (*name).into(), headings, places }
+        };
+        let tables = tables.iter().map(source).collect();
+        let target = match (&layout, output.format) {
+            (Layout::Native | Layout::Debezium { .. }, Format::Jsonl) => {
+                Target::Envelopes { output, rows: 0 }
+            }
+            (Layout::Debezium { .. }, format) => {
+                return Err(Error::invalid(format!(
+                    "Debezium's envelopes are jsonl, not {format}"
+                )));
+            }
+            _ => {
+                let writer = RowWriter::new(output, flat_headings(&layout, &all, names_table))?;
+                Target::Rows { writer, width: all.len() }
+            }
+        };
+        Ok(Self { target, layout, tables, names_table })
+    }
+
+    /// Writes a change of `table`.
+    pub fn write(&mut self, table: &str, row: &Row<'_>) -> Result<()> {
+        self.write_change(table, row, false)
+    }
+
+    /// Writes a record of a full copy of `table`: an insert, or for Debezium a read.
+    pub fn write_copy(&mut self, table: &str, row: &Row<'_>) -> Result<()> {
+        self.write_change(table, row, true)
+    }
+
+    fn write_change(&mut self, name: &str, row: &Row<'_>, is_copy: bool) -> Result<()> {
+        let width = row.columns().len().max(1);
+        let table =
+            self.tables.iter().find(|table| table.name == name && table.places.len() == width);
+        let table = table.ok_or_else(|| {
+            Error::invalid(format!("the writer was not given table {name:?} with these columns"))
+        })?;
+        let change = Change { table, row: *row, is_copy };
+        let name = self.names_table.then_some(name);
+        match &mut self.target {
+            Target::Envelopes { output, rows } => {
+                *rows += 1;
+                match &self.layout {
+                    Layout::Debezium { database } => {
+                        envelope::debezium(output, &change, name, database)
+                    }
+                    _ => envelope::native(output, &change, name),
+                }
+            }
+            Target::Rows { writer, width } => {
+                let rows = match self.layout {
+                    Layout::Cdc { update_old } => change.cdc_rows(*width, update_old)?,
+                    _ => vec![change.native_row(*width)?],
+                };
+                rows.into_iter().try_for_each(|mut row| {
+                    row.splice(..0, name.map(Value::from));
+                    writer.write(&row)
+                })
+            }
+        }
+    }
+
+    /// Completes the output. Without this call, a file is not written.
+    pub fn finish(self) -> Result<Written> {
+        match self.target {
+            Target::Rows { writer, .. } => writer.finish(),
+            Target::Envelopes { output, rows } => {
+                output.finish().map(|()| Written { rows, ..Written::default() })
+            }
+        }
+    }
+}
+
+/// Finds or adds the column of this name in `all`.
+fn place_of(heading: &Heading, all: &mut Vec<Heading>) -> usize {
+    let Some(place) = all.iter().position(|other| other.name.eq_ignore_ascii_case(&heading.name))
+    else {
+        all.push(heading.clone());
+        return all.len() - 1;
+    };
+    if all[place].kind != heading.kind {
+        all[place].kind = None;
+    }
+    place
+}
+
+fn flat_headings(layout: &Layout, own: &[Heading], names_table: bool) -> Vec<Heading> {
+    use ColumnType::{Integer, Text};
+    let (first, last): (&[_], &[_]) = match layout {
+        Layout::Cdc { .. } => (
+            &[
+                ("__$start_lsn", Integer),
+                ("__$seqval", Integer),
+                ("__$operation", Integer),
+                ("__$update_mask", Text),
+            ],
+            &[],
+        ),
+        _ => (&[("op", Text), ("snapshot", Integer), ("sequence", Integer)], &[("changed", Text)]),
+    };
+    let added = |&(name, kind): &(&str, ColumnType)| Heading::beside(own, name, kind);
+    let first = names_table.then_some(&("table", Text)).into_iter().chain(first);
+    first.map(added).chain(own.iter().cloned()).chain(last.iter().map(added)).collect()
+}

@@ -1,0 +1,52 @@
+//! CSV that tells NULL from empty text, as PostgreSQL's does. The `csv` crate cannot.
+
+use std::fmt::Write;
+
+use super::rows::Encoder;
+use super::{Heading, Output};
+use crate::{Result, Value};
+
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+pub(super) struct Csv {
+    line: String,
+}
+
+impl Csv {
+    pub(super) fn begin(output: &mut Output<'_>, headings: &[Heading]) -> Result<Self> {
+        let names: Vec<Value<'_>> = headings.iter().map(|heading| (&heading.name).into()).collect();
+        let mut csv = Self { line: String::new() };
+        csv.write(output, &names)?;
+        Ok(csv)
+    }
+
+    fn text(&mut self, text: &str) {
+        if text.is_empty() || text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+            self.line.extend(["\"", &text.replace('"', "\"\""), "\""]);
+        } else {
+            self.line.push_str(text);
+        }
+    }
+}
+
+impl Encoder for Csv {
+    fn write(&mut self, output: &mut Output<'_>, values: &[Value<'_>]) -> Result<()> {
+        self.line.clear();
+        for (index, value) in values.iter().enumerate() {
+            if index > 0 {
+                self.line.push(',');
+            }
+            match value {
+                Value::Text(text) if output.escape_formulas && text.starts_with(FORMULA_STARTS) => {
+                    self.text(&format!("'{text}"));
+                }
+                Value::Text(text) => self.text(text),
+                Value::Bytes(bytes) if bytes.is_empty() => self.text(""),
+                // Readers skip a blank line, which would lose the row.
+                Value::Null if values.len() == 1 => self.text(""),
+                other => _ = write!(self.line, "{other}"),
+            }
+        }
+        output.line(self.line.as_bytes())
+    }
+}

@@ -1,0 +1,64 @@
+//! A table's whole history as a slowly changing dimension of type 2.
+
+use super::{Heading, Output, RowWriter, Written, records};
+use crate::{CTInfo, ChangeKind, ColumnType, Result, Timestamp, View};
+
+/// Writes every retained version, by key and oldest first: the columns, `valid_from`, `valid_to`
+/// (exclusive, and NULL while current) and `is_current`.
+///
+/// A version begins at the time of its snapshot or, in a file that tracks commits, of its commit.
+/// One that is older than the retained history begins where that does, and one that is still open
+/// begins now.
+pub fn scd2(output: Output<'_>, view: &View, table: &str) -> Result<Written> {
+    let table = view.table(table)?;
+    let histories = table.histories()?;
+    let clock = Clock {
+        beginning: view.snapshot(table.oldest_position()?)?.time,
+        now: Timestamp::now(),
+        by_commit: view.settings().track_commits,
+    };
+    let own = records::headings(table.columns());
+    let period = [
+        Heading::beside(&own, "valid_from", ColumnType::Timestamp),
+        Heading::beside(&own, "valid_to", ColumnType::Timestamp),
+        Heading::beside(&own, "is_current", ColumnType::Bool),
+    ];
+    let mut writer = RowWriter::new(output, own.into_iter().chain(period))?;
+    for history in histories {
+        let history = history?;
+        let starts = clock.starts(&history)?;
+        for (index, version) in history.iter().enumerate() {
+            if version.row().kind() != Some(ChangeKind::Delete) {
+                let end = starts.get(index + 1).copied();
+                let mut row = records::values(&version.row())?;
+                row.extend([starts[index].into(), end.into(), end.is_none().into()]);
+                writer.write(&row)?;
+            }
+        }
+    }
+    writer.finish()
+}
+
+struct Clock {
+    beginning: Timestamp,
+    now: Timestamp,
+    by_commit: bool,
+}
+
+impl Clock {
+    /// When each version began. The times never decrease, so no two periods overlap.
+    fn starts(&self, history: &[CTInfo<'_>]) -> Result<Vec<Timestamp>> {
+        let mut latest = self.beginning;
+        let start = |version: &CTInfo<'_>| {
+            if version.row().kind().is_some() {
+                let commit = if self.by_commit { version.commit()? } else { None };
+                // A snapshot that was filled in later has an earlier time than its commits.
+                let known =
+                    commit.map(|commit| commit.time).into_iter().chain(version.time()).min();
+                latest = latest.max(known.unwrap_or(self.now));
+            }
+            Ok(latest)
+        };
+        history.iter().map(start).collect()
+    }
+}
