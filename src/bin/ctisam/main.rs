@@ -1,3 +1,113 @@
-//! The command line.
+//! The `ctisam` program. Each command parses its arguments, calls the library and prints.
 
-fn main() {}
+mod args;
+mod context;
+mod create;
+mod exit;
+mod failure;
+mod import;
+mod info;
+mod load;
+mod report;
+mod snapshots;
+mod sql;
+mod sync;
+mod upkeep;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use context::Context;
+use failure::{Failure, Result};
+
+const AFTER_HELP: &str = "\
+A POINT is a snapshot number, -1 for the newest, -2 for the one before, beginning, now, a label
+or a time: 2024-01-31, '2024-01-31 17:00', 2024-01-31T17:00:00Z, 'yesterday 17:00', 'friday 17:00'.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused with nothing changed, 4 busy or locked,
+5 no such point, 6 damaged or not a ctisam file.
+
+Example:
+  ctisam load bank.ism accounts monday.csv --key id
+  ctisam load bank.ism accounts tuesday.csv
+  ctisam diff bank.ism";
+
+/// Keeps tables and their whole history in one file.
+#[derive(Parser)]
+#[command(name = "ctisam", version, after_help = AFTER_HELP, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Load(load::Command),
+    #[command(flatten)]
+    Create(create::Command),
+    #[command(flatten)]
+    Report(report::Command),
+    #[command(flatten)]
+    Sql(sql::Command),
+    #[command(flatten)]
+    Snapshots(snapshots::Command),
+    #[command(flatten)]
+    Sync(sync::Command),
+    #[command(flatten)]
+    Import(import::Command),
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
+    /// Print a script that completes commands and flags in your shell
+    #[command(after_help = "Example:\n  source <(ctisam completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, context } =
+        Arguments::from_arg_matches(&grammar().get_matches()).unwrap_or_else(|error| error.exit());
+    let outcome = match command {
+        Command::Load(command) => command.run(&context),
+        Command::Create(command) => command.run(&context),
+        Command::Report(command) => command.run(&context),
+        Command::Sql(command) => command.run(&context),
+        Command::Snapshots(command) => command.run(&context),
+        Command::Sync(command) => command.run(&context),
+        Command::Import(command) => command.run(&context),
+        Command::Upkeep(command) => command.run(&context),
+        Command::Completions { shell } => completions(shell, &context),
+    };
+    outcome.unwrap_or_else(Failure::report)
+}
+
+/// In every command, `-1` is a value and not a flag.
+fn grammar() -> clap::Command {
+    Arguments::command().mut_subcommands(|command| command.allow_negative_numbers(true))
+}
+
+fn completions(shell: clap_complete::Shell, context: &Context) -> Result<ExitCode> {
+    // Straight to standard output, the generator would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut grammar(), "ctisam", &mut script);
+    context.print(String::from_utf8_lossy(&script).trim_end())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_command_is_consistent_and_shows_an_example() {
+        super::grammar().debug_assert();
+        for command in super::grammar().get_subcommands() {
+            let help = command.clone().render_long_help().to_string();
+            let example = help.split_once("Example").map_or("", |(_, example)| example);
+            assert!(example.contains(&format!("ctisam {}", command.get_name())), "{help}");
+        }
+    }
+}

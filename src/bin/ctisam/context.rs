@@ -1,0 +1,161 @@
+//! What every command shares: the global flags, and the ways of talking to the user.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use ctisam::export::Written;
+use ctisam::local_time::Zone;
+use ctisam::{Database, Error, Point, Snapshot, View, Wait};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::{Failure, Result, exit};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Context {
+    /// How long to wait for a busy file or a locked record
+    #[arg(long, global = true, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    wait: Duration,
+
+    /// The zone of times without an offset, like Europe/Oslo, UTC or +02:00 [default: local]
+    #[arg(long, global = true, value_name = "ZONE", allow_hyphen_values = true)]
+    tz: Option<Zone>,
+
+    /// Read a file that nothing can change, such as one on read-only media, without a lock file
+    #[arg(long, global = true)]
+    immutable: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("give a number of seconds, like 0, 2.5 or 600")
+}
+
+impl Context {
+    /// Opens a file that must exist.
+    pub fn open(&self, file: &Path) -> Result<Database> {
+        Ok(Database::options().wait(self.wait()).immutable(self.immutable).open(file)?)
+    }
+
+    /// Opens a file to change it, creating it if it is missing.
+    pub fn create(&self, file: &Path) -> Result<Database> {
+        self.check_mutable()?;
+        Ok(Database::options().wait(self.wait()).create(true).open(file)?)
+    }
+
+    pub fn check_mutable(&self) -> Result<()> {
+        if self.immutable { Err(Error::Immutable.into()) } else { Ok(()) }
+    }
+
+    pub fn wait(&self) -> Wait {
+        if self.wait.is_zero() { Wait::No } else { Wait::For(self.wait) }
+    }
+
+    /// The zone of `--tz`, if that was given.
+    pub fn given_zone(&self) -> Option<Zone> {
+        self.tz.clone()
+    }
+
+    pub fn zone(&self) -> Zone {
+        self.given_zone().unwrap_or_else(Zone::local)
+    }
+
+    /// Reads a POINT. If it is a time, says which snapshot that chose.
+    pub fn point(&self, view: &View, text: &str) -> Result<Point> {
+        let point = self.zone().point(text)?;
+        match point {
+            Point::Time(time) => {
+                let snapshot = view.snapshot(time)?;
+                let at_snapshot = view.position(time)? == view.position(snapshot.number)?;
+                let chosen = if at_snapshot { "" } else { "a commit after " };
+                self.note(format_args!("{text} is {chosen}{}", describe(&snapshot)));
+            }
+            Point::Label(_) => {
+                view.snapshot(point.clone()).map_err(|error| match error {
+                    Error::NoSuchSnapshot { .. } => Failure::from(error).hint(
+                        "`ctisam log FILE` lists the labels; a time is written like 2024-01-31, \
+                         '2024-01-31 17:00' or 'friday 17:00'",
+                    ),
+                    other => other.into(),
+                })?;
+            }
+            _ => {}
+        }
+        Ok(point)
+    }
+
+    /// To be called after applying a snapshot: warns from 90% of the limit.
+    pub fn warn_near_limit(&self, database: &Database) -> Result<()> {
+        if let Some(warning) = exit::limit_warning(&*database.read()?) {
+            self.warn(warning);
+        }
+        Ok(())
+    }
+
+    /// A bar on standard error, if that is a terminal, which goes away when dropped. With no
+    /// `total` it shows only the time taken.
+    pub fn progress(&self, doing: &'static str, total: Option<u64>) -> ProgressBar {
+        let (bar, template) = match total {
+            Some(total) => (ProgressBar::new(total), "{msg} {wide_bar} {percent}%, {eta} left"),
+            None => (ProgressBar::no_length(), "{msg} {spinner} {elapsed}"),
+        };
+        if let Ok(style) = ProgressStyle::with_template(template) {
+            bar.set_style(style);
+        }
+        let bar = bar.with_message(doing).with_finish(ProgressFinish::AndClear);
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        bar
+    }
+
+    /// Says what will be lost and, unless `yes`, asks whether to go on.
+    pub fn confirm(&self, loss: &str, yes: bool) -> Result<()> {
+        self.note(loss);
+        if yes {
+            return Ok(());
+        }
+        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+            return Err(Failure::usage("there is no terminal to ask on; add --yes to go ahead"));
+        }
+        write!(io::stderr(), "Go ahead? [y/N] ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        match answer.trim().to_ascii_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Failure::refused("cancelled; nothing was changed")),
+        }
+    }
+
+    /// Writes a line of data, such as a JSON summary, to standard output.
+    pub fn print(&self, data: impl Display) -> Result<()> {
+        Ok(writeln!(io::stdout(), "{}", exit::printable_lines(data))?)
+    }
+
+    /// Writes a message to standard error.
+    pub fn note(&self, message: impl Display) {
+        exit::say(message);
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        self.note(format_args!("warning: {message}"));
+    }
+
+    /// Passes on what a writer had to say.
+    pub fn wrote(&self, written: &Written) {
+        written.warnings.iter().for_each(|warning| self.warn(warning));
+    }
+}
+
+/// Like `snapshot 3 "month-end" of 2024-01-31T17:00:00Z`.
+pub fn describe(snapshot: &Snapshot) -> String {
+    let label = snapshot.label.as_ref().map(|label| format!(" {label:?}")).unwrap_or_default();
+    format!("snapshot {}{label} of {}", snapshot.number.0, snapshot.time)
+}
+
+/// Like `1 record` or `2 records`.
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,61 @@
+//! Messages and exit codes, the same for `ctisam` and `ctutl`.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use ctisam::export::printable;
+use ctisam::{Error, View};
+
+pub const FAILED: u8 = 1;
+pub const REFUSED: u8 = 3;
+const BUSY: u8 = 4;
+const NO_SUCH_POINT: u8 = 5;
+const DAMAGED: u8 = 6;
+
+pub const LIMIT_ADVICE: &str = "free old snapshots with `ctisam free FILE --keep N`, or see \
+    `ctisam config FILE` with --keep N or --max-snapshots N";
+
+/// The exit code that scripts see for this error.
+pub fn code(error: &Error) -> u8 {
+    match error {
+        Error::Invalid { .. }
+        | Error::Duplicate { .. }
+        | Error::Limit { .. }
+        | Error::SnapshotLimit { .. }
+        | Error::NoRollback
+        | Error::ConsumerInTheWay { .. }
+        | Error::Immutable
+        | Error::NotTracked { .. }
+        | Error::TableExists { .. }
+        | Error::NoSuchTable { .. }
+        | Error::NoSuchKey { .. }
+        | Error::NoSuchColumn { .. }
+        | Error::NoSuchConsumer { .. } => REFUSED,
+        Error::Busy { .. } | Error::Locked { .. } => BUSY,
+        Error::NoSuchSnapshot { .. } | Error::HistoryFreed { .. } | Error::Diverged => {
+            NO_SUCH_POINT
+        }
+        Error::Corrupt { .. } | Error::NewerFormat { .. } | Error::NotADatabase { .. } => DAMAGED,
+        _ => FAILED,
+    }
+}
+
+/// Writes a message to standard error, with its control characters spelled out. If nobody is
+/// listening, the work still goes on.
+pub fn say(message: impl Display) {
+    _ = writeln!(io::stderr(), "{}", printable_lines(message));
+}
+
+/// Like [`printable`], but lines stay lines.
+pub fn printable_lines(text: impl Display) -> String {
+    text.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// What to warn of after applying a snapshot, from 90% of the limit.
+pub fn limit_warning(view: &View) -> Option<String> {
+    let (count, settings) = (view.snapshot_count(), view.settings());
+    let limit = settings.max_snapshots;
+    let levels_off = settings.keep.is_some_and(|keep| count <= keep && keep < limit);
+    (u64::from(count) * 10 >= u64::from(limit) * 9 && !levels_off)
+        .then(|| format!("the file holds {count} of its {limit} snapshots; {LIMIT_ADVICE}"))
+}

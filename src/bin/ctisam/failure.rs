@@ -1,0 +1,97 @@
+//! Why a command stopped, and how that is told.
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use ctisam::Error;
+
+use crate::exit;
+
+const USAGE: u8 = 2;
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// A library error with `?`, or a message of the program's own.
+pub struct Failure {
+    /// Nothing, when the reader of our output has simply gone.
+    message: Option<String>,
+    hint: Option<String>,
+    code: u8,
+}
+
+impl Failure {
+    /// The arguments make no sense together.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(message, USAGE)
+    }
+
+    /// The command was understood and declined, with nothing changed.
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(message, exit::REFUSED)
+    }
+
+    /// Any other failure.
+    pub fn other(message: impl Into<String>) -> Self {
+        Self::new(message, exit::FAILED)
+    }
+
+    /// Sets the line that says what to type next.
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    fn new(message: impl Into<String>, code: u8) -> Self {
+        Self { message: Some(message.into()), hint: None, code }
+    }
+
+    fn closed_pipe() -> Self {
+        Self { message: None, hint: None, code: 0 }
+    }
+
+    pub fn report(self) -> ExitCode {
+        if let Some(message) = self.message {
+            exit::say(format_args!("error: {message}"));
+        }
+        if let Some(hint) = self.hint {
+            exit::say(format_args!("hint: {hint}"));
+        }
+        self.code.into()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let hint = match &error {
+            Error::Io { action: "write", source, .. } if source.kind() == ErrorKind::BrokenPipe => {
+                return Self::closed_pipe();
+            }
+            Error::Io { source, .. } if source.kind() == ErrorKind::ReadOnlyFilesystem => {
+                Some("--immutable reads a file on read-only media")
+            }
+            Error::Busy { .. } | Error::Locked { .. } => Some("--wait SECONDS waits longer"),
+            Error::NoSuchSnapshot { .. } | Error::HistoryFreed { .. } => {
+                Some("`ctisam log FILE` lists the snapshots")
+            }
+            Error::NoSuchTable { .. } | Error::NoSuchColumn { .. } | Error::NoSuchKey { .. } => {
+                Some("`ctisam info FILE` lists the tables, with their columns and keys")
+            }
+            Error::NotTracked { .. } => Some("`ctutl -a FILE` turns tracking on"),
+            Error::SnapshotLimit { .. } => Some(exit::LIMIT_ADVICE),
+            Error::ConsumerInTheWay { .. } => {
+                Some("`ctisam consumers FILE` shows their positions; --force goes ahead anyway")
+            }
+            Error::Corrupt { .. } => Some("`ctisam salvage FILE DEST` copies what is intact"),
+            _ => None,
+        };
+        Self { hint: hint.map(Into::into), ..Self::new(error.to_string(), exit::code(&error)) }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::BrokenPipe => Self::closed_pipe(),
+            _ => Self::other(error.to_string()),
+        }
+    }
+}

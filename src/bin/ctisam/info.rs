@@ -1,0 +1,147 @@
+//! The description of a file, for people and as JSON.
+
+use ctisam::export::printable;
+use ctisam::{Column, Database, DuplicateOrder, KeyDef, Segment, Settings, Shape, Source, Table};
+use indicatif::HumanBytes;
+use serde_json::{Map, Value, json};
+
+use crate::context::plural;
+use crate::{Context, Result};
+
+/// Named facts, each as a script reads it and as a person does.
+#[derive(Default)]
+pub struct Facts {
+    members: Map<String, Value>,
+    lines: Vec<String>,
+}
+
+impl Facts {
+    fn add(&mut self, name: &str, value: impl Into<Value>) {
+        let value = value.into();
+        let shown = match (&value, value.as_u64()) {
+            (Value::Null, _) => "none".into(),
+            (Value::Bool(yes), _) => if *yes { "yes" } else { "no" }.into(),
+            (Value::String(text), _) => text.clone(),
+            (_, Some(bytes)) if name.ends_with("_bytes") && bytes >= 1024 => {
+                format!("{bytes} ({})", HumanBytes(bytes))
+            }
+            _ => value.to_string(),
+        };
+        self.lines.push(format!("{:<19}{shown}", name.replace('_', " ")));
+        self.members.insert(name.into(), value);
+    }
+
+    pub fn print(self, context: &Context, json: bool) -> Result<()> {
+        if json {
+            context.print(Value::from(self.members))
+        } else {
+            context.print(self.lines.join("\n"))
+        }
+    }
+}
+
+pub fn settings(settings: &Settings) -> Facts {
+    let mut facts = Facts::default();
+    facts.add("max_snapshots", settings.max_snapshots);
+    facts.add("keep", settings.keep);
+    facts.add("track", if settings.track_commits { "commits" } else { "snapshots" });
+    facts.add("no_rollback", settings.no_rollback);
+    facts
+}
+
+pub fn print(context: &Context, database: &Database, json: bool) -> Result<()> {
+    // Before our own read begins, so that it is not counted among the readers.
+    let stats = database.stats()?;
+    let view = database.read()?;
+    let snapshots = view.snapshots()?;
+    let mut facts = settings(&view.settings());
+    facts.add("snapshots", view.snapshot_count());
+    facts.add("beginning", snapshots.first().map(|snapshot| snapshot.number.0));
+    facts.add("newest_snapshot", snapshots.last().map(|snapshot| snapshot.number.0));
+    facts.add("consumers", view.consumers()?.len());
+    facts.add("readers", stats.readers);
+    facts.add("oldest_reader_lag", stats.oldest_reader_lag);
+    facts.add("format_version", stats.format_version);
+    facts.add("file_bytes", stats.file_bytes);
+    facts.add("live_bytes", stats.live_bytes);
+    facts.add("history_bytes", stats.history_bytes);
+    facts.add("index_bytes", stats.index_bytes);
+    facts.add("dead_bytes", stats.dead_bytes);
+    facts.add("free_bytes", stats.free_bytes);
+    let mut tables = Vec::new();
+    for name in view.table_names() {
+        let table = view.table(name)?;
+        facts.lines.push(String::new());
+        facts.lines.extend(table_lines(&table)?.iter().map(|line| printable(line).into()));
+        tables.push(table_json(&table)?);
+    }
+    facts.members.insert("tables".into(), tables.into());
+    facts.print(context, json)
+}
+
+fn table_lines(table: &Table<'_>) -> Result<Vec<String>> {
+    let records = plural(table.count()?, "record");
+    let size = match table.shape() {
+        Shape::Fixed(bytes) => format!(" of {bytes} bytes"),
+        Shape::Variable(bytes) => format!(" of up to {bytes} bytes"),
+        _ => String::new(),
+    };
+    let tracked = if table.is_tracked() { "tracked" } else { "not tracked" };
+    let mut lines = vec![format!("table {}: {records}{size}, {tracked}", table.name())];
+    lines.extend(table.columns().iter().map(|column| {
+        let place = column.field.map(|field| format!(", {}", range(field.offset, field.length)));
+        format!("  column {}: {}{}", column.name, column.kind, place.unwrap_or_default())
+    }));
+    for (number, key) in table.definition().keys.iter().enumerate() {
+        let segments: Vec<_> = key.segments.iter().map(segment).collect();
+        let order = duplicates(key).map_or("unique".into(), |order| format!("duplicates {order}"));
+        lines.push(format!("  key {number} {:?}: {}; {order}", key.name, segments.join(", ")));
+    }
+    Ok(lines)
+}
+
+fn table_json(table: &Table<'_>) -> Result<Value> {
+    let column = |column: &Column| json!({ "name": column.name, "type": column.kind.to_string() });
+    let key = |key: &KeyDef| {
+        let segments: Vec<_> = key.segments.iter().map(segment).collect();
+        json!({ "name": key.name, "segments": segments, "duplicates": duplicates(key) })
+    };
+    let (shape, record_bytes) = match table.shape() {
+        Shape::Fixed(bytes) => ("fixed", Some(bytes)),
+        Shape::Variable(bytes) => ("variable", Some(bytes)),
+        _ => ("columns", None),
+    };
+    Ok(json!({
+        "name": table.name(),
+        "records": table.count()?,
+        "tracked": table.is_tracked(),
+        "shape": shape,
+        "record_bytes": record_bytes,
+        "columns": table.columns().iter().map(column).collect::<Value>(),
+        "keys": table.definition().keys.iter().map(key).collect::<Value>(),
+    }))
+}
+
+fn segment(segment: &Segment) -> String {
+    let direction = if segment.descending { " descending" } else { "" };
+    match &segment.source {
+        Source::Column(name) => format!("{name}{direction}"),
+        Source::Bytes { offset, length, kind } => {
+            format!("{} {kind:?}{direction}", range(*offset, *length)).to_lowercase()
+        }
+        other => format!("{other:?}{direction}"),
+    }
+}
+
+/// Counted from 1, as in a definition file.
+fn range(offset: usize, length: usize) -> String {
+    format!("bytes {}-{}", offset + 1, offset + length)
+}
+
+fn duplicates(key: &KeyDef) -> Option<&'static str> {
+    key.duplicates.map(|order| match order {
+        DuplicateOrder::Fifo => "fifo",
+        DuplicateOrder::Lifo => "lifo",
+        _ => "by primary key",
+    })
+}

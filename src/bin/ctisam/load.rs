@@ -1,0 +1,14 @@
+//! The `load` command.
+
+use std::process::ExitCode;
+
+use crate::{Context, Result};
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _context: &Context) -> Result<ExitCode> {
+        match self {}
+    }
+}

@@ -1,0 +1,317 @@
+//! The commands that read records and their history.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand, ValueEnum};
+use ctisam::export::{self, ChangeWriter, Format, Layout, Written};
+use ctisam::{CTInfo, CTState, Select, Shape, Table, Value, Where};
+
+use crate::args::{LayoutArgs, OutputArgs};
+use crate::{Context, Result};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print a table's records, now or as of a point in history
+    #[command(after_help = "Examples:
+  ctisam select bank.ism accounts --where \"branch = 'Oslo'\" --limit 10
+  ctisam select bank.ism accounts --as-of 'friday 17:00' --output friday.xlsx")]
+    Select(SelectArgs),
+
+    /// Print a table's changes between two points, oldest first
+    #[command(after_help = "Examples:
+  ctisam changes bank.ism accounts --from -2 --to -1 --format jsonl
+  ctisam changes bank.ism accounts --from month-end --net --type insert,delete
+  ctisam changes bank.ism accounts --layout cdc --update-old")]
+    Changes(ChangesArgs),
+
+    /// Show what differs between two points, for people to read
+    #[command(after_help = "Examples:
+  ctisam diff bank.ism
+  ctisam diff bank.ism accounts --from yesterday --to now")]
+    Diff(DiffArgs),
+
+    /// Print every version of one record, or of all records with their periods
+    #[command(after_help = "Examples:
+  ctisam history bank.ism accounts 1042
+  ctisam history bank.ism accounts --scd2 --output accounts.parquet")]
+    History(HistoryArgs),
+
+    /// List the snapshots, with what changed in each
+    #[command(after_help = "Example:\n  ctisam log bank.ism")]
+    Log(LogArgs),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        context.wrote(&match self {
+            Self::Select(args) => args.run(context)?,
+            Self::Changes(args) => args.run(context)?,
+            Self::Diff(args) => args.run(context)?,
+            Self::History(args) => args.run(context)?,
+            Self::Log(args) => args.run(context)?,
+        });
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(Args)]
+struct Filter {
+    /// Only the rows that match, like: branch = 'Oslo' and "Date added" >= '2020-01-01'
+    #[arg(long = "where", value_name = "EXPR")]
+    condition: Option<String>,
+
+    /// At most this many rows
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+impl Filter {
+    fn apply(&self, view: Where) -> Result<Select> {
+        let select = Select::from(match &self.condition {
+            Some(condition) => view.and(condition.parse()?),
+            None => view,
+        });
+        Ok(match self.limit {
+            Some(limit) => select.limit(limit),
+            None => select,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct SelectArgs {
+    /// The data file
+    file: PathBuf,
+    /// The table
+    table: String,
+
+    /// The table as it stood at this point
+    #[arg(long, value_name = "POINT")]
+    as_of: Option<String>,
+
+    /// In the order of this key, by name or number [default: the primary key]
+    #[arg(long, value_name = "KEY")]
+    by: Option<String>,
+
+    /// From last to first
+    #[arg(long)]
+    reverse: bool,
+
+    #[command(flatten)]
+    filter: Filter,
+
+    /// Print which key would be searched, instead of the rows
+    #[arg(long)]
+    explain: bool,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl SelectArgs {
+    fn run(self, context: &Context) -> Result<Written> {
+        let view = context.open(&self.file)?.read()?;
+        let mut table = view.table(&self.table)?;
+        if let Some(point) = &self.as_of {
+            table = table.as_of(context.point(&view, point)?)?;
+        }
+        let mut select = self.filter.apply(Where::all())?;
+        if let Some(key) = &self.by {
+            select = match key.parse::<usize>() {
+                Ok(number) => select.by(number),
+                Err(_) => select.by(key.as_str()),
+            };
+        }
+        if self.reverse {
+            select = select.reverse();
+        }
+        if self.explain {
+            return context.print(table.explain(select)?).map(|()| Written::default());
+        }
+        let rows = table.select(select)?;
+        Ok(export::records(self.output.open(&self.file)?, &table, rows)?)
+    }
+}
+
+#[derive(Args)]
+pub struct ChangesArgs {
+    /// The data file
+    file: PathBuf,
+    /// The table
+    table: String,
+
+    /// The changes after this point
+    #[arg(long, value_name = "POINT", default_value = "beginning")]
+    from: String,
+
+    /// The changes up to and including this point
+    #[arg(long, value_name = "POINT", default_value = "now")]
+    to: String,
+
+    /// Only the difference between the two points, one row a record
+    #[arg(long)]
+    net: bool,
+
+    /// Only these kinds of change, separated by commas
+    #[arg(long = "type", value_name = "KINDS", value_delimiter = ',', ignore_case = true)]
+    kinds: Vec<Kind>,
+
+    #[command(flatten)]
+    filter: Filter,
+    #[command(flatten)]
+    layout: LayoutArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Insert,
+    Update,
+    Delete,
+}
+
+impl ChangesArgs {
+    fn run(self, context: &Context) -> Result<Written> {
+        let layout = self.layout.layout(&self.file)?;
+        let view = context.open(&self.file)?.read()?;
+        let table = view.table(&self.table)?;
+        let (from, to) = (context.point(&view, &self.from)?, context.point(&view, &self.to)?);
+        let mut range =
+            if self.net { Where::net_change(from, to) } else { Where::changes(from, to) };
+        if !self.kinds.is_empty() {
+            let states = self.kinds.iter().map(|kind| match kind {
+                Kind::Insert => CTState::INSERT,
+                Kind::Update => CTState::UPDATE,
+                Kind::Delete => CTState::DELETE,
+            });
+            range = range.and(Where::change_type(states.collect()));
+        }
+        let rows = table.select(self.filter.apply(range)?)?;
+        let output = self.output.open_for(&self.file, &layout)?;
+        let mut writer = ChangeWriter::new(output, layout, table.name(), rows.columns())?;
+        for row in rows {
+            writer.write(table.name(), &row?)?;
+        }
+        Ok(writer.finish()?)
+    }
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    /// The data file
+    file: PathBuf,
+    /// The table [default: every tracked table]
+    table: Option<String>,
+
+    /// The earlier point
+    #[arg(long, value_name = "POINT", default_value = "-2")]
+    from: String,
+
+    /// The later point
+    #[arg(long, value_name = "POINT", default_value = "-1")]
+    to: String,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl DiffArgs {
+    fn run(self, context: &Context) -> Result<Written> {
+        let view = context.open(&self.file)?.read()?;
+        let names = self.table.as_deref().map_or_else(|| view.table_names(), |name| vec![name]);
+        let mut tables =
+            names.iter().map(|name| view.table(name)).collect::<Result<Vec<_>, _>>()?;
+        tables.retain(|table| table.is_tracked() || self.table.is_some());
+        if tables.is_empty() {
+            context.note("no table is tracked, so there is nothing to compare");
+        }
+        let (from, to) = (context.point(&view, &self.from)?, context.point(&view, &self.to)?);
+        Ok(export::diff(self.output.open_or(&self.file, Format::Table)?, &tables, from, to)?)
+    }
+}
+
+#[derive(Args)]
+pub struct HistoryArgs {
+    /// The data file
+    file: PathBuf,
+    /// The table
+    table: String,
+
+    /// The record's primary key, one argument a part; '' is NULL
+    #[arg(value_name = "KEYPART", required_unless_present = "scd2")]
+    key: Vec<String>,
+
+    /// All versions of all records, with valid_from, valid_to and is_current, in UTC
+    #[arg(long, conflicts_with = "key")]
+    scd2: bool,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl HistoryArgs {
+    fn run(self, context: &Context) -> Result<Written> {
+        let view = context.open(&self.file)?.read()?;
+        if self.scd2 {
+            return Ok(export::scd2(self.output.open(&self.file)?, &view, &self.table)?);
+        }
+        let table = view.table(&self.table)?;
+        let versions = self.versions(&table)?;
+        if versions.is_empty() {
+            let key = self.key.join(", ");
+            context
+                .note(format_args!("table {:?} keeps no record with the key {key}", table.name()));
+        }
+        let output = self.output.open(&self.file)?;
+        let mut writer = ChangeWriter::new(output, Layout::Native, table.name(), table.columns())?;
+        for version in versions {
+            writer.write(table.name(), &version.row())?;
+        }
+        Ok(writer.finish()?)
+    }
+
+    /// A shell cannot tell NULL from empty text. Loads store NULL, so that is looked for first.
+    fn versions<'a>(&self, table: &Table<'a>) -> Result<Vec<CTInfo<'a>>> {
+        let as_typed: Vec<Value<'_>> = self.key.iter().map(Value::from).collect();
+        if table.shape() != Shape::Columns || !self.key.iter().any(String::is_empty) {
+            return Ok(table.history(as_typed)?);
+        }
+        let with_nulls = self.key.iter().map(|part| (!part.is_empty()).then_some(part).into());
+        let versions = table.history(with_nulls.collect::<Vec<Value<'_>>>())?;
+        if !versions.is_empty() {
+            return Ok(versions);
+        }
+        match table.history(as_typed) {
+            // Only a text column can hold empty text.
+            Err(ctisam::Error::Invalid { .. }) => Ok(versions),
+            other => Ok(other?),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct LogArgs {
+    /// The data file
+    file: PathBuf,
+
+    /// A row for each table that a snapshot changed
+    #[arg(long)]
+    by_table: bool,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl LogArgs {
+    fn run(self, context: &Context) -> Result<Written> {
+        let view = context.open(&self.file)?.read()?;
+        let write = if self.by_table { export::log_by_table } else { export::log };
+        let written = write(self.output.open(&self.file)?, &view)?;
+        if written.rows == 0 {
+            context.note("no table is tracked, so there are no snapshots");
+        }
+        Ok(written)
+    }
+}

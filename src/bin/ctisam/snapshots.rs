@@ -1,0 +1,297 @@
+//! The commands that make, undo and free snapshots, and the settings that govern them.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ArgGroup, Args, Subcommand, ValueEnum};
+use ctisam::{Counts, Database, Error, Point, SnapshotNumber, View};
+use serde_json::json;
+
+use crate::args::SnapshotArgs;
+use crate::context::{describe, plural};
+use crate::{Context, Failure, Result, info};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Close the open changes under the next snapshot number
+    #[command(after_help = "Example:\n  ctisam snapshot bank.ism --label month-end")]
+    Snapshot(ApplyArgs),
+
+    /// Go back to a point, erasing every later snapshot and change
+    #[command(after_help = "Example:\n  ctisam rollback bank.ism --to -2")]
+    Rollback(RollbackArgs),
+
+    /// Restore the contents of a point as a new snapshot, erasing nothing
+    #[command(after_help = "Example:\n  ctisam revert bank.ism --to -2 --message 'bad extract'")]
+    Revert(RevertArgs),
+
+    /// Drop old history, so that its space is used again
+    #[command(after_help = "Examples:
+  ctisam free bank.ism --keep 30
+  ctisam free bank.ism --older-than 90d")]
+    Free(FreeArgs),
+
+    /// Show or change a file's settings
+    #[command(after_help = "Example:\n  ctisam config bank.ism --keep 90")]
+    Config(ConfigArgs),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Snapshot(args) => args.run(context, None),
+            Self::Rollback(args) => args.run(context),
+            Self::Revert(RevertArgs { to, apply }) => apply.run(context, Some(&to)),
+            Self::Free(args) => args.run(context),
+            Self::Config(args) => args.run(context),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(Args)]
+pub struct RevertArgs {
+    /// The point whose contents come back
+    #[arg(long, value_name = "POINT")]
+    to: String,
+
+    #[command(flatten)]
+    apply: ApplyArgs,
+}
+
+#[derive(Args)]
+pub struct ApplyArgs {
+    /// The data file
+    file: PathBuf,
+
+    #[command(flatten)]
+    snapshot: SnapshotArgs,
+
+    /// Print the snapshot's number and counts as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl ApplyArgs {
+    fn run(self, context: &Context, revert_to: Option<&str>) -> Result<()> {
+        let mut new = self.snapshot.snapshot(context)?;
+        let database = context.open(&self.file)?;
+        let mut transaction = database.write()?;
+        let mut reverted = None;
+        if let Some(text) = revert_to {
+            let point = context.point(transaction.view(), text)?;
+            new = new.source(format!("revert to {}", name(transaction.view(), &point)?));
+            reverted = Some(transaction.revert(point)?);
+        }
+        let number = transaction.apply_snapshot(&new)?;
+        let snapshot = transaction.view().snapshot(number)?;
+        transaction.commit()?;
+
+        let Counts { inserts, updates, deletes, .. } = reverted.unwrap_or_else(|| snapshot.total());
+        if self.json {
+            context.print(json!({
+                "snapshot": number.0,
+                "inserted": inserts,
+                "updated": updates,
+                "deleted": deletes,
+                "time": snapshot.time.to_string(),
+            }))?;
+        } else {
+            let counts = format!("{inserts} inserted, {updates} updated, {deletes} deleted");
+            context.note(format_args!("snapshot {}: {counts}", number.0));
+        }
+        context.warn_near_limit(&database)
+    }
+}
+
+/// The point, in words that will mean the same later.
+fn name(view: &View, point: &Point) -> Result<String> {
+    let number = view.snapshot(point.clone())?.number;
+    let is_snapshot =
+        *point != Point::Now && view.position(point.clone())? == view.position(number)?;
+    Ok(if is_snapshot { format!("snapshot {}", number.0) } else { point.to_string() })
+}
+
+#[derive(Args)]
+pub struct RollbackArgs {
+    /// The data file
+    file: PathBuf,
+
+    /// The point to go back to; -1 undoes only the open changes
+    #[arg(long, value_name = "POINT")]
+    to: String,
+
+    /// Do not ask; required off a terminal
+    #[arg(long, short)]
+    yes: bool,
+
+    /// Go back even behind a consumer, which then needs a full copy
+    #[arg(long)]
+    force: bool,
+}
+
+impl RollbackArgs {
+    fn run(self, context: &Context) -> Result<()> {
+        context.check_mutable()?;
+        let database = context.open(&self.file)?;
+        let view = database.read()?;
+        if view.settings().no_rollback {
+            return Err(Error::NoRollback.into());
+        }
+        let point = context.point(&view, &self.to)?;
+        if point == Point::Now {
+            return Err(Failure::usage(
+                "--to now would undo nothing; --to -1 undoes the open changes",
+            ));
+        }
+        // While the question waits, a new snapshot could give `-2` or a label another meaning.
+        let (name, target) = (name(&view, &point)?, Point::from(view.position(point)?));
+        let loss = loss(&view, &target)?;
+        drop(view);
+        context.confirm(&format!("rolling back to {name} erases {loss}"), self.yes)?;
+        if !self.yes && loss != self::loss(&*database.read()?, &target)? {
+            return Err(Failure::refused("the file changed meanwhile; run the command again"));
+        }
+        let roll_back = if self.force { Database::force_rollback } else { Database::rollback };
+        let undone = roll_back(&database, target)?;
+        context.note(format_args!("rolled back to {name}, undoing {}", changes(undone)));
+        Ok(())
+    }
+}
+
+fn loss(view: &View, target: &Point) -> Result<String> {
+    let kept = view.snapshot(target.clone())?.number;
+    let mut later = view.snapshots()?;
+    later.retain(|snapshot| snapshot.number > kept);
+    let applied = later.iter().fold(Counts::default(), |sum, snapshot| sum + snapshot.total());
+    let open = view.open_counts()?.iter().fold(Counts::default(), |sum, (_, counts)| sum + *counts);
+    let snapshots = match &later[..] {
+        [] => "no snapshot".into(),
+        [only] => format!("snapshot {} ({})", only.number.0, changes(applied)),
+        [first, .., last] => {
+            let (count, first, last) = (later.len(), first.number.0, last.number.0);
+            format!("{count} snapshots, {first} to {last} ({})", changes(applied))
+        }
+    };
+    let at_snapshot = view.position(kept)? == view.position(target.clone())?;
+    let loss = format!("{snapshots} and {}", plural(open.total(), "open change"));
+    Ok(if at_snapshot { loss } else { format!("what was committed after it, out of {loss}") })
+}
+
+fn changes(counts: Counts) -> String {
+    [(counts.inserts, "insert"), (counts.updates, "update"), (counts.deletes, "delete")]
+        .map(|(count, kind)| plural(count, kind))
+        .join(", ")
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("extent").required(true))]
+pub struct FreeArgs {
+    /// The data file
+    file: PathBuf,
+
+    /// Make this point the beginning; it can still be viewed
+    #[arg(long, value_name = "POINT", group = "extent")]
+    through: Option<String>,
+
+    /// Keep the changes of the newest N snapshots
+    #[arg(long, value_name = "N", group = "extent")]
+    keep: Option<usize>,
+
+    /// Free the snapshots older than this, like 12h, 90d, 6w, 18mo or 7y
+    #[arg(long, value_name = "AGE", group = "extent")]
+    older_than: Option<String>,
+
+    /// Free even past a consumer, which then needs a full copy
+    #[arg(long)]
+    force: bool,
+}
+
+impl FreeArgs {
+    fn run(self, context: &Context) -> Result<()> {
+        context.check_mutable()?;
+        let database = context.open(&self.file)?;
+        let through = self.through(context, &*database.read()?)?;
+        let free = if self.force { Database::force_free } else { Database::free };
+        match through.map_or(Ok(0), |number| free(&database, number))? {
+            0 => context.note("nothing to free"),
+            freed => context.note(format_args!(
+                "freed {}; history now begins at {}",
+                plural(freed, "snapshot"),
+                describe(&database.read()?.snapshot(Point::Beginning)?)
+            )),
+        }
+        Ok(())
+    }
+
+    /// The snapshot that is to become the beginning.
+    fn through(&self, context: &Context, view: &View) -> Result<Option<SnapshotNumber>> {
+        if let Some(point) = &self.through {
+            return Ok(Some(view.snapshot(context.point(view, point)?)?.number));
+        }
+        let mut snapshots = view.snapshots()?;
+        if let Some(age) = &self.older_than {
+            let cutoff = context.zone().ago(age)?;
+            snapshots.retain(|snapshot| snapshot.time <= cutoff);
+        }
+        Ok(snapshots.iter().nth_back(self.keep.unwrap_or(0)).map(|snapshot| snapshot.number))
+    }
+}
+
+#[derive(Args)]
+pub struct ConfigArgs {
+    /// The data file
+    file: PathBuf,
+
+    /// How many snapshots the file may hold, up to 1000000
+    #[arg(long, value_name = "N")]
+    max_snapshots: Option<u32>,
+
+    /// As each snapshot is applied, free all but the newest N, though never past a consumer
+    #[arg(long, value_name = "N")]
+    keep: Option<u32>,
+
+    /// Stop freeing snapshots as new ones are applied
+    #[arg(long, conflicts_with = "keep")]
+    no_keep: bool,
+
+    /// Which changes are kept
+    #[arg(long, ignore_case = true)]
+    track: Option<Track>,
+
+    /// Refuse every rollback from now on; this cannot be undone
+    #[arg(long)]
+    no_rollback: bool,
+
+    /// Print the settings as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Track {
+    /// Every committed change, with its time
+    Commits,
+    /// One change a record in each snapshot
+    Snapshots,
+}
+
+impl ConfigArgs {
+    fn run(self, context: &Context) -> Result<()> {
+        let database = context.open(&self.file)?;
+        let sets_a_value = self.max_snapshots.or(self.keep).is_some() || self.track.is_some();
+        if sets_a_value || self.no_keep || self.no_rollback {
+            let mut transaction = database.write()?;
+            let mut settings = transaction.view().settings();
+            settings.max_snapshots = self.max_snapshots.unwrap_or(settings.max_snapshots);
+            settings.keep = self.keep.or(settings.keep).filter(|_| !self.no_keep);
+            if let Some(track) = self.track {
+                settings.track_commits = track == Track::Commits;
+            }
+            settings.no_rollback |= self.no_rollback;
+            transaction.configure(settings)?;
+            transaction.commit()?;
+        }
+        info::settings(&database.read()?.settings()).print(context, self.json)
+    }
+}
