@@ -1,0 +1,93 @@
+//! What a table remembers between loads beyond its definition, and the guards that it sets.
+
+use serde::{Deserialize, Serialize};
+
+use super::Options;
+use super::names::{self, Names};
+use super::report::{counted, quoted};
+use crate::{Column, Counts, Error, Result, Source, Table, TableMut};
+
+const PROPERTY: &str = "ctisam.load";
+const DEFAULT_MAX_DELETED: f64 = 50.0;
+/// In a smaller table, a few ordinary deletes would be a large share.
+const DEFAULT_GUARD_FROM_ROWS: u64 = 100;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Policy {
+    ignore: Vec<String>,
+    max_deleted: Option<f64>,
+    max_changed: Option<f64>,
+}
+
+impl Policy {
+    /// The policy that `stored` remembers, as `options` amend it.
+    pub fn new(stored: Option<Table>, options: &Options) -> Result<Self> {
+        let remembered = stored.map(Self::remembered).transpose()?.unwrap_or_default();
+        let given = [options.max_deleted, options.max_changed];
+        if given.into_iter().flatten().any(|percent| !(0.0..=100.0).contains(&percent)) {
+            return Err(Error::invalid("--max-deleted and --max-changed take 0 to 100 percent"));
+        }
+        let ignore = options.ignore.as_ref().unwrap_or(&remembered.ignore);
+        Ok(Self {
+            ignore: ignore.iter().map(|name| options.renamed(name).to_owned()).collect(),
+            max_deleted: options.max_deleted.or(remembered.max_deleted),
+            max_changed: options.max_changed.or(remembered.max_changed),
+        })
+    }
+
+    fn remembered(table: Table) -> Result<Self> {
+        let Some(json) = table.property(PROPERTY)? else { return Ok(Self::default()) };
+        serde_json::from_slice(&json).map_err(|error| {
+            Error::invalid(format!(
+                "the table's property {PROPERTY:?} is another program's: {error}"
+            ))
+        })
+    }
+
+    pub fn remember(&self, table: &mut TableMut) -> Result<()> {
+        if Self::remembered(table.view())? == *self {
+            return Ok(());
+        }
+        let json = serde_json::to_vec(self).map_err(|error| Error::invalid(error.to_string()))?;
+        table.set_property(PROPERTY, Some(&json))
+    }
+
+    /// For each of the table's columns, whether a difference in it alone is no change.
+    pub fn ignored(&self, table: Table, options: &Options) -> Result<Vec<bool>> {
+        let primary = &table.definition().keys[0];
+        for name in options.ignore.iter().flatten() {
+            let Column { name, .. } =
+                super::columns::column(table.columns(), options.renamed(name), "--ignore")?;
+            let is_it =
+                |source: &Source| matches!(source, Source::Column(key) if names::same(key, name));
+            if primary.segments.iter().any(|segment| is_it(&segment.source)) {
+                let name = quoted(name);
+                return Err(Error::invalid(format!("--ignore names {name}, a column of the key")));
+            }
+        }
+        let ignored: Names = self.ignore.iter().collect();
+        Ok(table.columns().iter().map(|column| ignored.contains(&column.name)).collect())
+    }
+
+    /// Refuses `counts` that are too large a share of the `stored` rows.
+    pub fn guard(&self, counts: Counts, stored: u64, options: &Options) -> Result<()> {
+        let default = (stored >= DEFAULT_GUARD_FROM_ROWS).then_some(DEFAULT_MAX_DELETED);
+        let max_deleted = self.max_deleted.or(default).filter(|_| !options.allow_empty);
+        let guards = [
+            ("delete", counts.deletes, "--max-deleted", max_deleted),
+            ("update", counts.updates, "--max-changed", self.max_changed),
+        ];
+        for (verb, count, flag, limit) in guards {
+            let percent = 100.0 * count as f64 / stored.max(1) as f64;
+            if let Some(limit) = limit.filter(|&limit| percent > limit && !options.force) {
+                return Err(Error::invalid(format!(
+                    "it would {verb} {count} of the table's {} ({percent:.1}%), and {flag} is \
+                     {limit}%; if the extract is right, give --force",
+                    counted(stored, "row")
+                )));
+            }
+        }
+        Ok(())
+    }
+}

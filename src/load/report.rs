@@ -1,0 +1,99 @@
+//! What a load tells its caller, while it runs and when it is done.
+
+use std::fmt;
+
+use crate::{Counts, SnapshotNumber};
+
+/// What a load did, or in a dry run would have done.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The snapshot that it applied, if any.
+    pub snapshot: Option<SnapshotNumber>,
+    /// The rows in the extract.
+    pub rows: u64,
+    /// The records that it inserted, updated and deleted.
+    pub counts: Counts,
+    /// The rows that the table held already.
+    pub unchanged: u64,
+    /// Whether it created the table.
+    pub created: bool,
+    /// The columns that it added to an existing table.
+    pub added_columns: Vec<String>,
+    /// The name under which it archived the table, to start anew with another key.
+    pub archived_as: Option<String>,
+    /// What the person in charge of the extract should know.
+    pub warnings: Vec<Warning>,
+}
+
+/// Something unusual about an extract that was loaded all the same.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message explains its fields")]
+pub enum Warning {
+    /// The extract lacks a column that held values.
+    #[non_exhaustive]
+    MissingColumn { column: String },
+    /// Rows have nothing in a key column.
+    #[non_exhaustive]
+    EmptyKey { rows: u64, first_line: u64 },
+    /// Rows were left out because another has their key.
+    #[non_exhaustive]
+    DuplicatesSkipped { rows: u64 },
+    /// A space follows every separator of the first row.
+    PaddedValues,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MissingColumn { column } => write!(
+                f,
+                "column {column:?} is missing from the extract, so it is NULL in the rows loaded; \
+                 its history stays"
+            ),
+            Self::EmptyKey { rows, first_line } => write!(
+                f,
+                "a key column is empty in {}, first on line {first_line}; empty counts as a key \
+                 value like any other",
+                counted(*rows, "row")
+            ),
+            Self::DuplicatesSkipped { rows } => {
+                write!(f, "skipped {} with a duplicate key", counted(*rows, "row"))
+            }
+            Self::PaddedValues => f.write_str(
+                "a space follows each separator, and text keeps it: values are never trimmed",
+            ),
+        }
+    }
+}
+
+/// How far a load has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are counts of what the variant names")]
+pub enum Progress {
+    /// Bytes of the extract read. A stream has no total.
+    Reading { done: u64, total: Option<u64> },
+    /// Rows of the extract compared with the table.
+    Merging { done: u64, total: u64 },
+}
+
+/// "1 row", "2 rows".
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Users' text for a message: in quotes, with control characters escaped, and cut if long.
+pub(super) fn quoted(text: &str) -> String {
+    const SHOWN_CHARACTERS: usize = 80;
+    match text.char_indices().nth(SHOWN_CHARACTERS) {
+        Some((cut, _)) => format!("{:?}…", &text[..cut]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// Names for a message.
+pub(super) fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    names.into_iter().map(|name| quoted(name.as_ref())).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,166 @@
+//! Reads a cell's text as a value of its column's type. Any spelling with one reading is accepted;
+//! one with two is refused, naming the flag that settles it.
+
+mod number;
+mod time;
+
+use jiff::tz::Offset;
+
+use super::report::quoted;
+use super::{DecimalMark, Options};
+use crate::local_time::Zone;
+use crate::{ColumnType, Date, Decimal, Timestamp, Value};
+use time::Written;
+
+/// Databases write 9999-12-31 for "never", which no zone should move past the calendar's end.
+const LAST_YEAR: i16 = 9999;
+
+/// Why a cell is no value of its column.
+#[derive(Debug)]
+pub(super) enum Misfit {
+    WrongType,
+    OtherDecimalMark,
+    AmbiguousNumber,
+    AmbiguousDate,
+    /// A reason in words, complete with what to do.
+    Other(String),
+}
+
+pub(super) struct Spelling<'a> {
+    nulls: &'a [String],
+    decimal_mark: Option<DecimalMark>,
+    date_format: Option<String>,
+    zone: Option<&'a Zone>,
+}
+
+impl<'a> Spelling<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self {
+            nulls: &options.nulls,
+            decimal_mark: options.decimal_mark,
+            date_format: options.date_format.as_deref().map(time::strptime_format),
+            zone: options.zone.as_ref(),
+        }
+    }
+
+    #[inline]
+    pub fn value<'t>(&self, text: &'t str, kind: ColumnType) -> Result<Value<'t>, Misfit> {
+        match kind {
+            _ if self.is_null(text) => Ok(Value::Null),
+            ColumnType::Text => Ok(text.into()),
+            _ => self.typed(text.trim(), kind),
+        }
+    }
+
+    fn is_null(&self, text: &str) -> bool {
+        self.nulls.iter().any(|null| null == text)
+    }
+
+    fn typed(&self, text: &str, kind: ColumnType) -> Result<Value<'static>, Misfit> {
+        let number = || number::plain(text, self.decimal_mark);
+        let value = match kind {
+            _ if text.is_empty() || self.is_null(text) => Some(Value::Null),
+            ColumnType::Text => Some(text.to_owned().into()),
+            ColumnType::Bytes => hexadecimal(text).map(Value::from),
+            ColumnType::Bool => boolean(text).map(Value::from),
+            ColumnType::Integer => self.integer(text)?,
+            ColumnType::Decimal => Decimal::parse(&number()?).map(Value::from),
+            ColumnType::Float => float(&number()?).map(Value::from),
+            ColumnType::Date => Some(self.date(text)?.into()),
+            ColumnType::Timestamp => Some(self.timestamp(text)?.into()),
+        };
+        value.ok_or(Misfit::WrongType)
+    }
+
+    fn integer(&self, text: &str) -> Result<Option<Value<'static>>, Misfit> {
+        if let Ok(whole) = text.parse::<i64>() {
+            return Ok(Some(whole.into()));
+        }
+        if self.decimal_mark.is_none() && number::reads_both_ways(text, '.') {
+            return Err(Misfit::AmbiguousNumber);
+        }
+        let decimal = Decimal::parse(&number::plain(text, self.decimal_mark)?);
+        Ok(decimal.and_then(|decimal| Value::from(decimal).convert(ColumnType::Integer)))
+    }
+
+    fn date(&self, text: &str) -> Result<Date, Misfit> {
+        let Written { date, time, .. } = time::read(text, self.date_format.as_deref())?;
+        if time != jiff::civil::Time::midnight() {
+            return Err(Misfit::Other(
+                "has a time of day; make the column a timestamp with --type".into(),
+            ));
+        }
+        Date::new(date.year().into(), date.month() as u8, date.day() as u8).ok_or(Misfit::WrongType)
+    }
+
+    fn timestamp(&self, text: &str) -> Result<Timestamp, Misfit> {
+        let Written { date, time, offset } = time::read(text, self.date_format.as_deref())?;
+        if time.subsec_nanosecond() % 1_000 != 0 {
+            let problem =
+                "is finer than a microsecond; round it, or make the column text with --type";
+            return Err(Misfit::Other(problem.into()));
+        }
+        let local = date.to_datetime(time);
+        let offset = match (offset, self.zone) {
+            (None, Some(zone)) if date.year() < LAST_YEAR => {
+                let unsettled = |error| Misfit::Other(format!("is no one time in --tz: {error}"));
+                return zone.resolve(local).map_err(unsettled);
+            }
+            _ => offset.unwrap_or(Offset::UTC),
+        };
+        let since_epoch =
+            local.duration_since(Offset::UTC.to_datetime(jiff::Timestamp::UNIX_EPOCH));
+        Ok(Timestamp::from_micros(
+            (since_epoch - offset.duration_since(Offset::UTC)).as_micros() as i64
+        ))
+    }
+
+    /// What is wrong with `text`, and what to do.
+    pub fn explain(&self, text: &str, kind: ColumnType, misfit: Misfit) -> String {
+        let as_null = format!("if it stands for no value, give --null {}", quoted(text));
+        let problem = match (misfit, kind) {
+            (Misfit::Other(problem), _) => problem,
+            (Misfit::AmbiguousDate, _) => "is ambiguous; give --date-format %d/%m/%Y or \
+                --date-format %m/%d/%Y, with the file's own separators"
+                .into(),
+            (Misfit::AmbiguousNumber, _) => {
+                "is ambiguous; give --decimal-point for 1,234.5 or --decimal-comma for 1.234,5"
+                    .into()
+            }
+            (Misfit::OtherDecimalMark, _) if self.decimal_mark == Some(DecimalMark::Comma) => {
+                "is not a number like 1.234,5; leave out --decimal-comma if it has a point".into()
+            }
+            (Misfit::OtherDecimalMark, _) => {
+                "is not a number like 1,234.5; for 1.234,5 give --decimal-comma".into()
+            }
+            (Misfit::WrongType, ColumnType::Date | ColumnType::Timestamp) => format!(
+                "is not a {kind} in a known spelling; give its own with --date-format, as in \
+                 %d/%m/%y, or {as_null}"
+            ),
+            (Misfit::WrongType, _) => {
+                format!("does not fit the type {kind}; widen the column with --type, or {as_null}")
+            }
+        };
+        format!("{} {problem}", quoted(text))
+    }
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    let is_among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    let is_true = is_among(["true", "t", "yes", "y", "1"]);
+    (is_true || is_among(["false", "f", "no", "n", "0"])).then_some(is_true)
+}
+
+/// Digits too large for a float would parse as infinity.
+fn float(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|float: &f64| float.is_finite() || !text.contains(char::is_numeric))
+}
+
+fn hexadecimal(text: &str) -> Option<Vec<u8>> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let pairs = text.as_bytes().chunks(2);
+    pairs.map(|pair| Some((digit(pair[0])? * 16 + digit(*pair.get(1)?)?) as u8)).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,131 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+fn read(options: &Options, kind: ColumnType, text: &str) -> Result<String, String> {
+    let spelling = Spelling::new(options);
+    let value = spelling.value(text, kind).map(|value| value.to_string());
+    value.map_err(|misfit| spelling.explain(text, kind, misfit))
+}
+
+#[track_caller]
+fn reads(options: &Options, kind: ColumnType, spellings: &[&str], expected: &str) {
+    for text in spellings {
+        assert_eq!(read(options, kind, text).as_deref(), Ok(expected), "{text}");
+    }
+}
+
+#[track_caller]
+fn refuses(options: &Options, kind: ColumnType, spellings: &[&str], flag: &str) {
+    for text in spellings {
+        let message = read(options, kind, text).expect_err(text);
+        assert!(message.contains(flag), "{message}");
+    }
+}
+
+#[test]
+fn numbers_with_one_reading_are_read() {
+    let plain = Options::default();
+    let negative = ["-1234.5", " −1234.5 ", "(1,234.5)", "1 234.5-", "-1'234.5", "-1.2345E3"];
+    reads(&plain, ColumnType::Decimal, &negative, "-1234.5");
+    reads(&plain, ColumnType::Float, &negative, "-1234.5");
+    reads(&plain, ColumnType::Integer, &["1,000,000", "+1000000", "1000000.0", "1e6"], "1000000");
+
+    let comma = Options { decimal_mark: Some(DecimalMark::Comma), ..Options::default() };
+    reads(&comma, ColumnType::Decimal, &["1234,5", "1.234,5", "1\u{a0}234,5"], "1234.5");
+    reads(&comma, ColumnType::Integer, &["1.000", "1000,0"], "1000");
+    refuses(&comma, ColumnType::Decimal, &["1.5", "1,234.5", "0.123"], "leave out --decimal-comma");
+
+    let point = Options { decimal_mark: Some(DecimalMark::Point), ..Options::default() };
+    reads(&point, ColumnType::Integer, &["1,000", "1000.000"], "1000");
+}
+
+#[test]
+fn other_numbers_are_refused() {
+    let plain = Options::default();
+    refuses(&plain, ColumnType::Decimal, &["1,234", "(1,234)"], "is ambiguous");
+    refuses(&plain, ColumnType::Integer, &["1,000", "1.000"], "is ambiguous");
+    refuses(&plain, ColumnType::Decimal, &["12,5", "1.234,5", "0,123"], "give --decimal-comma");
+    let words = ["n/a", "#DIV/0!", "NaN", "about 5", "1 2", "--1", "(-1)", "5%", "１２", "-"];
+    refuses(&plain, ColumnType::Decimal, &words, "--null");
+    refuses(&plain, ColumnType::Integer, &["1.5", "9223372036854775808"], "--type");
+    refuses(&plain, ColumnType::Float, &["1e999"], "--type");
+}
+
+#[test]
+fn dates_with_one_reading_are_read() {
+    let plain = Options::default();
+    let spellings = [
+        "2024-01-31",
+        "20240131",
+        "2024/1/31",
+        "31.01.2024",
+        "1/31/2024",
+        "31-JAN-2024",
+        "January 31, 2024",
+        "2024-01-31T00:00:00",
+        "1/31/2024 12:00:00 AM",
+    ];
+    reads(&plain, ColumnType::Date, &spellings, "2024-01-31");
+    reads(&plain, ColumnType::Date, &["02/02/2024", "2 Feb 2024"], "2024-02-02");
+    refuses(&plain, ColumnType::Date, &["01/02/2024", "1.2.2024 00:00"], "is ambiguous");
+    refuses(&plain, ColumnType::Date, &["31/01/24", "45322", "2024-02-30"], "--date-format");
+    refuses(&plain, ColumnType::Date, &["2024-01-31 17:00"], "timestamp");
+}
+
+#[test]
+fn a_date_format_settles_the_order() {
+    for format in ["%d/%m/%Y", "dd/mm/yyyy"] {
+        let options = Options { date_format: Some(format.into()), ..Options::default() };
+        reads(&options, ColumnType::Date, &["01/02/2024", "1/2/2024", "2024-02-01"], "2024-02-01");
+        reads(&options, ColumnType::Timestamp, &["01/02/2024 9:30"], "2024-02-01T09:30:00Z");
+        refuses(&options, ColumnType::Date, &["01/31/2024", "01/02/24"], "--date-format");
+    }
+}
+
+#[test]
+fn times_are_read_in_their_own_offset_or_the_given_zone() {
+    let options = Options { zone: Some("+01:00".parse().unwrap()), ..Options::default() };
+    let spellings = [
+        "2024-01-31T16:00:00Z",
+        "2024-01-31 17:00",
+        "2024-01-31 11:00:00.0000000 -05:00",
+        "2024-01-31 16:00:00+00",
+        "2024-01-31 16:00:00 UTC",
+        "Jan 31, 2024, 5:00 pm",
+    ];
+    reads(&options, ColumnType::Timestamp, &spellings, "2024-01-31T16:00:00Z");
+    refuses(&options, ColumnType::Timestamp, &["2024-01-31 17:00:00.0000001"], "microsecond");
+    refuses(&options, ColumnType::Timestamp, &["2024-01-31 17:00 EST"], "--date-format");
+}
+
+#[test]
+fn the_last_day_of_the_calendar_is_a_time_like_any_other() {
+    let plain = Options::default();
+    let spellings = ["9999-12-31 23:59:59", "9999-12-31T23:59:59Z"];
+    reads(&plain, ColumnType::Timestamp, &spellings, "9999-12-31T23:59:59Z");
+}
+
+#[test]
+fn booleans_and_bytes_are_read() {
+    let plain = Options::default();
+    reads(&plain, ColumnType::Bool, &["TRUE", "y", "1"], "true");
+    reads(&plain, ColumnType::Bool, &["False", "NO", "0"], "false");
+    reads(&plain, ColumnType::Bytes, &["00FFa1"], "00ffa1");
+    refuses(&plain, ColumnType::Bytes, &["abc", "zz"], "bytes");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn what_is_read_prints_as_a_spelling_of_itself(text in "[-0-9.,:/ ()+eTZ−é]{0,12}") {
+        let point = Options { decimal_mark: Some(DecimalMark::Point), ..Options::default() };
+        for (kind, _) in ColumnType::ALL {
+            if let Ok(printed) = read(&Options::default(), kind, &text) {
+                prop_assert_eq!(read(&point, kind, &printed), Ok(printed));
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A bad extract changes nothing.
+
+use super::Staging;
+
+/// Rows 0 to `count`, of which the first `changed` hold another value.
+fn numbered(count: usize, changed: usize) -> String {
+    let rows = (0..count).map(|id| format!("{id},{}\n", if id < changed { "b" } else { "a" }));
+    format!("id,v\n{}", rows.collect::<String>())
+}
+
+#[test]
+fn a_duplicate_key_is_refused_with_both_lines() {
+    let staging = Staging::with("id,v\n0,z\n", "");
+    staging.refuses("id,v\n1,a\n1,b\n", "--force").says("lines 2 and 3").says("--on-duplicate");
+    assert_eq!(staging.load("id,v\n1,a\n", "").ok().json()["snapshot"], 2);
+}
+
+#[test]
+fn typed_keys_are_duplicates_by_value() {
+    let staging = Staging::with("id,v\n1,a\n", "--type id=decimal");
+    staging.refuses("id,v\n1.5,a\n2,a\n1.50,b\n", "").says("lines 2 and 4");
+}
+
+#[test]
+fn on_duplicate_picks_the_first_or_the_last() {
+    let (staging, extract) = (Staging::new(), "id,v\n1,a\n2,x\n1,b\n1,c\n");
+    staging.load(extract, "--key id --on-duplicate first").ok().says("skipped 2 rows");
+    assert_eq!(staging.rows(), "id,v\n1,a\n2,x\n");
+    assert_eq!(staging.counts(extract, "--on-duplicate last"), [0, 1, 0]);
+    assert_eq!(staging.rows(), "id,v\n1,c\n2,x\n");
+}
+
+#[test]
+fn ragged_rows_are_refused_with_their_lines_under_any_line_end() {
+    let staging = Staging::with("id,v\n1,a\n", "");
+    for end in ["\n", "\r\n", "\r"] {
+        let extract = "Title\n\nid,v\n1,\"two\nlines\"\n\n2\n3,c\n4,d,e\n".replace('\n', end);
+        staging.refuses(extract, "").says("line 7: the row is ragged").says("line 9; 2 rows");
+    }
+}
+
+#[test]
+fn a_stray_quote_never_swallows_rows() {
+    let staging = Staging::with("id,v\n1,a\n", "");
+    for rest in ["\"a\n2,b\n", "\"a\n2,\"b\n3,c\n", "\"Big\" Joe\n", "\"cut off", "\"a\"b\"\n"] {
+        staging.refuses(format!("id,v\n1,{rest}"), "").says("line 2, column \"v\"").says("quote");
+    }
+    staging.load("id,v\n1,\"Big\" Joe\n2,\"a\n", "--no-quotes").ok();
+    assert_eq!(staging.rows(), "id,v\n1,\"\"\"Big\"\" Joe\"\n2,\"\"\"a\"\n");
+}
+
+#[test]
+fn an_extract_without_rows_needs_allow_empty() {
+    for empty in ["id,v\n", "", "\n\n"] {
+        let staging = Staging::with("id,v\n1,a\n", "");
+        staging.refuses(empty, "").says("no rows").says("--allow-empty");
+        assert_eq!(staging.counts(empty, "--allow-empty"), [0, 0, 1]);
+        assert_eq!(staging.rows(), "id,v\n");
+    }
+}
+
+#[test]
+fn half_of_a_table_may_be_deleted_once_it_has_100_rows() {
+    assert_eq!(Staging::with(&numbered(99, 0), "").counts(numbered(1, 0), ""), [0, 0, 98]);
+    let staging = Staging::with(&numbered(100, 0), "");
+    staging.refuses(numbered(49, 0), "").says("delete 51 of the table's 100").says("--max-deleted");
+    assert_eq!(staging.counts(numbered(50, 0), "--dry-run"), [0, 0, 50]);
+    assert_eq!(staging.counts(numbered(0, 0), "--allow-empty"), [0, 0, 100]);
+}
+
+#[test]
+fn guards_are_remembered_and_force_lifts_them_once() {
+    let staging = Staging::with(&numbered(10, 0), "--max-changed 20 --max-deleted 10%");
+    staging.refuses(numbered(10, 3), "").says("--max-changed is 20%");
+    staging.refuses(numbered(8, 0), "").says("--max-deleted is 10%");
+    assert_eq!(staging.counts(numbered(10, 5), "--force"), [0, 5, 0]);
+    staging.refuses(numbered(10, 0), "");
+    assert_eq!(staging.counts(numbered(9, 3), ""), [0, 2, 1]);
+    assert_eq!(staging.counts(numbered(9, 9), "--max-changed 100"), [0, 6, 0]);
+    assert_eq!(staging.counts(numbered(9, 0), ""), [0, 9, 0]);
+}
+
+#[test]
+fn an_empty_key_part_is_a_key_value() {
+    let staging = Staging::new();
+    let extract = "a,b,v\nx,y,1\nx,,2\n";
+    staging.load(extract, "--key a,b").ok().says("empty in 1 row, first on line 3");
+    assert_eq!(staging.counts(extract, ""), [0, 0, 0]);
+    staging.refuses("a,b,v\nx,,1\nx,\"\",2\n", "").says("lines 2 and 3");
+}
+
+#[test]
+fn a_refused_or_dry_first_load_leaves_no_file() {
+    let staging = Staging::new();
+    for (extract, flags, code) in [
+        ("id,v\n1,a\n1,b\n", "--key id", 3),
+        ("id,v\n1,a\n", "", 3),
+        ("id,v\n1,a\n", "--key nope", 3),
+        ("id,v\n1,a\n", "--key id --at 2999-01-01", 3),
+        ("id,v\n1,a\n", "--key id --dry-run", 0),
+    ] {
+        staging.load(extract, flags).exits(code);
+        assert_eq!(staging.0.shell("ls -A").ok().stdout, "in.csv\n", "{flags}");
+    }
+}
+
+#[test]
+fn first_loads_may_race_with_a_refused_one() {
+    for _ in 0..10 {
+        let staging = Staging::new();
+        staging.0.write("good.csv", "id\n1\n");
+        staging.0.write("bad.csv", "id\n1\n1\n");
+        let race = "ctisam load f.ism u bad.csv --key id & ctisam load f.ism t good.csv --key id";
+        staging.0.shell(&format!("{race} && wait")).ok();
+        assert_eq!(staging.rows(), "id\n1\n");
+    }
+}
+
+#[test]
+fn a_file_that_is_not_ours_is_left_alone() {
+    let staging = Staging::new();
+    staging.0.write("in.csv", "id\n1\n");
+    staging.0.ctisam("load in.csv t in.csv --key id").exits(6);
+    assert_eq!(staging.0.read("in.csv"), b"id\n1\n");
+}
+
+#[test]
+fn input_past_a_limit_is_refused_with_its_line() {
+    let staging = Staging::with("id,v\n1,a\n", "");
+    staging.refuses(format!("id,v\n1,a\n{},b\n", "k".repeat(1_001)), "").says("line 3");
+    staging.refuses(format!("id,v\n1{}\n", ",".repeat(5_000)), "").says("line 2").says("4096");
+    let endless = "(printf 'id,v\\n1,\"'; yes) | ctisam load f.ism t -";
+    staging.0.shell(endless).exits(3).says("line 2").says("64 MiB");
+}
