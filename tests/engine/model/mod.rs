@@ -1,1 +1,78 @@
-//! Tests: model.
+//! Random histories, checked step by step against a model that keeps full copies.
+//!
+//! The runs are seeded. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` give more of them, or others.
+
+pub mod reference;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use reference::{Action, Dice, Ending, Step};
+
+const CASES: u32 = 12;
+const MOST_STEPS: usize = 60;
+
+/// A smaller seed is no simpler, so shrinking works by leaving out steps and actions.
+fn seed() -> impl Strategy<Value = u64> {
+    any::<u64>().no_shrink()
+}
+
+/// Any step. A transaction's actions are drawn again here, where they can be shrunk.
+fn step() -> impl Strategy<Value = Step> {
+    let action = seed().prop_map(|seed| Action::draw(&mut Dice::seeded(seed)));
+    (seed(), vec(action, 0..10)).prop_map(|(seed, shrinkable)| {
+        let mut step = Step::draw(&mut Dice::seeded(seed));
+        if let Step::Transaction { actions, .. } = &mut step {
+            actions.retain(|action| matches!(action, Action::Revert { .. }));
+            actions.extend(shrinkable);
+        }
+        step
+    })
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    (seed(), vec(step(), 0..MOST_STEPS)).prop_map(|(seed, mut steps)| {
+        steps.insert(0, Step::opening(&mut Dice::seeded(seed)));
+        steps
+    })
+}
+
+fn check(steps: &[Step]) {
+    let folder = tempfile::tempdir().unwrap();
+    if let Err(failure) = reference::run(&folder.path().join("model.ism"), steps) {
+        panic!("{failure}");
+    }
+}
+
+proptest! {
+    // The macro lets the environment override these.
+    #![proptest_config(Config {
+        cases: CASES,
+        rng_seed: RngSeed::Fixed(1),
+        max_shrink_iters: 2_000,
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn the_engine_agrees_with_the_model(steps in steps()) {
+        check(&steps);
+    }
+}
+
+#[test]
+fn one_long_history_agrees_with_the_model() {
+    let mut steps = Step::from_seed(1, 100);
+    let snapshot = vec![Action::Snapshot { label: None }];
+    steps.extend([Step::Transaction { actions: snapshot, ending: Ending::Durable }, Step::Compact]);
+    check(&steps);
+}
+
+#[test]
+fn any_bytes_spell_a_valid_history() {
+    let every_byte: Vec<u8> = (0..=u8::MAX).collect();
+    for bytes in [&[][..], &[0; 40], &[u8::MAX; 40], &every_byte] {
+        check(&Step::from_bytes(bytes));
+    }
+}

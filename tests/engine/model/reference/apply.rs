@@ -1,0 +1,145 @@
+//! Takes one step on a database and on the model, and checks what each call returns.
+
+use ctisam::{Database, Point};
+
+use super::compare::tally_of;
+use super::failure::{Checked, Failure, Refusal, outcome, reasons, same};
+use super::history::History;
+use super::model::{Consumer, Mark, Model};
+use super::steps::{Action, Ending, Step, Target};
+use super::table::Table;
+use super::transaction::Transaction;
+
+/// Takes the step on both. A step commits at most once.
+///
+/// The model changes just before the engine is asked to commit. So after a
+/// [`Failure::Engine`], the file should match either the model as it is left, or a clone taken
+/// before the call.
+pub fn apply(database: &Database, model: &mut Model, step: &Step) -> Result<(), Failure> {
+    let name = |consumer: u8| format!("consumer{consumer}");
+    match *step {
+        Step::Transaction { ref actions, ending } => transact(database, model, actions, ending),
+        Step::Reopen | Step::Compact => Ok(()),
+        // The rest need a history to work on.
+        _ if model.marks.is_empty() => Ok(()),
+        Step::Rollback { to, force } => rollback(database, model, to, force),
+        Step::Free { through, force } => free(database, model, through, force),
+        Step::NextBatch { consumer } => next_batch(database, model, &name(consumer)),
+        Step::Acknowledge { consumer } => acknowledge(database, model, &name(consumer)),
+        Step::SetConsumer { consumer, mark } => {
+            let mark = mark.map(|pick| model.marks[usize::from(pick) % model.marks.len()].clone());
+            let mark = mark.filter(|mark| mark.position.is_some());
+            let position = mark.as_ref().and_then(|mark| mark.position);
+            model.consumers.insert(name(consumer), Consumer { position: mark, offered: None });
+            outcome(database.set_consumer(&name(consumer), position), &[]).map(drop)
+        }
+        Step::DropConsumer { consumer } => {
+            let unknown = model.consumers.remove(&name(consumer)).is_none();
+            let objections = reasons([(unknown, Refusal::NoSuchConsumer)]);
+            outcome(database.drop_consumer(&name(consumer)), &objections).map(drop)
+        }
+    }
+}
+
+fn transact(database: &Database, model: &mut Model, actions: &[Action], ending: Ending) -> Checked {
+    let mut transaction =
+        Transaction { engine: database.write()?, model: model.clone(), deferred: false };
+    for (number, action) in actions.iter().enumerate() {
+        if number == 0 || !matches!(action, Action::Revert { .. }) {
+            transaction.act(action).map_err(Failure::at(format_args!("{action:?}")))?;
+        }
+    }
+    let Transaction { mut engine, model: changed, .. } = transaction;
+    if ending == Ending::Abort {
+        return Ok(());
+    }
+    engine.set_durable(ending == Ending::Durable);
+    if changed.tables.iter().any(Table::has_duplicates) {
+        return outcome(engine.commit(), &[Refusal::Duplicate]).map(drop);
+    }
+    *model = changed;
+    if model.settings.track_commits && !model.marks.is_empty() {
+        let unmarked = model.expect_mark();
+        outcome(engine.commit(), &[])?;
+        return model.learn_mark(unmarked, database.read()?.position(Point::Now)?);
+    }
+    outcome(engine.commit(), &[]).map(drop)
+}
+
+fn rollback(database: &Database, model: &mut Model, to: Target, force: bool) -> Checked {
+    let (point, mark) = model.resolve(to);
+    let mut objections = match mark {
+        Ok(tick) => model.rollback_objections(tick, force),
+        Err(refusal) => vec![refusal],
+    };
+    objections.extend(model.settings.no_rollback.then_some(Refusal::NoRollback));
+    let mut undone = [0; 3];
+    if let (Ok(tick), []) = (mark, &objections[..]) {
+        for table in model.tracked() {
+            let tally = History::of(model, table).tally(tick, None);
+            undone = std::array::from_fn(|kind| undone[kind] + tally[kind]);
+        }
+        model.rollback(tick);
+    }
+    let result = if force { database.force_rollback(point) } else { database.rollback(point) };
+    let counts = outcome(result, &objections)?;
+    counts.map_or(Ok(()), |counts| same("changes undone", tally_of(counts), undone))
+}
+
+fn free(database: &Database, model: &mut Model, through: Target, force: bool) -> Checked {
+    let (point, mark) = model.resolve(through);
+    let before = model.snapshot_count();
+    let objections = match mark {
+        Ok(tick) => {
+            let tick = model.snapshots().rfind(|mark| mark.tick <= tick).expect("a beginning").tick;
+            if !force && model.consumer_marks().any(|mark| mark < tick) {
+                vec![Refusal::ConsumerInTheWay]
+            } else {
+                model.free(tick);
+                Vec::new()
+            }
+        }
+        Err(refusal) => vec![refusal],
+    };
+    let result = if force { database.force_free(point) } else { database.free(point) };
+    let expected = u64::from(before - model.snapshot_count());
+    outcome(result, &objections)?.map_or(Ok(()), |freed| same("snapshots freed", freed, expected))
+}
+
+fn next_batch(database: &Database, model: &mut Model, name: &str) -> Checked {
+    let Consumer { position, offered } = model.consumers.entry(name.into()).or_default().clone();
+    let losses = [&position, &offered].into_iter().flatten().flat_map(|mark| model.loss_of(mark));
+    let objections: Vec<Refusal> = losses.collect();
+    let offer_newest = |model: &mut Model| {
+        // There is nothing to acknowledge in a batch that ends where it starts.
+        let is_news = |newest: &&Mark| position.as_ref().is_none_or(|at| at.tick != newest.tick);
+        let offered = model.marks.last().filter(is_news).cloned();
+        let consumer = Consumer { position: position.clone(), offered };
+        model.consumers.insert(name.into(), consumer);
+    };
+    let unmarked = (objections.is_empty() && offered.is_none()).then(|| {
+        let unmarked = model.expect_mark();
+        offer_newest(model);
+        unmarked
+    });
+    let Some(batch) = outcome(database.next_batch(name), &objections)? else { return Ok(()) };
+    if let Some(unmarked) = unmarked {
+        model.learn_mark(unmarked, batch.to())?;
+        offer_newest(model);
+    } else if let Some(known) = offered.and_then(|mark| mark.position) {
+        same("the batch offered again", batch.to(), known)?;
+    }
+    same("the start of a batch", batch.from(), position.and_then(|mark| mark.position))
+}
+
+fn acknowledge(database: &Database, model: &mut Model, name: &str) -> Checked {
+    let offered = model.consumers.get(name).and_then(|consumer| consumer.offered.clone());
+    let Some((position, mark)) = offered.and_then(|mark| Some((mark.position?, mark))) else {
+        return Ok(());
+    };
+    let loss = model.loss_of(&mark);
+    if loss.is_none() {
+        model.consumers.insert(name.into(), Consumer { position: Some(mark), offered: None });
+    }
+    outcome(database.acknowledge(name, position), loss.as_slice()).map(drop)
+}
