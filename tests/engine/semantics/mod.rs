@@ -1,1 +1,14 @@
-//! Tests: semantics.
+//! The promised behaviour, one named rule to a test, with the expected answers written out.
+
+mod columns;
+mod consumers;
+mod filled_keys;
+mod folding;
+mod keys;
+mod limits;
+mod locks;
+mod points;
+mod processes;
+mod support;
+mod undoing;
+mod worked_example;

@@ -1,0 +1,138 @@
+//! Consumers: each change is offered until acknowledged, and never lost without a refusal.
+
+use ctisam::{Batch, Database, Error, Point, Position, Where};
+
+use super::support::{Scratch, TABLE, assert_fails, contents, items};
+
+const MIRROR: &str = "mirror";
+
+fn rows(batch: &Batch) -> Vec<String> {
+    let show = |row: ctisam::Row<'_>| match row.kind() {
+        Some(kind) => format!("{kind:?} {}", contents(row)),
+        None => contents(row),
+    };
+    batch.rows(TABLE).unwrap().map(|row| show(row.unwrap())).collect()
+}
+
+/// Takes and acknowledges a batch.
+fn sync(file: &Database) -> Vec<String> {
+    let batch = file.next_batch(MIRROR).unwrap();
+    file.acknowledge(MIRROR, batch.to()).unwrap();
+    rows(&batch)
+}
+
+fn position(file: &Database) -> Position {
+    file.read().unwrap().consumers().unwrap()[0].position.unwrap()
+}
+
+#[test]
+fn a_full_copy_comes_first_and_net_changes_after_it() {
+    let file = Scratch::after("store A=1, store B=1, store C=1, snapshot, delete C");
+    assert_eq!(file.next_batch(MIRROR).unwrap().from(), None);
+    assert_eq!(sync(&file), ["A=1", "B=1"]);
+    file.play("write A=2, snapshot, write A=3, delete B, store D=1, snapshot, delete D");
+    assert_eq!(sync(&file), ["Update A=3", "Delete B=1"]);
+    assert_eq!(sync(&file), [""; 0]);
+}
+
+#[test]
+fn a_batch_is_offered_again_unchanged_until_acknowledged() {
+    let file = Scratch::after("store A=1");
+    sync(&file);
+    file.play("write A=2");
+    let offered = file.next_batch(MIRROR).unwrap().to();
+    file.play("write A=3, store B=1");
+    let file = file.reopen();
+    assert_eq!(file.next_batch(MIRROR).unwrap().to(), offered);
+    assert_eq!(sync(&file), ["Update A=2"]);
+    assert_eq!(sync(&file), ["Update A=3", "Insert B=1"]);
+}
+
+#[test]
+fn what_a_consumer_saw_is_not_folded_away() {
+    let file = Scratch::after("store A=1");
+    sync(&file);
+    file.play("delete A, snapshot");
+    assert_eq!(sync(&file), ["Delete A=1"]);
+    assert_eq!(
+        file.rows(Where::changes(0, 1)),
+        ["Insert A=1 (0x11)", "Delete A=1, before 1 (0x44)"]
+    );
+    assert_eq!(file.snapshot_numbers(), [0, 1]);
+}
+
+#[test]
+fn an_empty_batch_advances_the_position() {
+    let file = Scratch::after("store A=1");
+    sync(&file);
+    file.commit(|transaction| {
+        transaction.create_table("other", &items())?.store(&super::support::item("B", 1))
+    });
+    file.apply_snapshot().unwrap();
+    assert_fails!(file.free(1), Error::ConsumerInTheWay { consumer, .. } if consumer == MIRROR);
+    assert_eq!(sync(&file), [""; 0]);
+    assert_eq!(file.free(1).unwrap(), 1);
+}
+
+#[test]
+fn keep_never_frees_past_a_consumer() {
+    let file = Scratch::after("snapshot");
+    file.configure(|settings| settings.keep = Some(1));
+    sync(&file);
+    file.play("store A=1, snapshot, snapshot, snapshot");
+    assert_eq!(file.snapshot_numbers(), [1, 2, 3, 4]);
+    assert_eq!(sync(&file), ["Insert A=1"]);
+    file.play("snapshot");
+    assert_eq!(file.snapshot_numbers(), [4, 5]);
+}
+
+#[test]
+fn a_forced_free_gives_an_error_and_no_partial_batch() {
+    let file = Scratch::after("store A=1, snapshot");
+    sync(&file);
+    file.play("write A=2, snapshot, store B=1, snapshot");
+    file.force_free(3).unwrap();
+    assert_fails!(file.next_batch(MIRROR), Error::HistoryFreed { oldest: 3, .. });
+    file.set_consumer(MIRROR, None).unwrap();
+    assert_eq!(sync(&file), ["A=2", "B=1"]);
+}
+
+#[test]
+fn a_position_in_a_rolled_back_past_has_diverged() {
+    let file = Scratch::after("store A=1, snapshot, write A=2");
+    sync(&file);
+    assert_fails!(file.rollback(1), Error::ConsumerInTheWay { consumer, .. } if consumer == MIRROR);
+    file.force_rollback(1).unwrap();
+    file.play("write A=3, snapshot");
+    assert_fails!(file.next_batch(MIRROR), Error::Diverged);
+}
+
+#[test]
+fn a_position_from_another_file_or_a_later_backup_has_diverged() {
+    let file = Scratch::after("store A=1, snapshot");
+    let backup_path = file.path().with_extension("backup");
+    file.backup(&backup_path).unwrap();
+    file.play("write A=2");
+    sync(&file);
+
+    let restored = Database::open(backup_path).unwrap();
+    let mut transaction = restored.write().unwrap();
+    super::support::play(&mut transaction, "write A=3").unwrap();
+    transaction.commit().unwrap();
+    sync(&restored);
+    let other = Scratch::after("store A=1, snapshot, write A=2");
+    sync(&other);
+    for stranger in [&restored, &other] {
+        assert_fails!(stranger.set_consumer(MIRROR, Some(position(&file))), Error::Diverged);
+    }
+}
+
+#[test]
+fn a_position_survives_being_written_down() {
+    let file = Scratch::after("store A=1");
+    sync(&file);
+    let token = position(&file).to_string();
+    file.play("write A=2");
+    let since = Where::net_change(token.parse::<Position>().unwrap(), Point::Now);
+    assert_eq!(file.rows(since), ["Update A=2, before 1 (0x42)"]);
+}
