@@ -92,6 +92,7 @@ impl Predicate {
         };
         let outcome = match &self.check {
             Check::IsNull => value.is_null(),
+            Check::In(literals) if literals.is_empty() => false,
             _ if value.is_null() => return Ok(false),
             Check::Matches(pattern) => {
                 let is_utf8 = !matches!(value, Value::Bytes(_));

@@ -1,6 +1,7 @@
 //! Rust structs as column records, through serde.
 //!
-//! Fields meet columns by name, in any ASCII letter case. Every conversion is exact or an error.
+//! Fields meet columns by name, in any ASCII letter case. A conversion between types is exact or
+//! an error, except that an `f32` takes the nearest value.
 
 mod read;
 mod scalars;
@@ -8,8 +9,11 @@ mod write;
 
 use std::fmt;
 
-use crate::{ChangeKind, Error, RecordId, Result, Row, Shape, Source, Table, TableMut, Value};
 use serde::{Deserialize, Serialize};
+
+use crate::{
+    ChangeKind, ColumnType, Error, RecordId, Result, Row, Shape, Source, Table, TableMut, Value,
+};
 
 impl<'a> Row<'a> {
     /// Reads the row as a struct, by field name. A `&str` or `&[u8]` field borrows from the file.
@@ -79,6 +83,15 @@ fn merged_values<T: Serialize + ?Sized>(
         }
     }
     Ok(values.into_iter().map(Option::unwrap_or_default).collect())
+}
+
+fn exactly(value: Value<'_>, kind: ColumnType) -> Result<Value<'_>, Mismatch> {
+    if value.column_type() == Some(kind) {
+        return Ok(value);
+    }
+    value.convert(kind).ok_or_else(|| {
+        Mismatch(format!("{:?} is not exactly a value of type {kind}", value.to_string()))
+    })
 }
 
 /// Why a struct and a record do not fit. It keeps serde's traits off the public [`Error`].

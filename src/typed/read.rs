@@ -6,7 +6,7 @@ use serde::de::value::{SeqDeserializer, StrDeserializer};
 use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
 
-use super::Mismatch;
+use super::{Mismatch, exactly};
 use crate::{Column, ColumnType, Value};
 
 pub(super) fn record<'de, T: Deserialize<'de>>(
@@ -96,23 +96,13 @@ impl<'de> MapAccess<'de> for Fields<'_, 'de> {
     }
 }
 
-/// One value, offered as the type that is asked for if it is exactly one, else as it stands.
+/// One value, offered as the type that is asked for if it is exactly one.
 struct Cell<'de>(Value<'de>);
-
-impl Cell<'_> {
-    fn converted(self, kind: ColumnType) -> Self {
-        if self.0.column_type() == Some(kind) {
-            self
-        } else {
-            self.0.convert(kind).map_or(self, Self)
-        }
-    }
-}
 
 macro_rules! convert_to {
     ($kind:ident: $($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-            self.converted(ColumnType::$kind).deserialize_any(visitor)
+            Self(exactly(self.0, ColumnType::$kind)?).deserialize_any(visitor)
         }
     )*};
 }

@@ -3,7 +3,7 @@
 use serde::ser::{Impossible, SerializeMap, SerializeSeq, SerializeStruct, SerializeTuple};
 use serde::{Serialize, Serializer};
 
-use super::Mismatch;
+use super::{Mismatch, exactly};
 use crate::{Column, Decimal, Value};
 
 /// For each column, the value of the field of its name, if there is one.
@@ -51,13 +51,8 @@ impl Fields<'_> {
         let Some(Column { name, kind, .. }) = self.columns.get(self.next) else {
             return Err(Mismatch("it gives a value without a name".into()));
         };
-        let mut value = value_of(field).map_err(|mismatch| mismatch.in_column(name))?;
-        if value.column_type() != Some(*kind) {
-            value = value.convert(*kind).ok_or_else(|| {
-                let shown = value.to_string();
-                Mismatch(format!("{shown:?} is not exactly a value of type {kind}")).in_column(name)
-            })?;
-        }
+        let value = value_of(field).and_then(|value| exactly(value, *kind));
+        let value = value.map_err(|mismatch| mismatch.in_column(name))?;
         if self.values[self.next].replace(value).is_some() {
             return Err(Mismatch("two fields have this name".into()).in_column(name));
         }
