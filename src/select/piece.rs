@@ -10,7 +10,7 @@ use super::predicate::{Check, Location, Predicate};
 use super::ranges::{Cut, Range, Ranges};
 use crate::format::KeyBytes;
 use crate::schema::{Part, PartSource};
-use crate::{Field, FieldType, SegmentType, Value};
+use crate::{Field, FieldType, SegmentType, Value, limits};
 
 /// A segment, or one field's share of a segment. Its ranges are those of its ascending form.
 #[derive(Clone, Copy)]
@@ -129,6 +129,7 @@ impl Piece {
             }
             (_, Location::Column(_)) => return None,
         };
+        let encoded = encoded.filter(|()| key.len() <= limits::KEY_BYTES);
         Some(encoded.map_or(Spot::Nowhere, |()| Spot::Exactly(key.to_vec())))
     }
 

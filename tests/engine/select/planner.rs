@@ -75,6 +75,15 @@ fn segments_do_not_run_into_each_other() {
 }
 
 #[test]
+fn a_value_longer_than_any_key_is_only_compared() {
+    let fixture = Fixture::with_lines(&columns("id:text"), &["a", "b", "c"]);
+    let long = "b".repeat(5000);
+    assert_eq!(fixture.ids(field("id").is_in([&long, "a"])), "a");
+    assert_eq!(fixture.ids(field("id").lt(&long)), "a b");
+    assert_eq!(fixture.ids(field("id").starts_with(&long[..2000])), "");
+}
+
+#[test]
 fn the_narrowest_key_is_searched() {
     let definition = columns("id:integer,city:text,age:integer,mail:text")
         .key(KeyDef::on(["city"]).allow_duplicates())
