@@ -1,0 +1,110 @@
+//! ctisam against itself: how its costs grow with the table, the history and the readers.
+
+mod aged;
+mod bulk;
+mod heap;
+mod line;
+mod long_runs;
+mod readers;
+
+pub use line::{Line, table};
+pub use readers::serve_as_reader;
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use self::aged::Aged;
+use self::line::Limit;
+use crate::machine::scratch_folder;
+
+/// The large file has this many times the records of the usual one.
+const LARGE: u64 = 10;
+/// Costs that should be the same may differ by this factor, as two runs of one cost do.
+const SAME: f64 = 1.5;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Check {
+    /// An update, at ten times the records
+    Update,
+    /// A point read, at ten times the records
+    Point,
+    /// One day's changes, at ten times the records
+    Changes,
+    /// Opening a clean file, at ten times the records
+    Open,
+    /// Applying a snapshot, at ten times the records
+    Snapshot,
+    /// The heap while loading, rolling back, compacting and freeing ten times the records
+    Heap,
+    /// The heap while loading ten times the records in random order
+    HeapRandom,
+    /// Two reader processes against one
+    Readers,
+    /// A scan with a cold cache, before and after compacting
+    Cold,
+    /// A read as of the oldest of 255 snapshots that each changed every record
+    Deep,
+    /// The size over 300 days that keep 30 snapshots
+    Plateau,
+    /// The slowest of many commits
+    Latency,
+}
+
+/// A cost in seconds, and the most that the large file may multiply it by.
+type Scaling = (Check, &'static str, &'static str, fn(&Aged) -> Result<f64>, f64);
+
+/// `Snapshot` adds to the history, so it comes last.
+const SCALINGS: [Scaling; 5] = [
+    (Check::Update, "update", "A change in the days", |file| Ok(file.seconds_a_change), 3.0),
+    (Check::Point, "point", "A point read", Aged::point_read, 2.0),
+    (Check::Changes, "changes", "One day's changes", Aged::changes, SAME),
+    (Check::Open, "open", "Opening a clean file", Aged::open, SAME),
+    (Check::Snapshot, "snapshot", "Applying a snapshot", Aged::snapshot, SAME),
+];
+
+/// Runs the checks, which share one usual and one large file as far as they can.
+pub fn run(checks: &[Check], records: u64, parent: &Path) -> Result<Vec<Line>> {
+    let wants = |check| checks.contains(&check);
+    let mut lines = Vec::new();
+    let mut add = |found: Vec<Line>| {
+        found.iter().for_each(|line| eprintln!("  {line}"));
+        lines.extend(found);
+    };
+    let scalings: Vec<_> = SCALINGS.into_iter().filter(|scaling| wants(scaling.0)).collect();
+    let needs_usual = !scalings.is_empty() || wants(Check::Readers) || wants(Check::Cold);
+    let needs_large = !scalings.is_empty() || wants(Check::Heap);
+    let usual = needs_usual.then(|| Aged::build(records, parent)).transpose()?;
+    let large = needs_large.then(|| Aged::build(records * LARGE, parent)).transpose()?;
+    if let (Some(usual), Some(large)) = (&usual, &large) {
+        for (_, id, what, cost, most) in scalings {
+            let what = format!("{what}, at {} records and at {records}", large.records);
+            add(vec![Line::times(id, what, cost(large)?, cost(usual)?, Limit::AtMost(most))]);
+        }
+    }
+    if let Some(large) = large.filter(|_| wants(Check::Heap)) {
+        add(bulk::heap_peaks(&large)?);
+    }
+    if let Some(usual) = usual {
+        if wants(Check::Readers) {
+            add(vec![readers::two_against_one(&usual)?]);
+        }
+        if wants(Check::Cold) {
+            add(usual.cold_scans()?);
+        }
+    }
+    type OnNewFile = fn(&Path, u64) -> Result<Vec<Line>>;
+    let on_new_files: [(Check, OnNewFile); 4] = [
+        (Check::HeapRandom, |path, records| bulk::random_load(path, records * LARGE)),
+        (Check::Deep, long_runs::deep_history),
+        (Check::Plateau, long_runs::plateau),
+        (Check::Latency, long_runs::latency),
+    ];
+    for (_, measure) in on_new_files.into_iter().filter(|(check, _)| wants(*check)) {
+        let folder = scratch_folder(parent)?;
+        add(measure(&folder.path().join("ledger.ism"), records)?);
+    }
+    Ok(lines)
+}
