@@ -51,4 +51,4 @@ pub use schema::{
 };
 pub use select::*;
 pub use table::{ChangeKind, Contents, Counts, Cursor, Match, Record, RecordId, Row, Table, View};
-pub use upkeep::Stats;
+pub use upkeep::{Salvage, Stats};

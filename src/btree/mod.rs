@@ -15,6 +15,7 @@ mod walk;
 
 pub(crate) use cursor::{Direction, TreeCursor, after_prefix};
 pub(crate) use pages::{Pages, Released, Spares};
+pub(crate) use walk::KeyRange;
 
 #[cfg(doc)]
 use crate::format::PageRef;

@@ -1,9 +1,22 @@
-//! Visiting a whole tree: to write its drafts, to drop it, or to check it.
+//! Visiting a whole tree: to write its drafts, to drop it, to check it or to salvage it.
 
 use super::pages::{damaged, verify};
 use super::{Pages, Released};
 use crate::Result;
-use crate::format::{Page, PageNumber, PageRef, TxnNumber};
+use crate::format::{KeyBytes, Node, Page, PageNumber, PageRef, TxnNumber};
+
+/// The keys at or above `low`, and below `high` if there is one.
+#[derive(Clone, Default)]
+pub(crate) struct KeyRange {
+    pub low: KeyBytes,
+    pub high: Option<KeyBytes>,
+}
+
+impl KeyRange {
+    pub fn contains(&self, key: &[u8]) -> bool {
+        *key >= *self.low && self.high.as_ref().is_none_or(|high| *key < **high)
+    }
+}
 
 impl Pages {
     /// Turns a tree's drafts into stored pages, children first, since a parent holds their
@@ -73,34 +86,67 @@ impl Pages {
         root: PageRef,
         each: &mut impl FnMut(PageRef, TxnNumber) -> Result<()>,
     ) -> Result<()> {
-        if root.is_empty() { Ok(()) } else { self.visit_between(root, &[], None, each) }
+        self.walk(root, None, KeyRange::default(), &mut |page, node, _| each(page, node?.born()))
     }
 
-    fn visit_between(
+    /// Calls `each` for every entry that can be read, and returns the keys whose pages cannot be.
+    pub fn readable_entries(
+        &self,
+        root: PageRef,
+        each: &mut impl FnMut(&[u8], &[u8]) -> Result<()>,
+    ) -> Result<Vec<KeyRange>> {
+        let mut lost = Vec::new();
+        self.walk(root, None, KeyRange::default(), &mut |_, node, range| {
+            match node {
+                Ok(node) if node.level() > 0 => {}
+                Ok(leaf) => (0..leaf.count())
+                    .try_for_each(|index| each(leaf.key(index), leaf.value(index)))?,
+                Err(_) => lost.push(range.clone()),
+            }
+            Ok(())
+        })?;
+        Ok(lost)
+    }
+
+    /// Calls `each` for a page, or for what is wrong with it, and then for the pages under it.
+    fn walk(
         &self,
         page: PageRef,
-        low: &[u8],
-        high: Option<&[u8]>,
-        each: &mut impl FnMut(PageRef, TxnNumber) -> Result<()>,
+        level: Option<u8>,
+        range: KeyRange,
+        each: &mut impl FnMut(PageRef, Result<Node<'_>>, &KeyRange) -> Result<()>,
     ) -> Result<()> {
+        if page.is_empty() {
+            return Ok(());
+        }
+        let node = match self.checked(page, level, &range) {
+            Ok(node) => node,
+            Err(error) => return each(page, Err(error), &range),
+        };
+        each(page, Ok(node), &range)?;
+        for index in (0..node.count()).take_while(|_| node.level() > 0) {
+            let low = if index == 0 { range.low.clone() } else { node.key(index).into() };
+            let high = if index + 1 < node.count() {
+                Some(node.key(index + 1).into())
+            } else {
+                range.high.clone()
+            };
+            self.walk(node.child(index), Some(node.level() - 1), KeyRange { low, high }, each)?;
+        }
+        Ok(())
+    }
+
+    fn checked(&self, page: PageRef, level: Option<u8>, range: &KeyRange) -> Result<Node<'_>> {
         let node = self.node(page)?;
         if page.draft().is_none() {
             verify(page, node.0)?;
         }
         let keyed = usize::from(node.level() > 0)..node.count();
-        let is_outside = |key| key < low || high.is_some_and(|high| key >= high);
-        if !keyed.is_empty()
-            && (is_outside(node.key(keyed.start)) || is_outside(node.key(keyed.end - 1)))
-        {
-            return Err(damaged(page, "holds keys that belong elsewhere in its tree"));
+        let is_inside = keyed.is_empty()
+            || [keyed.start, keyed.end - 1].iter().all(|&index| range.contains(node.key(index)));
+        if !is_inside || level.is_some_and(|level| level != node.level()) {
+            return Err(damaged(page, "belongs elsewhere in its tree"));
         }
-        each(page, node.born())?;
-        for index in (0..node.count()).take_while(|_| node.level() > 0) {
-            self.child(node, index)?;
-            let low = if index == 0 { low } else { node.key(index) };
-            let high = if index + 1 < node.count() { Some(node.key(index + 1)) } else { high };
-            self.visit_between(node.child(index), low, high, each)?;
-        }
-        Ok(())
+        Ok(node)
     }
 }

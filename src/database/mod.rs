@@ -21,8 +21,11 @@ pub use table_mut::TableMut;
 use turn::Shared;
 pub use write::WriteTransaction;
 
-use crate::os::{DataFile, NewFile};
-use crate::{Counts, Error, NewSnapshot, Point, Result, SnapshotNumber, Stats, View, Wait};
+use crate::os::{DataFile, Gate, NewFile};
+use crate::upkeep::salvage;
+use crate::{
+    Counts, Error, NewSnapshot, Point, Result, Salvage, SnapshotNumber, Stats, View, Wait,
+};
 
 /// On a full disk, free purges this many changes a transaction, so that the reserve suffices.
 const PURGE_STEPS: [usize; 4] = [usize::MAX, 4096, 64, 1];
@@ -154,13 +157,7 @@ impl Database {
     /// Writes a consistent, compact copy of the last commit, history included, while writers go on.
     /// The copy appears whole or not at all, and never replaces a file.
     pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
-        let destination = destination.as_ref();
-        if destination.symlink_metadata().is_ok() {
-            return Err(Error::invalid(format!(
-                "{destination:?} exists already; give the backup a new name"
-            )));
-        }
-        let copy = NewFile::create(self.file.disk(), destination, Some(&self.file))?;
+        let copy = start_copy(&self.file, destination.as_ref())?;
         self.read()?.copy_to(copy.file())?;
         copy.install()
     }
@@ -171,6 +168,23 @@ impl Database {
     /// It needs room for the new file beside the old one. A crash leaves one or the other.
     pub fn compact(path: impl AsRef<Path>, wait: Wait) -> Result<()> {
         Self::options().wait(wait).compact(path.as_ref())
+    }
+
+    /// Copies every intact record of a damaged file to a new one, and lists what was lost. The new
+    /// file has the tables and their keys, but no history.
+    ///
+    /// The damaged file is only read, and must not be open anywhere.
+    pub fn salvage(source: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
+        let (source, disk) = (source.as_ref(), Self::options().disk);
+        // A file that cannot be opened for writing cannot be locked either.
+        let _gate = match Gate::pass(&disk, source, Wait::No, true) {
+            Err(Error::Io { .. }) => None,
+            gate => Some(gate?),
+        };
+        let source = DataFile::open(disk, source, false)?;
+        let copy = start_copy(&source, destination.as_ref())?;
+        let report = salvage(&source, copy.file())?;
+        copy.install().map(|()| report)
     }
 
     /// Where the file's bytes go, and who is reading it.
@@ -184,6 +198,15 @@ impl Database {
         let view = self.read()?;
         view.stats(self.file.length_bytes()?, &pins)
     }
+}
+
+fn start_copy(original: &DataFile, destination: &Path) -> Result<NewFile> {
+    if destination.symlink_metadata().is_ok() {
+        return Err(Error::invalid(format!(
+            "{destination:?} exists already; give the copy a new name"
+        )));
+    }
+    NewFile::create(original.disk(), destination, Some(original))
 }
 
 impl fmt::Debug for Database {

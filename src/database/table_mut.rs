@@ -1,8 +1,10 @@
 //! A table within a write transaction.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::history::{Editor, Intent};
+use crate::schema::Layout;
 use crate::table::Body;
 use crate::{
     ChangeKind, Column, ColumnType, Contents, Key, KeyDef, KeyRef, Record, RecordId, Result, Row,
@@ -117,10 +119,22 @@ impl<'a> TableMut<'a> {
     }
 
     /// Gives a column a type that its own [widens to](ColumnType::widens_to). A column of the
-    /// primary key cannot be widened, as record ids would change.
+    /// primary key cannot be widened, as record ids would change, nor can one that went from date
+    /// to timestamp.
     pub fn widen_column(&mut self, name: &str, kind: ColumnType) -> Result<()> {
         self.editor.alter_columns(self.slot, |schema, columns| {
             let column = &mut columns[schema.column(schema.layout(), name)?];
+            // Old versions convert in one step, so a date must never pass through timestamp to text.
+            let is_date = |layout: &Arc<Layout>| {
+                layout.column_with_id(column.id).is_some_and(|old| old.kind == ColumnType::Date)
+            };
+            if (column.kind, kind) == (ColumnType::Timestamp, ColumnType::Text)
+                && schema.layouts.iter().any(is_date)
+            {
+                return Err(schema.invalid(format_args!(
+                    "column {name:?} was widened from date, and cannot be widened again"
+                )));
+            }
             if !column.kind.widens_to(kind) {
                 let old = column.kind;
                 return Err(schema.invalid(format_args!(

@@ -125,6 +125,13 @@ impl<'a> Item<'a> {
         Some(start.len() - rest.0.len() + length as usize)
     }
 
+    /// The same for bytes that may be anything, if they at least have an item's kind in its place.
+    pub fn plausible_size(start: &[u8]) -> Option<usize> {
+        let mut rest = Decoder(start.get(4..)?);
+        rest.varint::<u32>()?;
+        matches!(rest.u8()?, VERSION | DELETION | MARK).then(|| Self::size_bytes(start))?
+    }
+
     /// Checks and reads an item from exactly its bytes.
     #[inline(always)]
     pub fn decode(bytes: &'a [u8], address: Address) -> Option<(Self, Pointer)> {

@@ -160,13 +160,12 @@ impl Editor {
     /// Moves the table's counters past what its records hold under a key that is new.
     fn catch_up_filled(&mut self, slot: usize) -> Result<()> {
         let table = self.table(slot)?;
-        let mut highest = (table.state.filled_sequence, table.state.filled_micros);
+        let mut highest = (i64::MIN, 0);
         for row in table.scan(0, None, None, Direction::Forward)? {
             let (sequence, micros) = table.filled_in(row?.bytes());
             highest = (highest.0.max(sequence), highest.1.max(micros));
         }
-        let state = self.trees(slot)?.1;
-        (state.filled_sequence, state.filled_micros) = highest;
+        self.trees(slot)?.1.raise_filled(highest);
         Ok(())
     }
 

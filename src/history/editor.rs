@@ -124,12 +124,10 @@ impl Editor {
         self.store.bury(&mut self.view.image, place)
     }
 
-    /// Logs something that only a replay would read.
-    pub(super) fn log(&mut self, item: Item<'_>) -> Result<()> {
-        if !self.store.needs_checkpoint() {
-            self.store.append(&mut self.view.image, item)?;
-        }
-        Ok(())
+    /// Adds an item to the commit, and returns its pointer and size.
+    #[inline]
+    pub fn append(&mut self, item: Item<'_>) -> Result<(Pointer, u32)> {
+        self.store.append(&mut self.view.image, item)
     }
 
     /// Refuses to change a record that someone else has locked. It never waits: the holder may be

@@ -163,8 +163,7 @@ impl Editor {
             None => _ = pages.remove(&mut state.keys[0].live, &plan.id)?,
         }
         state.replace_active(plan.old_bytes, plan.active.map(|(_, size_bytes)| size_bytes));
-        state.filled_sequence = state.filled_sequence.max(plan.filled.0);
-        state.filled_micros = state.filled_micros.max(plan.filled.1);
+        state.raise_filled(plan.filled);
         let stamp = plan.history.as_ref().map(|history| history.stamp);
         for entry_move in &plan.moves {
             entry_move.apply(pages, &mut state.keys[entry_move.key], plan.id.len(), stamp)?;

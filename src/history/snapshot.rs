@@ -293,7 +293,7 @@ impl Editor {
         let mut item = Vec::new();
         mark.encode(item.varint(mark.sequence.0));
         snapshot.inspect(|snapshot| snapshot.encode(&mut item));
-        self.log(Item::Mark(&item))?;
+        self.append(Item::Mark(&item))?;
         self.add_mark(mark, snapshot)
     }
 

@@ -212,7 +212,7 @@ impl Editor {
         let kind = ChangeKind::between(old.is_some(), true);
         self.collisions.append(&mut collisions);
         self.change(|editor| {
-            let placed = editor.store.append(&mut editor.view.image, Item::Version(new))?;
+            let placed = editor.append(Item::Version(new))?;
             editor.apply(slot, plan, Some(placed))
         })?;
         Ok((id, kind))
@@ -226,7 +226,7 @@ impl Editor {
         let plan = table.plan(id.into(), Some(&old), None, sequence)?;
         let item = Item::Deletion { table: table.id(), sequence, record_id: id };
         self.change(|editor| {
-            editor.log(item)?;
+            editor.append(item)?;
             editor.apply(slot, plan, None).map(|()| true)
         })
     }

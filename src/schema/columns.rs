@@ -90,6 +90,12 @@ impl Column {
     #[inline]
     pub(crate) fn accept<'v, 'a>(&self, value: &'v Value<'a>) -> Result<Cow<'v, Value<'a>>> {
         use ColumnType::{Bytes, Date, Decimal, Float, Integer, Text, Timestamp};
+        if value.as_date().is_some_and(|date| date.midnight().is_none()) {
+            return Err(Error::invalid(format!(
+                "column {:?} cannot take {value}, which is too far from the present",
+                self.name
+            )));
+        }
         let Some(given) = value.column_type().filter(|&given| given != self.kind) else {
             return Ok(Cow::Borrowed(value));
         };

@@ -76,7 +76,7 @@ impl Schema {
         Ok(())
     }
 
-    pub(super) fn check_columns(&self, columns: &[Column]) -> Result<()> {
+    pub fn check_columns(&self, columns: &[Column]) -> Result<()> {
         limits::check("bytes in a record", self.max_bytes(), limits::RECORD_BYTES)?;
         limits::check("columns in a table", columns.len(), limits::COLUMNS)?;
         let mut names = HashSet::new();

@@ -16,9 +16,13 @@ pub(crate) struct Unreplayed {
 
 impl Unreplayed {
     pub fn new(file: &DataFile, root: Root) -> Result<Self> {
-        let mut image = Image::new(file, root)?;
-        image.pages.window = file.window(file.length_bytes()?)?;
-        Ok(Self { image })
+        file.window(root.end.address().0)?;
+        Self::however_short(file, root)
+    }
+
+    /// The same for a file that may have been cut short.
+    pub fn however_short(file: &DataFile, root: Root) -> Result<Self> {
+        Ok(Self { image: Image::through(file.window(file.length_bytes()?)?, root) })
     }
 
     /// The frames of the commits that are whole, in order.

@@ -103,6 +103,13 @@ impl TableState {
         self.active_bytes = self.active_bytes.saturating_add_signed(difference(i64::from));
     }
 
+    /// Makes sure that the engine fills in only sequences and times above these.
+    #[inline]
+    pub fn raise_filled(&mut self, (sequence, micros): (i64, i64)) {
+        self.filled_sequence = self.filled_sequence.max(sequence);
+        self.filled_micros = self.filled_micros.max(micros);
+    }
+
     pub fn trees(&mut self) -> impl Iterator<Item = &mut PageRef> {
         self.keys
             .iter_mut()

@@ -22,6 +22,12 @@ impl CatalogKey<'_> {
     pub const CONSUMERS: &'static [u8] = b"c";
     const DEFINITIONS: &'static [u8] = b"d";
 
+    /// The table and the chunk number, if this is the key of part of a definition.
+    pub fn definition_chunk(key: &[u8]) -> Option<(u32, &[u8])> {
+        let (table, chunk) = key.strip_prefix(Self::DEFINITIONS)?.split_first_chunk()?;
+        (chunk.len() == 4).then_some((u32::from_be_bytes(*table), chunk))
+    }
+
     pub fn encode(self) -> KeyBytes {
         let mut key = KeyBytes::new();
         match self {
@@ -48,7 +54,7 @@ impl Catalog {
         for entry in
             image.pages.prefixed(image.root.catalog, Direction::Forward, CatalogKey::DEFINITIONS)?
         {
-            let id = u32::from_be_bytes(*entry?.0[1..].first_chunk().ok_or_else(malformed)?);
+            let (id, _) = CatalogKey::definition_chunk(entry?.0).ok_or_else(malformed)?;
             if schemas.last().is_none_or(|last| last.id != id) {
                 let bytes =
                     image.pages.blob(image.root.catalog, &CatalogKey::Definition(id).encode())?;

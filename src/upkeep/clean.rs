@@ -84,7 +84,7 @@ impl Editor {
         if !is_active && changes.is_empty() {
             return Ok(());
         }
-        let (new, _) = self.store.append(&mut self.view.image, Item::Version(version))?;
+        let (new, _) = self.append(Item::Version(version))?;
         let (pages, state) = self.trees(slot)?;
         if is_active {
             pages.insert(&mut state.keys[0].live, &id, &new.to_bytes())?;

@@ -73,9 +73,7 @@ impl Editor {
             source.image.pages.cursor(table.state.keys[0].live, Direction::Forward, None)?
         {
             let (id, value) = entry?;
-            let (pointer, _) = self
-                .store
-                .append(&mut self.view.image, Item::Version(table.linked(value)?.version))?;
+            let (pointer, _) = self.append(Item::Version(table.linked(value)?.version))?;
             let (pages, state) = self.trees(slot)?;
             pages.insert(&mut state.keys[0].live, id, &pointer.to_bytes())?;
             self.make_room()?;
@@ -129,9 +127,6 @@ impl Editor {
     }
 
     fn copy_version(&mut self, table: &Table<'_>, pointer: Pointer) -> Result<Pointer> {
-        Ok(self
-            .store
-            .append(&mut self.view.image, Item::Version(table.version(pointer)?.version))?
-            .0)
+        Ok(self.append(Item::Version(table.version(pointer)?.version))?.0)
     }
 }
