@@ -1,0 +1,206 @@
+//! `changes` in each layout, `diff` and `history`.
+
+use ctisam::ColumnType::{Integer, Text};
+use ctisam::Value;
+use serde_json::json;
+
+use super::{account, bank, columns, commit, day, filled, members};
+use crate::support::Sandbox;
+
+#[test]
+fn the_envelope_has_exactly_its_members() {
+    let rows = bank().ctisam("changes f.ism t --from 1 --to -2 --format jsonl").ok().jsonl();
+    let expected = json!({
+        "op": "update", "snapshot": 2, "sequence": rows[0]["sequence"].as_u64().unwrap(), "state": 66,
+        "record": {"id": -1, "branch": "Rome", "balance": "11.00"},
+        "before": {"id": -1, "branch": "Rome", "balance": "10.00"},
+        "changed": ["balance"],
+    });
+    assert_eq!(rows[0].to_string(), expected.to_string());
+    assert_eq!([&rows[1]["op"], &rows[1]["changed"]], [&json!("delete"), &json!([])]);
+    assert_eq!([&rows[2]["op"], &rows[2]["before"]], [&json!("insert"), &json!(null)]);
+}
+
+#[test]
+fn ranges_kinds_and_conditions_combine() {
+    let bank = bank();
+    for (flags, member, expected) in [
+        ("", "/snapshot", "1 1 1 2 2 2 3 null"),
+        ("--from 1", "/op", "update delete insert insert update"),
+        ("--from 1 --net", "/op", "update insert update update"),
+        ("--from day1 --type insert,DELETE", "/record/id", "2 4 2"),
+        ("--where 'id = 2 or id = 4' --type insert --limit 2", "/record/branch", "Oslo Oslo"),
+    ] {
+        let run = bank.ctisam(&format!("changes f.ism t --format jsonl {flags}")).ok();
+        assert_eq!(members(&run, member), expected, "{flags}");
+    }
+    bank.ctisam("changes f.ism t --from 2 --to 1").exits(3);
+    bank.ctisam("changes f.ism t --update-old").exits(2);
+    bank.ctisam("changes f.ism t --layout debezium --format csv").exits(2);
+}
+
+/// One insert, one delete and two updates of a third record, in four commits.
+fn four_commits() -> Sandbox {
+    let bank = bank();
+    bank.ctisam("snapshot f.ism").ok();
+    bank.ctisam("config f.ism --track commits").ok();
+    commit(&bank, |tx| _ = tx.table("t").unwrap().store(&account(5, "Kyiv", "1")).unwrap());
+    commit(&bank, |tx| _ = tx.table("t").unwrap().delete(4).unwrap());
+    commit(&bank, |tx| _ = tx.table("t").unwrap().write(&account(2, "Lima", "7")).unwrap());
+    commit(&bank, |tx| {
+        tx.set_context("teller 9").unwrap();
+        tx.table("t").unwrap().write(&account(2, "Baku", "8")).unwrap();
+    });
+    bank
+}
+
+#[test]
+fn cdc_has_sql_servers_operations_and_masks() {
+    let bank = four_commits();
+    let cdc = |flags| bank.ctisam(&format!("changes f.ism t --from -1 --layout cdc {flags}")).ok();
+    let header = "__$start_lsn,__$seqval,__$operation,__$update_mask,id,branch,balance\n";
+    assert!(cdc("").stdout.starts_with(header));
+    assert_eq!(members(&cdc("--format jsonl"), "/__$operation"), "2 1 4 4");
+    assert_eq!(members(&cdc("--format jsonl --net"), "/__$operation"), "2 1 4");
+    let all = cdc("--format jsonl --update-old");
+    assert_eq!(members(&all, "/__$operation"), "2 1 3 4 3 4");
+    assert_eq!(members(&all, "/__$update_mask"), "0x07 0x07 0x04 0x04 0x06 0x06");
+    assert_eq!(members(&all, "/balance"), "1 40 0 7 7 8");
+    let lsn: Vec<_> = all.jsonl().iter().map(|row| row["__$start_lsn"].as_u64().unwrap()).collect();
+    assert!(lsn[0] < lsn[1] && lsn[1] < lsn[2] && lsn[2] == lsn[3] && lsn[3] < lsn[4], "{lsn:?}");
+}
+
+#[test]
+fn the_ninth_column_is_the_low_bit_of_the_masks_first_byte() {
+    let names = ["a", "b", "c", "d", "e", "f", "g", "h", "i"].map(|name| (name, Integer));
+    let mut row = [1; 9].map(Value::from);
+    let sandbox = filled(&columns(&names), [&row]);
+    day(&sandbox, 1, |_| {});
+    (row[1], row[8]) = (2.into(), 2.into());
+    day(&sandbox, 2, |table| _ = table.write(&row).unwrap());
+    let run = sandbox.ctisam("changes f.ism t --layout cdc --format jsonl").ok();
+    assert_eq!(members(&run, "/__$update_mask"), "0x01FF 0x0102");
+}
+
+#[test]
+fn debezium_envelopes_carry_the_commit() {
+    let bank = four_commits();
+    let run = bank.ctisam("changes f.ism t --from -1 --layout debezium").ok();
+    assert_eq!(members(&run, "/op"), "c d u u");
+    assert_eq!(members(&run, "/source/context"), "null null null teller 9");
+    let rows = run.jsonl();
+    assert!(rows[0]["before"].is_null() && rows[1]["after"].is_null());
+    assert_eq!(rows[1]["before"]["id"], 4);
+    assert_eq!([&rows[3]["before"]["branch"], &rows[3]["after"]["branch"]], ["Lima", "Baku"]);
+    assert_eq!([&rows[3]["source"]["db"], &rows[3]["source"]["table"]], ["f", "t"]);
+    let second_day = bank.ctisam("changes f.ism t --from 1 --limit 1 --layout debezium").ok();
+    assert_eq!(second_day.json()["ts_ms"], 1_704_214_800_000_i64);
+}
+
+#[test]
+fn diff_shows_cells_as_old_and_new() {
+    let bank = bank();
+    let expected = "t\n\
+        ~ id=-1\n    balance: 10.00 → 11.00\n\
+        + id=4  branch=Oslo  balance=40\n\
+        ~ id=2\n    branch: Oslo → Lima\n    balance: 20.50 → 0\n\
+        ~ id=3\n    balance: NULL → 3\n  \
+        1 inserted, 3 updated, 0 deleted\n";
+    assert_eq!(bank.ctisam("diff f.ism --from 1 --to now").ok().stdout, expected);
+    assert!(bank.ctisam("diff f.ism t").ok().stdout.contains("+ id=2  branch=Lima"));
+    let coloured = bank.ctisam("diff f.ism --from 1 --to 2 --color always").ok().stdout;
+    assert!(coloured.contains("\x1b[31m- id=2  branch=Oslo  balance=20.50\x1b[0m"), "{coloured}");
+}
+
+#[test]
+fn history_and_diff_follow_changed_columns() {
+    let bank = bank();
+    day(&bank, 4, |table| {
+        table.rename_column("branch", "city").unwrap();
+        table.drop_column("balance").unwrap();
+        table.add_column("op", Text).unwrap();
+        table.write(&[Value::from(2), "Lima".into(), " x".into()]).unwrap();
+    });
+    let diff = bank.ctisam("diff f.ism").ok().stdout;
+    for line in ["branch renamed to city", "op added", "balance dropped", "op: NULL → \" x\""] {
+        assert!(diff.contains(line), "{diff}");
+    }
+    let history = bank.ctisam("history f.ism t 2 --format jsonl").ok();
+    assert_eq!(members(&history, "/record/city"), "Oslo Oslo Lima Lima");
+    let header = |command| bank.ctisam(command).ok().stdout.lines().next().unwrap().to_owned();
+    assert_eq!(header("changes f.ism t"), "_op,snapshot,sequence,id,city,op,changed");
+    assert_eq!(header("changes f.ism t --to 3"), "op,snapshot,sequence,id,branch,balance,changed");
+    assert_eq!(header("select f.ism t --as-of 3"), "id,branch,balance");
+    assert_eq!(header("history f.ism t --scd2"), "id,city,op,valid_from,valid_to,is_current");
+}
+
+#[test]
+fn changes_of_several_tables_share_their_columns() {
+    let bank = bank();
+    commit(&bank, |tx| {
+        let mut other = tx.create_table("u", &columns(&[("note", Text), ("ID", Text)])).unwrap();
+        other.store(&[Value::from("n"), "x".into()]).unwrap();
+    });
+    let csv = bank.ctisam("diff f.ism --from -1 --to now --format csv").ok().stdout;
+    let lines: Vec<&str> = csv.lines().collect();
+    assert_eq!(lines[0], "table,op,snapshot,sequence,id,branch,balance,note,changed");
+    assert!(
+        lines[1].starts_with("t,update,,") && lines[1].ends_with(",3,Bern,3,,balance"),
+        "{csv}"
+    );
+    assert!(lines[2].starts_with("u,insert,,") && lines[2].ends_with(",x,,,n,"), "{csv}");
+    let jsonl = bank.ctisam("diff f.ism --from -1 --to now --format jsonl").ok();
+    assert_eq!(members(&jsonl, "/table"), "t u");
+}
+
+#[test]
+fn history_walks_through_deletes_and_freed_changes() {
+    let bank = bank();
+    let ops =
+        |key| members(&bank.ctisam(&format!("history f.ism t {key} --format jsonl")).ok(), "/op");
+    assert_eq!(ops("2"), "insert delete insert");
+    assert_eq!(ops("-1"), "insert update");
+    bank.ctisam("history f.ism t 99").ok().says("no record");
+    bank.ctisam("history f.ism t").exits(2);
+    bank.ctisam("free f.ism --through 1").ok();
+    assert_eq!(ops("-1"), "untracked update");
+}
+
+#[test]
+fn an_empty_key_part_finds_null_or_else_empty_text() {
+    for stored in [Value::Null, Value::from("")] {
+        let sandbox = filled(&columns(&[("k", Text)]), [[stored]]);
+        assert_eq!(
+            members(&sandbox.ctisam("history f.ism t '' --format jsonl").ok(), "/op"),
+            "insert"
+        );
+    }
+}
+
+#[test]
+fn scd2_periods_chain_and_end_at_deletes() {
+    let bank = bank();
+    day(&bank, 4, |_| {});
+    let expected = "id,branch,balance,valid_from,valid_to,is_current\n\
+        -1,Rome,10.00,2024-01-01T17:00:00Z,2024-01-02T17:00:00Z,false\n\
+        -1,Rome,11.00,2024-01-02T17:00:00Z,,true\n\
+        2,Oslo,20.50,2024-01-01T17:00:00Z,2024-01-02T17:00:00Z,false\n\
+        2,Lima,0,2024-01-03T17:00:00Z,,true\n\
+        3,Bern,,2024-01-01T17:00:00Z,2024-01-04T17:00:00Z,false\n\
+        3,Bern,3,2024-01-04T17:00:00Z,,true\n\
+        4,Oslo,40,2024-01-02T17:00:00Z,,true\n";
+    let scd2 = || bank.ctisam("history f.ism t --scd2 --tz Asia/Tokyo").ok().stdout;
+    assert_eq!(scd2(), expected);
+    bank.ctisam("free f.ism --through 1").ok();
+    assert_eq!(scd2(), expected);
+}
+
+#[test]
+fn scd2_has_an_end_for_every_version_but_the_current_ones() {
+    for sandbox in [bank(), four_commits()] {
+        for row in sandbox.ctisam("history f.ism t --scd2 --format jsonl").ok().jsonl() {
+            assert_eq!(row["valid_to"].is_null(), row["is_current"] == true, "{row}");
+            assert!(row["valid_from"].is_string() && row["valid_from"] != row["valid_to"], "{row}");
+        }
+    }
+}

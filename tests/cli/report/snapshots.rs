@@ -1,0 +1,147 @@
+//! `snapshot`, `log`, `rollback`, `revert`, `free` and `config`.
+
+use ctisam::Database;
+use serde_json::json;
+
+use super::{bank, members, on_terminal};
+use crate::support::Sandbox;
+
+fn numbers(sandbox: &Sandbox) -> String {
+    members(&sandbox.ctisam("log f.ism --format jsonl").ok(), "/number")
+}
+
+#[test]
+fn the_log_lists_the_beginning_each_snapshot_and_the_open_one() {
+    let log = bank().ctisam("log f.ism --format jsonl").ok();
+    assert_eq!(members(&log, "/kind"), "beginning snapshot snapshot snapshot open");
+    assert_eq!(members(&log, "/updates"), "0 0 1 0 1");
+    let second = r#"{"kind":"snapshot","number":2,"time":"2024-01-02T17:00:00Z","label":"day2","inserts":1,"updates":1,"deletes":1,"#;
+    assert!(log.stdout.contains(second), "{}", log.stdout);
+}
+
+#[test]
+fn a_snapshot_takes_a_label_a_message_and_a_past_time() {
+    let bank = bank();
+    for flags in
+        ["--at 2024-01-02", "--at 2999-01-01", "--at soon", "--label 7", "--label yesterday"]
+    {
+        bank.ctisam(&format!("snapshot f.ism {flags}")).exits(3);
+    }
+    let run =
+        bank.ctisam("snapshot f.ism --label week-1 -m why --at 2024-01-05 --tz +01:00 --json");
+    let time = "2024-01-04T23:00:00Z";
+    let expected = json!({"snapshot": 4, "inserted": 0, "updated": 1, "deleted": 0, "time": time});
+    assert_eq!(run.ok().json(), expected);
+    assert_eq!(bank.ctisam("log f.ism --format jsonl").jsonl()[4]["message"], "why");
+    bank.ctisam("select f.ism t --as-of week-1").ok();
+}
+
+#[test]
+fn the_limit_is_announced_and_keep_lifts_it() {
+    let bank = bank();
+    bank.ctisam("config f.ism --max-snapshots 10").ok();
+    for count in 4..=10 {
+        let said = bank.ctisam("snapshot f.ism").ok().stderr;
+        assert_eq!(
+            said.contains("ctisam free") && said.contains("ctisam config"),
+            count >= 9,
+            "{said}"
+        );
+    }
+    bank.ctisam("snapshot f.ism").exits(3).says("ctisam free");
+    bank.ctisam("config f.ism --keep 9").ok();
+    assert!(!bank.ctisam("snapshot f.ism").ok().stderr.contains("warning"));
+    assert_eq!(numbers(&bank), "2 3 4 5 6 7 8 9 10 11 null");
+    let settings =
+        json!({"max_snapshots": 10, "keep": null, "track": "commits", "no_rollback": false});
+    assert_eq!(bank.ctisam("config f.ism --no-keep --track commits --json").ok().json(), settings);
+    assert_eq!(bank.ctisam("config f.ism --json --immutable").ok().json(), settings);
+    bank.ctisam("config f.ism --max-snapshots 1000001").exits(3);
+}
+
+#[test]
+fn rollback_says_what_will_be_lost_and_asks() {
+    let bank = bank();
+    let loss = "2 snapshots, 2 to 3 (2 inserts, 1 update, 1 delete) and 1 open change";
+    bank.shell("echo y | ctisam rollback f.ism --to 1").exits(2).says(loss).says("--yes");
+    for answer in ["n\\n", "\\n"] {
+        assert!(
+            on_terminal(&bank, "ctisam rollback f.ism --to 1", answer)
+                .exits(3)
+                .stdout
+                .contains(loss)
+        );
+    }
+    assert_eq!(numbers(&bank), "0 1 2 3 null");
+    on_terminal(&bank, "ctisam rollback f.ism --to -2", "y\\n").ok();
+    assert_eq!(numbers(&bank), "0 1 2 null");
+    let first = bank.ctisam("select f.ism t --as-of 1").ok().stdout;
+    bank.ctisam("rollback f.ism --to 2024-01-01 --yes").ok().says("rolled back to snapshot 1");
+    assert_eq!(bank.ctisam("select f.ism t").ok().stdout, first);
+    bank.ctisam("rollback f.ism --to 3 --yes").exits(5);
+}
+
+#[test]
+fn no_rollback_leaves_revert() {
+    let bank = bank();
+    bank.ctisam("config f.ism --no-rollback").ok();
+    bank.ctisam("rollback f.ism --to 1 --yes --force").exits(3).says("revert");
+    bank.ctisam("drop f.ism t --yes").exits(3);
+    let reverted = bank.ctisam("revert f.ism --to day1 --json").ok().json();
+    assert_eq!(["snapshot", "updated", "deleted"].map(|name| reverted[name].clone()), [4, 3, 1]);
+    assert_eq!(
+        bank.ctisam("select f.ism t").stdout,
+        bank.ctisam("select f.ism t --as-of 1").stdout
+    );
+    assert!(bank.ctisam("log f.ism").stdout.contains("revert to snapshot 1"));
+}
+
+#[test]
+fn free_goes_by_point_count_or_age() {
+    for (flags, left) in [
+        ("--through day1", "1 2 3 4 null"),
+        ("--through beginning", "0 1 2 3 4 null"),
+        ("--keep 2", "2 3 4 null"),
+        ("--keep 0", "4 null"),
+        ("--keep 9", "0 1 2 3 4 null"),
+        ("--older-than 90d", "3 4 null"),
+        ("--older-than 200y", "0 1 2 3 4 null"),
+    ] {
+        let bank = bank();
+        bank.ctisam("snapshot f.ism").ok();
+        bank.ctisam(&format!("free f.ism {flags}")).ok();
+        assert_eq!(numbers(&bank), left, "{flags}");
+    }
+    let bank = bank();
+    bank.ctisam("free f.ism").exits(2);
+    bank.ctisam("free f.ism --keep 1 --through 1").exits(2);
+    bank.ctisam("free f.ism --older-than 3m").exits(3).says("3min or 3mo");
+    bank.ctisam("free f.ism --keep 1").ok().says("freed 2 snapshots");
+    assert_eq!(bank.ctisam("changes f.ism t --from 1").exits(5).says("snapshot 2").stdout, "");
+}
+
+#[test]
+fn a_consumer_is_in_the_way_until_forced() {
+    for command in ["free f.ism --keep 0", "rollback f.ism --to 1 --yes"] {
+        let bank = bank();
+        let database = Database::open(bank.path("f.ism")).unwrap();
+        let position = database.read().unwrap().position(2).unwrap();
+        database.set_consumer("warehouse", Some(position)).unwrap();
+        bank.ctisam(command).exits(3).says("warehouse").says("--force");
+        bank.ctisam(&format!("{command} --force")).ok();
+    }
+}
+
+#[test]
+fn a_writer_keeps_other_writers_waiting_but_not_readers() {
+    let bank = bank();
+    let _writer = Database::open(bank.path("f.ism")).unwrap().write().unwrap();
+    for command in
+        ["snapshot f.ism --wait 0", "--wait 0.05 compact f.ism", "free f.ism --keep 1 --wait 0"]
+    {
+        bank.ctisam(command).exits(4).says("--wait");
+    }
+    for command in ["select f.ism t", "config f.ism", "info f.ism", "verify f.ism"] {
+        bank.ctisam(&format!("{command} --wait 0")).ok();
+    }
+}
