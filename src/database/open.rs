@@ -125,7 +125,7 @@ impl Options {
 
     pub(crate) fn compact(&self, path: &Path) -> Result<()> {
         let database = self.open_alone(path)?;
-        let copy = NewFile::create(self.disk.clone(), database.file.path(), Some(&database.file))?;
+        let copy = NewFile::replacing(&database.file)?;
         database.read()?.copy_to(copy.file())?;
         // Once the new file has the name, the lock file beside it is its first opener's.
         database.shared()?.member.remove_lock_file();
@@ -163,6 +163,7 @@ impl fmt::Debug for Options {
 /// Brings the file up to its last whole commit, and returns that root, checkpointed.
 fn recover(file: &Arc<DataFile>, root: Root, found_in: PageNumber) -> Result<Root> {
     let unreplayed = Unreplayed::new(file, root)?;
+    unreplayed.secure_header(file, found_in)?;
     let frames = unreplayed.frames();
     if frames.is_empty() {
         return unreplayed.renew(file, found_in);

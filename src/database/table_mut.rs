@@ -46,7 +46,7 @@ impl<'a> TableMut<'a> {
     /// anything else needs [`write_id`](Self::write_id).
     pub fn write<'r>(&mut self, record: impl Into<Contents<'r>>) -> Result<bool> {
         match record.into().0 {
-            body @ Body::Record(record) => {
+            body @ Body::Record(record) if record.is_from(&self.view()) => {
                 self.replace(Intent::WriteId(record.id().as_bytes()), body)
             }
             body => self.replace(Intent::Write, body),

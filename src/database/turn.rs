@@ -132,8 +132,6 @@ fn busy() -> Error {
 pub(super) struct Turn {
     pub shared: Arc<Shared>,
     memory: Option<ArcMutexGuard<RawMutex, WriterMemory>>,
-    /// False while the file may hold a commit that has not been published.
-    is_tidy: bool,
 }
 
 impl Turn {
@@ -151,7 +149,7 @@ impl Turn {
         };
         shared.lock(deadline)?;
         *shared.writing_thread.lock() = thread;
-        Ok(Self { shared: shared.clone(), memory: Some(memory), is_tidy: true })
+        Ok(Self { shared: shared.clone(), memory: Some(memory) })
     }
 
     /// Starts a transaction on the published root.
@@ -168,13 +166,11 @@ impl Turn {
     /// Commits a transaction and publishes it.
     pub fn commit(&mut self, editor: &mut Editor, durable: bool) -> Result<()> {
         self.shared.member.check_process()?;
-        self.is_tidy = false;
         let committed = editor.commit(durable);
         if committed.is_ok() {
             self.shared.member.publish(&editor.view.image.root.encode());
             self.shared.has_committed.store(true, Ordering::Relaxed);
         }
-        self.is_tidy = true;
         if let Some(memory) = &mut self.memory {
             memory.spares = editor.view.image.pages.take_spares();
         }
@@ -222,7 +218,8 @@ impl Turn {
 impl Drop for Turn {
     fn drop(&mut self) {
         *self.shared.writing_thread.lock() = None;
-        self.shared.member.unlock_writer(self.is_tidy);
+        // A panic may have come between a commit and its publication.
+        self.shared.member.unlock_writer(!thread::panicking());
         // To the thread that has waited longest, not back to this one.
         if let Some(memory) = self.memory.take() {
             ArcMutexGuard::unlock_fair(memory);

@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 /// Entries to work out before applying them, while building a key.
 const BUILD_BATCH: usize = 1024;
+/// Past this many collisions, their whole keys are checked instead, so that memory stays bounded.
+const MOST_COLLISIONS: usize = if cfg!(test) { 4 } else { 1 << 17 };
 
 /// One record's entry under one key going from one place to another. Either may be nowhere.
 pub(crate) struct Move {
@@ -81,10 +83,12 @@ fn missing_entry() -> Error {
 }
 
 /// A value of a unique key that two records have had at once. It is checked again later.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Collision {
     table: u32,
     key: String,
-    value: KeyBytes,
+    /// `None` stands for any value.
+    value: Option<KeyBytes>,
 }
 
 impl Collision {
@@ -102,7 +106,7 @@ impl Collision {
         Ok(is_taken.then(|| Self {
             table: table.id(),
             key: spec.name.clone(),
-            value: entry.value().into(),
+            value: Some(entry.value().into()),
         }))
     }
 }
@@ -151,6 +155,16 @@ impl<'a> Table<'a> {
 }
 
 impl Editor {
+    #[inline]
+    pub(super) fn note_collisions(&mut self, collisions: Vec<Collision>) {
+        self.collisions.extend(collisions);
+        if self.collisions.len() > MOST_COLLISIONS {
+            self.collisions.iter_mut().for_each(|collision| collision.value = None);
+            self.collisions.sort_unstable();
+            self.collisions.dedup();
+        }
+    }
+
     /// Fails if any collision that was let through is still there.
     pub fn check_collisions(&mut self) -> Result<()> {
         for Collision { table, key, value } in &self.collisions {
@@ -162,6 +176,10 @@ impl Editor {
                 .iter()
                 .position(|spec| spec.name == *key && spec.duplicates.is_none())
             else {
+                continue;
+            };
+            let Some(value) = value else {
+                table.check_unique(key, &table.schema.keys[key])?;
                 continue;
             };
             if let (Some((entry, value)), true) = table.entries_with(key, value)? {

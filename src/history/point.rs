@@ -93,8 +93,8 @@ impl fmt::Display for Point {
 
 /// Whether a label would be read as some other point, here or on the command line.
 pub(super) fn reads_as_another_point(label: &str) -> bool {
-    const WORDS: &str =
-        "beginning now today yesterday monday tuesday wednesday thursday friday saturday sunday";
+    const WORDS: [&str; 4] = ["beginning", "now", "today", "yesterday"];
+    const DAYS: &str = "today yesterday monday tuesday wednesday thursday friday saturday sunday";
     let label = label.trim().to_ascii_lowercase();
     let is_numeric = |text: &str| {
         text.chars().all(|letter| letter.is_ascii_digit() || " :.+-tz".contains(letter))
@@ -102,10 +102,10 @@ pub(super) fn reads_as_another_point(label: &str) -> bool {
     let is_number =
         label.strip_prefix(['-', '+']).unwrap_or(&label).bytes().all(|byte| byte.is_ascii_digit());
     let is_dated = label.get(..10).and_then(crate::Date::parse).is_some() && is_numeric(&label);
-    let (word, clock) = label.split_once(' ').unwrap_or((&label, ":"));
-    is_number
-        || is_dated
-        || (WORDS.split(' ').any(|known| known == word) && clock.contains(':') && is_numeric(clock))
+    let is_timed = label.split_once(' ').is_some_and(|(day, clock)| {
+        DAYS.split(' ').any(|known| known == day) && clock.contains(':') && is_numeric(clock)
+    });
+    is_number || is_dated || is_timed || WORDS.contains(&label.as_str())
 }
 
 /// How far a consumer has read: an opaque token that prints and parses as text.

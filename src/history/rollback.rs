@@ -86,6 +86,7 @@ impl Editor {
                 collisions.extend(Collision::at(&table, entry_move.key, entry)?);
             }
         }
+        let filled = before.map(|before| table.filled_in(before.version.contents));
         let deletion = change.lineage.previous_after(table.floor());
         let (shown, after_bytes, before) = (
             shown.place(),
@@ -93,7 +94,7 @@ impl Editor {
             before.map(|before| before.place()),
         );
 
-        self.collisions.append(&mut collisions);
+        self.note_collisions(collisions);
         let (pages, state) = self.trees(slot)?;
         let primary = &mut state.keys[0];
         match before {
@@ -107,6 +108,8 @@ impl Editor {
             }
             _ => {}
         }
+        // A key that was added since has not seen this version.
+        filled.inspect(|&filled| state.raise_filled(filled));
         state.replace_active(after_bytes, before.map(|(_, size_bytes)| size_bytes));
         moves
             .iter()

@@ -3,7 +3,6 @@
 use super::Editor;
 use super::keys::Collision;
 use crate::format::{Item, KeyBytes, Sequence, Stored, Version};
-use crate::schema::Schema;
 use crate::table::{Body, ChangeKind, Record, Table};
 use crate::{Error, Result, SegmentType, Shape, Timestamp, limits};
 
@@ -20,34 +19,37 @@ pub(crate) enum Intent<'a> {
     Restore(Sequence),
 }
 
-impl Schema {
+impl Table<'_> {
     /// Contents as the present layout stores them. `buffer` holds them if they had to be encoded.
     #[inline]
     fn encode_body<'a>(&self, body: Body<'a>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        let layout = self.layout();
-        let record = match (body, self.shape == Shape::Columns) {
+        let layout = self.layout;
+        let record = match (body, self.shape() == Shape::Columns) {
             (Body::Encoded(bytes), _) | (Body::Bytes(bytes), false) => bytes,
             (Body::Record(record), false) if !record.has_columns => record.bytes(),
             (Body::Values(values), true) => layout.encode(values, buffer).map(|()| &buffer[..])?,
             (Body::Record(record), true) if record.has_columns => {
-                let values =
-                    record.layout.values(record.bytes(), layout).collect::<Result<Vec<_>>>()?;
-                layout.encode(&values, buffer).map(|()| &buffer[..])?
+                layout.encode(&record.values_for(self)?, buffer).map(|()| &buffer[..])?
             }
             (_, true) => {
-                return Err(self.invalid("its records are columns, so give it values, not bytes"));
+                return Err(self
+                    .schema
+                    .invalid("its records are columns, so give it values, not bytes"));
             }
             (_, false) => {
-                return Err(self.invalid("its records are bytes, so give it bytes, not values"));
+                return Err(self
+                    .schema
+                    .invalid("its records are bytes, so give it bytes, not values"));
             }
         };
         limits::check("bytes in a record", record.len(), limits::RECORD_BYTES)?;
-        match (self.shape, record.len()) {
+        match (self.shape(), record.len()) {
             (Shape::Fixed(size), found) if found != size => Err(self
+                .schema
                 .invalid(format_args!("its records have {size} bytes, and this one has {found}"))),
-            (Shape::Variable(most), found) if found > most => Err(self.invalid(format_args!(
-                "its records have at most {most} bytes, and this one has {found}"
-            ))),
+            (Shape::Variable(most), found) if found > most => Err(self.schema.invalid(
+                format_args!("its records have at most {most} bytes, and this one has {found}"),
+            )),
             _ => Ok(record),
         }
     }
@@ -78,7 +80,9 @@ impl<'a> Table<'a> {
                 self.sole_id(self.schema.primary_key(self.layout, record)?)?
             }
             Intent::WriteId(id) => Some(id.into()),
-            Intent::WriteIfUnchanged(original) => Some(original.id().as_bytes().into()),
+            Intent::WriteIfUnchanged(original) => {
+                original.is_from(self).then(|| original.id().as_bytes().into())
+            }
             Intent::Restore(order) => {
                 Some(self.schema.record_id(&self.new_version(record, order, order))?)
             }
@@ -117,6 +121,7 @@ impl<'a> Table<'a> {
         let sequence = self.state.filled_sequence.saturating_add(1).max(seed);
         let micros = self.state.filled_micros.saturating_add(1).max(Timestamp::now().micros());
         let mut filled = record.to_vec();
+        let mut modified = Vec::new();
         for (offset, kind) in keys().flat_map(|key| key.filled_segments()) {
             let place = offset..offset + 8;
             let Some(given) = record.get(place.clone()) else { continue };
@@ -124,10 +129,14 @@ impl<'a> Table<'a> {
                 continue;
             }
             let fresh = if kind == SegmentType::Sequence { sequence } else { micros }.to_le_bytes();
-            let kept = old
-                .and_then(|old| old.get(place.clone()))
-                .filter(|_| kind != SegmentType::ModificationTime);
-            filled[place].copy_from_slice(kept.unwrap_or(&fresh));
+            filled[place.clone()]
+                .copy_from_slice(old.and_then(|old| old.get(place.clone())).unwrap_or(&fresh));
+            modified.extend((kind == SegmentType::ModificationTime).then_some(place));
+        }
+        if old != Some(&filled) {
+            modified
+                .into_iter()
+                .for_each(|place| filled[place].copy_from_slice(&micros.to_le_bytes()));
         }
         Some(filled)
     }
@@ -152,7 +161,7 @@ impl Editor {
         body: Body<'_>,
     ) -> Result<(KeyBytes, Option<ChangeKind>)> {
         let mut buffer = std::mem::take(&mut self.scratch);
-        let record = self.view.catalog.schemas[slot].encode_body(body, &mut buffer);
+        let record = self.table(slot)?.encode_body(body, &mut buffer);
         let outcome = record.and_then(|record| self.put_encoded(slot, intent, record));
         self.scratch = buffer;
         outcome
@@ -210,7 +219,7 @@ impl Editor {
             }
         }
         let kind = ChangeKind::between(old.is_some(), true);
-        self.collisions.append(&mut collisions);
+        self.note_collisions(collisions);
         self.change(|editor| {
             let placed = editor.append(Item::Version(new))?;
             editor.apply(slot, plan, Some(placed))

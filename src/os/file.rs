@@ -1,15 +1,16 @@
-//! The data file: its writes, its length and its mapping. It remembers a failed write, since
-//! what the disk holds is unknown from then on.
+//! The data file: its writes, its length and its mapping. A failed write poisons it for every
+//! writer, since what the disk holds is unknown from then on.
 
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
 
+use super::lock_file::LockFile;
 use super::map::Map;
 use super::{Disk, Window, random};
 use crate::{Error, Result};
@@ -21,7 +22,8 @@ pub(crate) struct DataFile {
     /// The file is at least this long. It never shrinks while it is open.
     known_bytes: AtomicU64,
     map: RwLock<Option<Arc<Map>>>,
-    failed: AtomicBool,
+    /// Where a failed write is announced, once the file has members.
+    pub(super) lock_file: OnceLock<Arc<LockFile>>,
 }
 
 impl DataFile {
@@ -37,8 +39,8 @@ impl DataFile {
     }
 
     fn new(disk: Arc<dyn Disk>, file: File, path: PathBuf) -> Self {
-        let (known_bytes, map, failed) = Default::default();
-        Self { disk, file, path, known_bytes, map, failed }
+        let (known_bytes, map, lock_file) = Default::default();
+        Self { disk, file, path, known_bytes, map, lock_file }
     }
 
     pub fn path(&self) -> &Path {
@@ -114,19 +116,22 @@ impl DataFile {
         fs::remove_file(&self.path).map_err(Error::io("remove", &self.path))
     }
 
-    pub(super) fn has_failed(&self) -> bool {
-        self.failed.load(Ordering::Relaxed)
+    fn poison(&self) {
+        if let Some(lock_file) = self.lock_file.get() {
+            lock_file.memory().poisoned.store(1, Ordering::SeqCst);
+        }
     }
 
     fn fail(&self, action: &'static str, result: io::Result<()>) -> Result<()> {
-        self.failed.fetch_or(result.is_err(), Ordering::Relaxed);
-        result.map_err(Error::io(action, &self.path))
+        result.map_err(Error::io(action, &self.path)).inspect_err(|_| self.poison())
     }
 
     fn fail_unless_full(&self, action: &'static str, result: io::Result<()>) -> Result<()> {
-        result.map_err(Error::io(action, &self.path)).inspect_err(|error| {
-            self.failed.fetch_or(!error.is_disk_full(), Ordering::Relaxed);
-        })
+        let result = result.map_err(Error::io(action, &self.path));
+        if result.as_ref().is_err_and(|error| !error.is_disk_full()) {
+            self.poison();
+        }
+        result
     }
 }
 
@@ -140,7 +145,23 @@ pub(crate) struct NewFile {
 impl NewFile {
     /// Starts the file that will be `path`. A copy gets the permissions of its `original`.
     pub fn create(disk: Arc<dyn Disk>, path: &Path, original: Option<&DataFile>) -> Result<Self> {
-        let temporary = folder_of(path).join(format!(".ctisam-{:016x}.tmp", random()));
+        Self::create_as(random(), disk, path, original)
+    }
+
+    /// Starts the file that will replace `original`, which the caller has to itself. The temporary
+    /// name is always the same, so that what a killed attempt left is cleared away.
+    pub fn replacing(original: &DataFile) -> Result<Self> {
+        Self::create_as(original.metadata()?.ino(), original.disk(), &original.path, Some(original))
+    }
+
+    fn create_as(
+        tag: u64,
+        disk: Arc<dyn Disk>,
+        path: &Path,
+        original: Option<&DataFile>,
+    ) -> Result<Self> {
+        let temporary = folder_of(path).join(format!(".ctisam-{tag:016x}.tmp"));
+        let _ = fs::remove_file(&temporary);
         let file = create_like(&temporary, original.map(DataFile::metadata).transpose()?);
         let file = file.map_err(Error::io("create", path))?;
         Ok(Self { file: Arc::new(DataFile::new(disk, file, path.to_owned())), temporary })

@@ -76,15 +76,15 @@ impl Gate {
         for byte in [byte(&lock_file), MEMBERS + number, PRESENCE] {
             locks.share(byte)?;
         }
-        Ok(Member { file, locks, lock_file, number })
+        let lock_file = file.lock_file.get_or_init(|| lock_file.into()).clone();
+        Ok(Member { locks, lock_file, number })
     }
 }
 
 /// One handle's place among all that have the file open.
 pub(crate) struct Member {
-    file: Arc<DataFile>,
     pub(super) locks: ByteLocks,
-    lock_file: LockFile,
+    lock_file: Arc<LockFile>,
     /// Never zero, and never used twice with one lock file.
     pub(super) number: u64,
 }
@@ -183,9 +183,6 @@ impl Member {
     pub fn unlock_writer(&self, tidy: bool) {
         if !self.locks.owner.is_this_process() {
             return;
-        }
-        if self.file.has_failed() {
-            self.memory().poisoned.store(1, SeqCst);
         }
         if tidy {
             self.memory().writing.store(0, SeqCst);

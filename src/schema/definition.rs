@@ -291,7 +291,7 @@ pub enum SegmentType {
     Sequence,
     /// An 8-byte time that the engine sets on store: microseconds, unique in the table.
     CreationTime,
-    /// An 8-byte time that the engine sets on every store and write.
+    /// An 8-byte time that the engine sets on store, and on any write that changes the record.
     ModificationTime,
 }
 

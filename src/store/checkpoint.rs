@@ -39,13 +39,10 @@ pub(crate) fn read_header(file: &DataFile, to_write: bool) -> Result<(Root, Page
     }
 }
 
-/// Writes `root` to both headers, to page `last` last.
-pub(super) fn write_headers(file: &DataFile, root: &Root, last: PageNumber) -> Result<()> {
+/// Writes `root` to these header pages, in turn.
+pub(super) fn write_headers(file: &DataFile, root: &Root, pages: &[PageNumber]) -> Result<()> {
     let header = Header::encode(root);
-    for page in [PageNumber(1 - last.0), last] {
-        file.write_commit(page.address().0, &header, true)?;
-    }
-    Ok(())
+    pages.iter().try_for_each(|page| file.write_commit(page.address().0, &header, true))
 }
 
 /// Starts a new run of frames. The new salt rules out every frame that lies past the tail.
@@ -61,7 +58,7 @@ pub(super) fn renew(root: &mut Root) {
 pub(crate) fn checkpoint(file: &DataFile, root: &mut Root) -> Result<()> {
     file.sync()?;
     renew(root);
-    write_headers(file, root, PageNumber(1))
+    write_headers(file, root, &[PageNumber(0), PageNumber(1)])
 }
 
 /// Checkpoints the published root after a writer died. It may have written a frame or a header

@@ -54,23 +54,29 @@ impl Unreplayed {
         Image::through(self.image.pages.window.clone(), self.image.root.clone())
     }
 
-    /// With nothing to replay, writes the headers again under a new salt, and returns their root.
-    /// `found_in` is the only header known to be good, so it goes last.
+    /// Makes sure of the header that was found. After a failed write, the cache that it was read
+    /// from may hold bytes that the disk does not, and the other copy may be the only good one
+    /// there. Writing a header over itself cannot tear a good copy, so that comes first.
+    pub fn secure_header(&self, file: &DataFile, found_in: PageNumber) -> Result<()> {
+        write_headers(file, &self.image.root, &[found_in])
+    }
+
+    /// With nothing to replay, moves on to a new salt, and returns that root.
     pub fn renew(self, file: &DataFile, found_in: PageNumber) -> Result<Root> {
         let mut root = self.image.root;
         renew(&mut root);
-        write_headers(file, &root, found_in).map(|()| root)
+        write_headers(file, &root, &[PageNumber(1 - found_in.0), found_in]).map(|()| root)
     }
 
-    /// Writes the header and the frames again. After a failed sync, the cache that they were read
-    /// from may hold bytes that the disk does not.
+    /// Replaces the other header, whose pages a replay may reuse, and writes the frames again, since
+    /// they too may be in the cache alone.
     pub fn rewrite(
         &self,
         file: &DataFile,
         frames: &[Frame<'_>],
         found_in: PageNumber,
     ) -> Result<()> {
-        write_headers(file, &self.image.root, found_in)?;
+        write_headers(file, &self.image.root, &[PageNumber(1 - found_in.0)])?;
         for neighbours in frames.chunk_by(|frame, next| frame.end() == next.address) {
             let bytes: Vec<u8> =
                 neighbours.iter().map(|frame| frame.bytes).collect::<Vec<_>>().concat();

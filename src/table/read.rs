@@ -125,6 +125,10 @@ impl<'a> Table<'a> {
         self.schema.keys[0].probe(key.parts(), Coverage::Whole)
     }
 
+    pub(super) fn identity(&self) -> (u64, u32) {
+        (self.view.image.root.file_id, self.schema.id)
+    }
+
     /// The same table at another point, which the caller knows to be retained.
     pub(crate) fn at(&self, at: Sequence) -> Self {
         Self { at, layout: self.schema.layout_at(at), ..*self }

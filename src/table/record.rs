@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Row;
+use super::{Row, Table};
 use crate::format::{KeyBytes, Sequence};
 use crate::schema::Layout;
 use crate::{Column, Error, Result, Shape, Value};
@@ -35,10 +35,12 @@ impl fmt::Debug for RecordId {
 pub struct Record {
     id: RecordId,
     table: String,
+    /// The ids of its file and of its table.
+    origin: (u64, u32),
     /// Tells the version that it was copied from.
     pub(crate) sequence: Sequence,
     /// The columns that `bytes` follows.
-    pub(crate) layout: Arc<Layout>,
+    layout: Arc<Layout>,
     pub(crate) has_columns: bool,
     bytes: Vec<u8>,
 }
@@ -51,7 +53,36 @@ impl Record {
             layout.encode(&row.values()?, &mut bytes)?;
         }
         let (id, table) = (row.id()?, row.table.name().to_owned());
-        Ok(Self { id, table, sequence: row.version.sequence, layout, has_columns, bytes })
+        Ok(Self {
+            id,
+            table,
+            origin: row.table.identity(),
+            sequence: row.version.sequence,
+            layout,
+            has_columns,
+            bytes,
+        })
+    }
+
+    pub(crate) fn is_from(&self, table: &Table<'_>) -> bool {
+        self.origin == table.identity()
+    }
+
+    /// Its values for a table's columns: by id in its own table, and by name in another.
+    pub(crate) fn values_for(&self, table: &Table<'_>) -> Result<Vec<Value<'_>>> {
+        if self.is_from(table) {
+            return self.layout.values(&self.bytes, table.layout).collect();
+        }
+        let mut values = vec![Value::Null; table.columns().len()];
+        for (column, value) in
+            self.columns().iter().zip(self.layout.values(&self.bytes, &self.layout))
+        {
+            let value = value?;
+            if !value.is_null() {
+                values[table.column(&column.name)?] = value;
+            }
+        }
+        Ok(values)
     }
 
     /// The id of the record that it was copied from.
@@ -116,7 +147,7 @@ impl Record {
 }
 
 /// What to store or write. It converts from bytes, from a list with a [`Value`] for each column,
-/// and from a [`Record`].
+/// and from a [`Record`], which another table takes by column name.
 #[derive(Clone, Copy, Debug)]
 pub struct Contents<'a>(pub(crate) Body<'a>);
 

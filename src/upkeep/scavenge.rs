@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use crate::Result;
 use crate::btree::{Direction, KeyRange, Pages};
 use crate::format::{
-    Address, Decoder, Encoder, Item, KeyBytes, Node, PAGE_BYTES, PageRef, Pointer, TxnNumber,
-    Version,
+    Address, Decoder, Encoder, Item, KeyBytes, Node, PAGE_BYTES, PageRef, Pointer, Version,
 };
 use crate::schema::Schema;
 use crate::store::Image;
@@ -30,7 +29,7 @@ impl<'a> Scavenger<'a> {
 
     /// The newest definition of each table in any page that looks like a leaf of the catalog.
     pub fn definitions(&self) -> Catalog {
-        let mut chunks: BTreeMap<(u32, &[u8]), (TxnNumber, &[u8])> = BTreeMap::new();
+        let mut chunks = BTreeMap::new();
         let leaves = self
             .file
             .as_chunks::<PAGE_BYTES>()
@@ -45,7 +44,7 @@ impl<'a> Scavenger<'a> {
                 let found = (leaf.born(), leaf.value(index));
                 chunks
                     .entry(key)
-                    .and_modify(|newest| *newest = found.max(*newest))
+                    .and_modify(|newest| *newest = std::cmp::max(*newest, found))
                     .or_insert(found);
             }
         }
