@@ -4,10 +4,12 @@
 
 mod ledger;
 
+use std::cell::LazyCell;
+use std::path::Path;
 use std::time::Duration;
 
 use criterion::{BatchSize, Criterion, SamplingMode, criterion_group, criterion_main};
-use ctisam::{Database, Point};
+use ctisam::Database;
 use tempfile::TempDir;
 
 use ledger::{DAYS, Ledger, Record, file};
@@ -19,16 +21,13 @@ struct Scratch {
 }
 
 impl Scratch {
-    fn empty() -> Self {
+    fn new(create: impl FnOnce(&Path) -> ctisam::Result<Database>) -> Self {
         let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        Self { database: file::create(&folder.path().join("ledger.ism")).unwrap(), folder }
+        Self { database: create(&folder.path().join("ledger.ism")).unwrap(), folder }
     }
 
     fn tracked(records: &[Record]) -> Self {
-        let scratch = Self::empty();
-        file::load(&scratch.database, records).unwrap();
-        file::track(&scratch.database).unwrap();
-        scratch
+        Self::new(|path| file::create_tracked(path, records))
     }
 
     /// Closes the file, with the checkpoint that this takes, and leaves removing it for later.
@@ -42,12 +41,16 @@ fn new_ledger() -> Ledger {
     Ledger::new(records.expect("LEDGER_RECORDS must be a whole number"))
 }
 
-/// The ledger after its days, and the file that holds it.
-fn aged() -> (Ledger, Scratch) {
+/// The ledger after its days, and its file, which is built only if a chosen benchmark uses it.
+fn aged() -> (Ledger, LazyCell<Scratch, impl FnOnce() -> Scratch>) {
     let mut ledger = new_ledger();
-    let scratch = Scratch::tracked(&ledger.sorted_records());
-    file::run_days(&scratch.database, &ledger.days(DAYS)).unwrap();
-    (ledger, scratch)
+    let (records, days) = (ledger.sorted_records(), ledger.days(DAYS));
+    let build = move || {
+        let scratch = Scratch::tracked(&records);
+        file::run_days(&scratch.database, &days).unwrap();
+        scratch
+    };
+    (ledger, LazyCell::new(build))
 }
 
 /// Work that takes seconds, each run on a new file.
@@ -70,7 +73,7 @@ fn bulk(criterion: &mut Criterion) {
                 file::load(&scratch.database, records).unwrap();
                 scratch.close()
             };
-            bencher.iter_batched(Scratch::empty, run, BatchSize::PerIteration);
+            bencher.iter_batched(|| Scratch::new(file::create), run, BatchSize::PerIteration);
         });
     }
 }
@@ -78,27 +81,32 @@ fn bulk(criterion: &mut Criterion) {
 fn reads(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("read");
     group.sampling_mode(SamplingMode::Flat);
-    let (ledger, Scratch { database, folder: _folder }) = &aged();
+    let (ledger, scratch) = aged();
     for (name, query) in &ledger.queries() {
         group.bench_function(*name, |bencher| {
-            bencher.iter(|| file::answer(database, query).unwrap())
+            let database = &scratch.database;
+            bencher.iter(|| file::answer(database, query).unwrap());
         });
     }
-    group.bench_function("begin", |bencher| bencher.iter(|| database.read().unwrap()));
+    group.bench_function("begin", |bencher| {
+        let database = &scratch.database;
+        bencher.iter(|| database.read().unwrap());
+    });
 }
 
 fn writes(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("write");
     let (mut ledger, scratch) = aged();
-    let database = &scratch.database;
     group.bench_function("commit", |bencher| {
+        let database = &scratch.database;
         let commit = |change| file::commit(database, &[change]).unwrap();
         bencher.iter_batched(|| ledger.update(), commit, BatchSize::SmallInput);
     });
-    database.apply_snapshot().unwrap();
     let day = ledger.days(1);
     group.sampling_mode(SamplingMode::Flat).bench_function("rollback", |bencher| {
-        let roll_back = |()| database.rollback(Point::Back(2)).unwrap();
+        let database = &scratch.database;
+        let start = database.apply_snapshot().unwrap();
+        let roll_back = |()| database.rollback(start).unwrap();
         let run_day = || file::run_days(database, &day).unwrap();
         bencher.iter_batched(run_day, roll_back, BatchSize::PerIteration);
     });
