@@ -133,7 +133,7 @@ impl Subject {
                     )));
                 }
                 let column = Column::field(&name, field);
-                table.schema.clone().set_columns(vec![column.clone()], table.at)?;
+                table.schema.check_columns(std::slice::from_ref(&column))?;
                 Self { name, location: Location::Field(field), kind: column.kind, no_case }
             }
         })

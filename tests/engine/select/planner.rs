@@ -1,6 +1,8 @@
 //! Which key is searched, and that its bounds are exact.
 
-use ctisam::{FieldType, KeyDef, Segment, SegmentType, Select, TableDef, Value, Where, field};
+use ctisam::{
+    ColumnType, FieldType, KeyDef, Segment, SegmentType, Select, TableDef, Value, Where, field,
+};
 
 use super::{Fixture, columns, when};
 
@@ -81,6 +83,21 @@ fn a_value_longer_than_any_key_is_only_compared() {
     assert_eq!(fixture.ids(field("id").is_in([&long, "a"])), "a");
     assert_eq!(fixture.ids(field("id").lt(&long)), "a b");
     assert_eq!(fixture.ids(field("id").starts_with(&long[..2000])), "");
+}
+
+#[test]
+fn a_snapshot_compares_by_the_types_that_it_had() {
+    let definition = columns("id:text,n:integer").key(KeyDef::on(["n"]));
+    let fixture = Fixture::with_lines(&definition, &["a|9", "b|10", "c|100"]);
+    fixture.db.apply_snapshot().unwrap();
+    let then = || Where::snapshot(1).and(when("n < 20"));
+    for (wider, plan) in [(ColumnType::Decimal, "search"), (ColumnType::Text, "scan")] {
+        fixture.change(|table| table.widen_column("n", wider));
+        assert_eq!(fixture.ids(then()), "a b");
+        assert_eq!(fixture.ids(Where::snapshot(1).order_by("n")), "a b c");
+        assert!(fixture.plan(then()).starts_with(plan));
+    }
+    assert_eq!(fixture.ids(when("n < '20'")), "b c");
 }
 
 #[test]
