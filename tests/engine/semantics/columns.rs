@@ -1,8 +1,8 @@
 //! Column values, and definitions that change while history is kept.
 
-use ctisam::{Column, ColumnType, Error, KeyDef, Point, Row, TableDef, Value, Where};
+use ctisam::{Column, ColumnType, Date, Error, KeyDef, Point, Row, TableDef, Value, Where};
 
-use super::support::{Scratch, TABLE, assert_fails};
+use super::support::{Scratch, TABLE, assert_fails, items};
 
 fn holding(kind: ColumnType) -> Scratch {
     let columns = [Column::new("id", ColumnType::Integer), Column::new("value", kind)];
@@ -85,6 +85,32 @@ fn widening_reorders_a_key_and_records_no_change() {
     assert_eq!(file.rows(Where::net_change(1, Point::Now)), [""; 0]);
     file.rollback(1).unwrap();
     assert_eq!(file.contents(Where::all().by("value")).unwrap(), "A=9 B=10");
+}
+
+#[test]
+fn a_column_that_held_dates_and_then_timestamps_cannot_become_text() {
+    let file = holding(ColumnType::Date);
+    snapshot_each(&file, &[Date::new(2020, 2, 29).unwrap().into()]);
+    file.change(|table| {
+        table.widen_column("value", ColumnType::Timestamp)?;
+        assert_fails!(table.widen_column("value", ColumnType::Text), Error::Invalid { .. });
+        Ok(())
+    });
+    assert_eq!(file.contents(Where::all()).unwrap(), "1=2020-02-29T00:00:00Z");
+}
+
+#[test]
+fn a_record_from_another_table_is_stored_by_column_name() {
+    let file = Scratch::after("store A=1");
+    let record = file.select(Where::all(), |row| row.to_record().unwrap()).unwrap().remove(0);
+    let mut reordered = items();
+    reordered.columns.reverse();
+    file.commit(|transaction| {
+        let mut archive = transaction.create_table("archive", &reordered)?;
+        archive.store(&record)?;
+        assert_eq!(archive.read("A")?.unwrap().values()?, [1.into(), "A".into()]);
+        Ok(())
+    });
 }
 
 #[test]

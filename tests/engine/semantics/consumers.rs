@@ -2,7 +2,7 @@
 
 use ctisam::{Batch, Database, Error, Point, Position, Where};
 
-use super::support::{Scratch, TABLE, assert_fails, contents, items};
+use super::support::{Scratch, TABLE, assert_fails, contents, item, items, play};
 
 const MIRROR: &str = "mirror";
 
@@ -65,9 +65,7 @@ fn what_a_consumer_saw_is_not_folded_away() {
 fn an_empty_batch_advances_the_position() {
     let file = Scratch::after("store A=1");
     sync(&file);
-    file.commit(|transaction| {
-        transaction.create_table("other", &items())?.store(&super::support::item("B", 1))
-    });
+    file.commit(|transaction| transaction.create_table("other", &items())?.store(&item("B", 1)));
     file.apply_snapshot().unwrap();
     assert_fails!(file.free(1), Error::ConsumerInTheWay { consumer, .. } if consumer == MIRROR);
     assert_eq!(sync(&file), [""; 0]);
@@ -117,7 +115,7 @@ fn a_position_from_another_file_or_a_later_backup_has_diverged() {
 
     let restored = Database::open(backup_path).unwrap();
     let mut transaction = restored.write().unwrap();
-    super::support::play(&mut transaction, "write A=3").unwrap();
+    play(&mut transaction, "write A=3").unwrap();
     transaction.commit().unwrap();
     sync(&restored);
     let other = Scratch::after("store A=1, snapshot, write A=2");

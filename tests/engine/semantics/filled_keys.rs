@@ -2,7 +2,7 @@
 
 use ctisam::{KeyDef, Segment, SegmentType, TableDef, Timestamp, Where};
 
-use super::support::Scratch;
+use super::support::{Scratch, TABLE};
 
 const SEED: i64 = 1_000;
 
@@ -53,6 +53,7 @@ fn a_write_moves_only_the_modification_time() {
     let file = stamped();
     store(&file, *b"ab");
     let [a, b] = stamps(&file, "modified")[..] else { panic!("two records") };
+    assert!(!file.change(|table| table.write(&record(b'a', 0, a))));
     assert!(file.change(|table| table.write(&record(b'a', 1, a))));
     let [first, second] = stamps(&file, "modified")[..] else { panic!("two records") };
     assert_eq!((first, &second[..2]), (b, &a[..2]));
@@ -75,7 +76,7 @@ fn kept_values_push_the_sequence_past_them() {
     let file = stamped();
     file.commit(|transaction| {
         transaction.keep_filled_keys();
-        transaction.table(super::support::TABLE)?.store(&record(b'a', 0, [5_000, 7, 8]))
+        transaction.table(TABLE)?.store(&record(b'a', 0, [5_000, 7, 8]))
     });
     store(&file, *b"b");
     let stamps = stamps(&file, "sequence");
@@ -92,4 +93,19 @@ fn a_revert_brings_back_the_filled_values() {
     file.apply_snapshot().unwrap();
     file.commit(|transaction| transaction.revert(1));
     assert_eq!(stamps(&file, "name"), before);
+}
+
+#[test]
+fn a_sequence_key_added_late_stays_above_what_a_rollback_brings_back() {
+    let file = stamped();
+    let sequence = file.read().unwrap().table(TABLE).unwrap().definition().keys.remove(1);
+    file.change(|table| {
+        table.drop_key("sequence")?;
+        table.store(&record(b'a', 0, [SEED, 0, 0]))
+    });
+    file.apply_snapshot().unwrap();
+    file.change(|table| table.delete("a").and(table.add_key(&sequence)));
+    file.rollback(1).unwrap();
+    store(&file, *b"b");
+    assert_eq!(stamps(&file, "sequence")[1][0], SEED + 1);
 }

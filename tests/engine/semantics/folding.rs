@@ -2,7 +2,7 @@
 
 use ctisam::{Point, Where};
 
-use super::support::Scratch;
+use super::support::{Scratch, play};
 
 /// The changes that a script makes to a table holding `A=1`. They must be the same while open and
 /// once applied, and whether the commands share a transaction or not.
@@ -78,7 +78,7 @@ fn tracked_commits_stop_folding_and_keep_their_context() {
     for (context, script) in [("teller 1", "write A=2, write A=3"), ("teller 2", "write A=1")] {
         file.commit(|transaction| {
             transaction.set_context(context)?;
-            super::support::play(transaction, script)
+            play(transaction, script)
         });
     }
     file.apply_snapshot().unwrap();

@@ -1,11 +1,11 @@
 //! Stores, writes and deletes, made through each of the calls that can make them.
 
-use ctisam::ChangeKind;
+use ctisam::{ChangeKind, RecordId, TableMut};
 use fastrand::Rng;
 
 use super::failure::{Checked, Refusal, outcome, same};
 use super::invent::pick;
-use super::schema::{Shown, contents_of};
+use super::schema::{Contents, Shown, contents_of};
 use super::steps::Edit;
 use super::table::{Identity, Table, Version};
 use super::transaction::Transaction;
@@ -19,6 +19,33 @@ enum Call {
     WriteId(Identity),
 }
 
+impl Call {
+    /// Returns what the engine says happened, and the record's id if it says that.
+    fn make(
+        &self,
+        engine: &mut TableMut<'_>,
+        table: &Table,
+        values: &Shown,
+    ) -> ctisam::Result<(Option<ChangeKind>, Option<RecordId>)> {
+        let record: ctisam::Contents<'_> = match values[0].as_bytes() {
+            Some(bytes) if !table.style.has_columns() => bytes.into(),
+            _ => values.into(),
+        };
+        Ok(match self {
+            Self::Store => (Some(ChangeKind::Insert), Some(engine.store(record)?)),
+            Self::Write => (updated(engine.write(record)?), None),
+            Self::Put => (engine.put(record)?, None),
+            Self::WriteId(over) => {
+                (updated(engine.write_id(&table.now.records[over].id, record)?), None)
+            }
+        })
+    }
+}
+
+fn updated(changed: bool) -> Option<ChangeKind> {
+    changed.then_some(ChangeKind::Update)
+}
+
 impl Transaction {
     pub fn edit(&mut self, at: usize, edit: Edit, random: &mut Rng) -> Checked {
         let table = &self.model.tables[at];
@@ -28,6 +55,7 @@ impl Transaction {
         };
         let (style, columns) = (&table.style, &table.now.columns);
         let by_key = table.keys[0].is_unique();
+        let key_is_filled = table.keys[0].filled_segments().next().is_some();
         let image = match edit {
             Edit::Restore => table.past.values().nth_back(pick(random, &[0, 0, 1, 3])),
             _ => None,
@@ -43,7 +71,7 @@ impl Transaction {
         }
         let call = match edit {
             Edit::Delete => return self.delete(at, identity.clone(), by_key && random.bool()),
-            Edit::Put | Edit::Restore if by_key => Call::Put,
+            Edit::Put | Edit::Restore if by_key && !key_is_filled => Call::Put,
             _ if !table.now.records.contains_key(identity) => Call::Store,
             _ if by_key && random.bool() => Call::Write,
             _ => Call::WriteId(identity.clone()),
@@ -51,54 +79,45 @@ impl Transaction {
         self.submit(at, call, values)
     }
 
-    fn submit(&mut self, at: usize, call: Call, values: Shown) -> Checked {
+    fn submit(&mut self, at: usize, call: Call, given: Shown) -> Checked {
         let tick = self.model.tick();
         let table = &mut self.model.tables[at];
-        let contents = contents_of(&table.now.columns, values.clone());
-        let own_identity = table.identity(&contents, tick);
+        let contents = |values: &Shown| contents_of(&table.now.columns, values.clone());
         let over = match &call {
             Call::Store => None,
             Call::WriteId(identity) => Some(identity.clone()),
-            _ => own_identity.clone().filter(|identity| table.now.records.contains_key(identity)),
+            _ => table
+                .identity(&contents(&given), tick)
+                .filter(|it| table.now.records.contains_key(it)),
         };
-        let mut objections = table.objections(&contents, over.as_ref(), self.deferred);
+        let (mut values, fresh) = table.fill(&given, over.as_ref(), tick);
+        let mut objections = table.objections(&contents(&values), over.as_ref(), self.deferred);
         objections.extend((call == Call::Write && over.is_none()).then_some(Refusal::NoSuchRecord));
 
         let mut engine = self.engine.table(&table.name)?;
-        let record: ctisam::Contents<'_> = match values[0].as_bytes() {
-            Some(bytes) if !table.style.has_columns() => bytes.into(),
-            _ => (&values).into(),
+        let result = call.make(&mut engine, table, &given);
+        let Some((kind, new_id)) = outcome(result, &objections)? else { return Ok(()) };
+        let old = over.as_ref().map(|identity| &table.now.records[identity]);
+        let expected = match old {
+            Some(old) => updated(table.show(&old.contents) != values),
+            None => Some(ChangeKind::Insert),
         };
-        let updated = |changed: bool| changed.then_some(ChangeKind::Update);
-        let mut new_id = None;
-        let result = match &call {
-            Call::Store => engine.store(record).map(|id| {
-                new_id = Some(id);
-                Some(ChangeKind::Insert)
-            }),
-            Call::Write => engine.write(record).map(updated),
-            Call::Put => engine.put(record),
-            Call::WriteId(over) => {
-                engine.write_id(&table.now.records[over].id, record).map(updated)
-            }
-        };
-        let Some(kind) = outcome(result, &objections)? else { return Ok(()) };
-
-        if let Some(identity) = over {
-            let old = &table.now.records[&identity];
-            same("a write's effect", kind, updated(table.show(&old.contents) != values))?;
-            if kind.is_some() {
-                table.set(identity, Version { contents, changed: tick, ..old.clone() });
-            }
+        same("the call's effect", kind, expected)?;
+        if kind.is_none() {
             return Ok(());
         }
-        same("a store's effect", kind, Some(ChangeKind::Insert))?;
-        let id = match new_id {
+
+        let id = match new_id.or(old.map(|old| old.id.clone())) {
             Some(id) => id,
-            None => engine.view().id_for(primary_key(table, &contents))?,
+            None => engine.view().id_for(primary_key(table, &contents(&values)))?,
         };
-        let identity = own_identity.expect("the record was accepted");
-        table.set(identity, Version { id, contents, stored: tick, changed: tick });
+        if !fresh.is_empty() {
+            let stored = engine.view().read_id(&id)?.map_or(&[][..], |row| row.bytes());
+            values = table.learn_filled(&values, &fresh, stored)?;
+        }
+        let (contents, stored) = (contents(&values), old.map_or(tick, |old| old.stored));
+        let identity = table.identity(&contents, stored).expect("the record was accepted");
+        table.set(identity, Version { id, contents, stored, changed: tick });
         Ok(())
     }
 
@@ -121,7 +140,7 @@ impl Transaction {
     }
 }
 
-fn primary_key(table: &Table, contents: &super::schema::Contents) -> Shown {
+fn primary_key(table: &Table, contents: &Contents) -> Shown {
     let key = &table.keys[0];
     key.argument(&key.segments(&table.now.columns, contents).expect("the record was accepted"))
 }

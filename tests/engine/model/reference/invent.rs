@@ -58,12 +58,16 @@ impl Style {
             return style;
         }
         let mut offset = 0;
-        for _ in 0..random.usize(2..6) {
-            let kind = pick(random, &[Alpha, Alpha, NoCase, Zoned, Signed, Unsigned]);
+        for number in 0..random.usize(2..6) {
+            let kind = match random.u8(..8) {
+                0 if number > 0 => pick(random, &[Sequence, CreationTime, ModificationTime]),
+                _ => pick(random, &[Alpha, Alpha, NoCase, Zoned, Signed, Unsigned]),
+            };
             let length = match kind {
                 Alpha | NoCase => padding_bytes + random.usize(1..5),
                 Zoned => pick(random, &[1, 3, 4, 18, 28]),
-                _ => pick(random, &[1, 2, 4, 8]),
+                Signed | Unsigned => pick(random, &[1, 2, 4, 8]),
+                _ => 8,
             };
             style.slots.push(Slot { offset, length, kind });
             offset += length;
@@ -92,7 +96,8 @@ impl Style {
             keyable.map(|column| (Segment::column(&column.name), column.id)).collect()
         } else {
             let segment = |slot: &Slot| Segment::bytes(slot.offset, slot.length, slot.kind);
-            self.slots.iter().map(|slot| (segment(slot), BULK)).collect()
+            let keyable = |slot: &&Slot| !primary || slot.kind != SegmentType::ModificationTime;
+            self.slots.iter().filter(keyable).map(|slot| (segment(slot), BULK)).collect()
         };
         random.shuffle(&mut sources);
         sources.truncate(pick(random, &[1, 1, 2, 3]));

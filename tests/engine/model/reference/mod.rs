@@ -13,6 +13,7 @@ mod apply;
 mod compare;
 mod edit;
 mod failure;
+mod filled;
 mod history;
 mod invent;
 mod model;

@@ -115,8 +115,8 @@ fn interpret(kind: SegmentType, bytes: &[u8]) -> Value<'static> {
             let size = bytes.iter().fold(0, |sum, byte| sum * 10 + i128::from(byte & 0x0f));
             if last >= b'p' { -size } else { size }
         }
-        SegmentType::Signed if last >= 0x80 => unsigned() - (1 << (8 * bytes.len())),
-        _ => unsigned(),
+        SegmentType::Unsigned => unsigned(),
+        _ => unsigned() - (i128::from(last >> 7) << (8 * bytes.len())),
     };
     Decimal::new(number, 0).expect("a segment has few digits").into()
 }

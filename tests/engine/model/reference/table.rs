@@ -114,10 +114,11 @@ impl Table {
             let stays = old.is_some_and(|old| self.key_value(key, old) == value);
             let checked =
                 key.is_unique() && !stays && value.is_some() && (number == 0 || !deferred);
+            let is_fixed = !key.definition.modifiable && !key.is_refreshed();
             let holds = |other: &Version| self.key_value(key, &other.contents) == value;
             objections.extend(reasons([
                 (number == 0 && value.is_none(), Refusal::Invalid),
-                (old.is_some() && !stays && !key.definition.modifiable, Refusal::Invalid),
+                (old.is_some() && !stays && is_fixed, Refusal::Invalid),
                 (checked && self.now.records.values().any(holds), Refusal::Duplicate),
             ]));
         }
