@@ -1,14 +1,70 @@
 //! The `sql` command.
 
+use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use ctisam::export::{Heading, RowWriter};
+use ctisam::sql::Query;
+
+use crate::args::OutputArgs;
 use crate::{Context, Result};
 
+const AFTER_HELP: &str = "\
+For each table t there are also t(POINT), t_changes(FROM, TO), t_net_changes(FROM, TO) and
+t_history. The last three add the columns op, snapshot, snapshot_time, sequence, state, changed,
+and before_COLUMN for each column.
+
+Example:
+  ctisam sql bank.ism 'select branch, sum(balance) from accounts group by 1' --as-of -1
+  ctisam sql bank.ism 'select id, before_balance, balance from accounts_net_changes(-2, -1)'";
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Run a read-only SQL query over the tables and their history
+    #[command(after_help = AFTER_HELP)]
+    Sql(Sql),
+}
+
+#[derive(clap::Args)]
+pub struct Sql {
+    /// The data file
+    file: PathBuf,
+
+    /// One SELECT statement in SQLite's dialect, or - to read it from standard input
+    query: String,
+
+    /// Read every table as it stood at this point
+    #[arg(long, value_name = "POINT")]
+    as_of: Option<String>,
+
+    /// The text for the query's next ?; may be repeated
+    #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
+    parameters: Vec<String>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
 impl Command {
-    pub fn run(self, _context: &Context) -> Result<ExitCode> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let Self::Sql(sql) = self;
+        let text = if sql.query == "-" { io::read_to_string(io::stdin())? } else { sql.query };
+        let view = context.open(&sql.file)?.read()?;
+        let mut query =
+            sql.parameters.iter().fold(Query::new(text).zone(context.zone()), Query::bind);
+        if let Some(point) = &sql.as_of {
+            query = query.as_of(context.point(&view, point)?);
+        }
+        let statement = query.prepare(view)?;
+        let headings = statement.columns().iter().map(|column| match column.kind {
+            Some(kind) => Heading::new(&column.name, kind),
+            None => Heading::untyped(&column.name),
+        });
+        let mut writer = RowWriter::new(sql.output.open(&sql.file)?, headings)?;
+        let summary = statement.for_each(|row| writer.write(row))?;
+        context.wrote(&writer.finish()?);
+        summary.warnings.iter().for_each(|warning| context.warn(warning));
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,251 @@
+//! What SQLite is offered for a table: which conditions are taken, at what cost, in what order.
+//!
+//! SQLite tests every condition again, so a plan only has to find at least the right rows. It
+//! travels to the cursor as text, and that text is what `EXPLAIN QUERY PLAN` shows.
+
+use std::fmt;
+
+use rusqlite::types::ValueRef;
+use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
+
+use super::relation::{Content, Kind, Relation, Stored};
+use crate::{ColumnType, Error, FieldType, KeyDef, Segment, SegmentType, Shape, Source, Table};
+
+/// A key, as far as its leading segments are whole columns.
+pub(super) struct Key {
+    pub number: usize,
+    /// Each with whether it descends.
+    pub columns: Vec<(usize, bool)>,
+    /// Whether `columns` is all of it.
+    pub is_whole: bool,
+    is_unique: bool,
+    /// Whether its order is SQLite's too. Bytes that do not fit their field, and NaN, are not.
+    sorts_as_sql: bool,
+}
+
+pub(super) fn keys(table: Table, stored: &[Stored]) -> Vec<Key> {
+    let key = |(number, key): (usize, &KeyDef)| {
+        let place =
+            |segment: &Segment| Some((column_of(segment, table, stored)?, segment.descending));
+        let columns: Vec<_> = key.segments.iter().map_while(place).collect();
+        let has_floats = columns.iter().any(|&(at, _)| stored[at].column.kind == ColumnType::Float);
+        (key.null_byte.is_none() && !columns.is_empty()).then(|| Key {
+            number,
+            is_whole: columns.len() == key.segments.len(),
+            is_unique: key.duplicates.is_none(),
+            sorts_as_sql: table.shape() == Shape::Columns && !has_floats,
+            columns,
+        })
+    };
+    table.definition().keys.iter().enumerate().filter_map(key).collect()
+}
+
+fn column_of(segment: &Segment, table: Table, stored: &[Stored]) -> Option<usize> {
+    match segment.source {
+        Source::Column(ref name) => {
+            let column = &table.columns()[table.column(name).ok()?];
+            stored
+                .iter()
+                .position(|it| (it.column.id(), it.column.kind) == (column.id(), column.kind))
+        }
+        Source::Bytes { offset, length, kind } => stored.iter().position(|it| {
+            it.column.field.is_some_and(|field| {
+                let reads_alike = matches!(
+                    (field.kind, kind),
+                    (
+                        FieldType::Alpha | FieldType::Binary,
+                        SegmentType::Alpha | SegmentType::NoCase
+                    ) | (FieldType::Zoned(_), SegmentType::Zoned)
+                        | (FieldType::Signed, SegmentType::Signed | SegmentType::Sequence)
+                        | (FieldType::Unsigned, SegmentType::Unsigned)
+                );
+                reads_alike && (field.offset, field.length) == (offset, length)
+            })
+        }),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Test {
+    Equal,
+    /// `IS`, for which NULL equals NULL.
+    Same,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+const TESTS: [(IndexConstraintOp, Test, &str); 6] = [
+    (IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ, Test::Equal, "="),
+    (IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_IS, Test::Same, "is"),
+    (IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_LT, Test::Less, "<"),
+    (IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_LE, Test::LessOrEqual, "<="),
+    (IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_GT, Test::Greater, ">"),
+    (IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_GE, Test::GreaterOrEqual, ">="),
+];
+
+/// A condition, whose value arrives with each search.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Term {
+    /// Its place in the relation's contents.
+    pub column: usize,
+    pub test: Test,
+    /// Whether it is a number written in the query. SQLite compares a text column with that as
+    /// text, but with a numeric column as numbers.
+    pub is_literal: bool,
+}
+
+impl Test {
+    pub fn is_equality(self) -> bool {
+        matches!(self, Self::Equal | Self::Same)
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Plan {
+    pub terms: Vec<Term>,
+    /// The key that is expected to narrow the search.
+    pub key: Option<usize>,
+    /// Whether rows must come in the key's order, and if so, whether backwards.
+    pub reverse: Option<bool>,
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let order =
+            self.reverse.map_or("", |reverse| if reverse { " backward" } else { " forward" });
+        match self.key {
+            Some(key) => write!(f, "key {key}{order}")?,
+            None => f.write_str("scan")?,
+        }
+        self.terms.iter().try_for_each(|term| {
+            let value = if term.is_literal { "n" } else { "?" };
+            write!(f, ", {} {} {value}", term.column, TESTS[term.test as usize].2)
+        })
+    }
+}
+
+impl Plan {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut parts = text.split(", ").map(|part| part.split(' '));
+        let mut access = parts.next()?.skip(1);
+        let key = access.next().and_then(|key| key.parse().ok());
+        let reverse = access.next().map(|order| order == "backward");
+        let terms = parts.map(|mut words| {
+            let (column, symbol) = (words.next()?.parse().ok()?, words.next()?);
+            let &(_, test, _) = TESTS.iter().find(|(.., known)| *known == symbol)?;
+            Some(Term { column, test, is_literal: words.next()? == "n" })
+        });
+        Some(Self { terms: terms.collect::<Option<_>>()?, key, reverse })
+    }
+}
+
+/// Answers SQLite's request. False rules it out, because a point is not yet known.
+pub(super) fn choose(relation: &Relation, request: &mut IndexInfo) -> rusqlite::Result<bool> {
+    let Some(taken) = take_terms(relation, request)? else { return Ok(false) };
+    let is_argument = |term: &Term| matches!(relation.contents[term.column], Content::Argument(_));
+    for (number, (constraint, term)) in (1..).zip(&taken) {
+        let mut usage = request.constraint_usage(*constraint);
+        usage.set_argv_index(number);
+        usage.set_omit(is_argument(term));
+    }
+    let mut plan = Plan { terms: taken.iter().map(|&(_, term)| term).collect(), ..Plan::default() };
+
+    let records = relation.records.max(1) as f64;
+    let searches = relation.keys.iter().filter_map(|key| Some((share(relation, key, &plan)?, key)));
+    let best = searches.min_by(|(one, _), (other, _)| one.total_cmp(other));
+    plan.key = best.map(|(_, key)| key.number);
+    if relation.subject.kind == Kind::Records && !plan.terms.iter().any(is_argument) {
+        let mut candidates =
+            relation.keys.iter().filter(|key| plan.key.is_none_or(|it| it == key.number));
+        if let Some((key, reverse)) = candidates.find_map(|key| Some((key, order(key, request)?))) {
+            (plan.key, plan.reverse) = (Some(key.number), Some(reverse));
+            request.set_order_by_consumed(true);
+        }
+    }
+
+    let has_equality = plan.terms.iter().any(|term| term.test.is_equality() && !is_argument(term));
+    let (rows, cost) = match best {
+        Some((share, _)) => (records * share, records * share + records.log2()),
+        // The first search reads everything, and the later ones use a lookup.
+        None if has_equality => (records / 100.0, records / 2.0 + records.log2()),
+        None => (records, records + records.log2()),
+    };
+    request.set_estimated_rows(rows.ceil().max(1.0) as i64);
+    request.set_estimated_cost(cost);
+    request.set_idx_str(&plan.to_string())?;
+    Ok(true)
+}
+
+/// The constraints that a search can use, by their number, with the arguments first.
+fn take_terms(
+    relation: &Relation,
+    request: &IndexInfo,
+) -> rusqlite::Result<Option<Vec<(usize, Term)>>> {
+    let (mut taken, mut conditions) = (Vec::<(usize, Term)>::new(), Vec::new());
+    let mut awaited = Vec::new();
+    for (number, constraint) in request.constraints().enumerate() {
+        let test = TESTS.iter().find(|(operator, ..)| *operator == constraint.operator());
+        let (Some(&(_, test, _)), Ok(column)) = (test, usize::try_from(constraint.column())) else {
+            continue;
+        };
+        let term = Term { column, test, is_literal: false };
+        match relation.contents[column] {
+            Content::Argument(_) if test != Test::Equal => {}
+            Content::Argument(_) if !constraint.is_usable() => awaited.push(term),
+            Content::Argument(_) if taken.iter().any(|(_, known)| *known == term) => {}
+            Content::Argument(_) => taken.push((number, term)),
+            Content::Identity => return Err(too_many_arguments(relation)),
+            _ if constraint.is_usable() => {
+                let own = relation.declared[column].collation();
+                if request.collation(number)?.eq_ignore_ascii_case(own) {
+                    let is_literal =
+                        matches!(request.rhs_value(number)?, Some(ValueRef::Integer(_)));
+                    conditions.push((number, Term { is_literal, ..term }));
+                }
+            }
+            _ => {}
+        }
+    }
+    let is_complete = awaited.iter().all(|term| taken.iter().any(|(_, known)| known == term));
+    taken.append(&mut conditions);
+    Ok(is_complete.then_some(taken))
+}
+
+fn too_many_arguments(relation: &Relation) -> rusqlite::Error {
+    let subject = &relation.subject;
+    let (suffix, arguments) = (subject.kind.suffix(), subject.kind.arguments().join(", "));
+    let message = format!("too many arguments; write {}{suffix}({arguments})", subject.table);
+    subject.session.fail(Error::invalid(message))
+}
+
+/// A guess at the share of the table that a search of this key reads, if the key is of any use.
+fn share(relation: &Relation, key: &Key, plan: &Plan) -> Option<f64> {
+    let is_tested = |column: usize, as_equal: bool| {
+        let is_on_column = |term: &&Term| relation.contents[term.column] == Content::Stored(column);
+        plan.terms.iter().filter(is_on_column).any(|term| term.test.is_equality() == as_equal)
+    };
+    let equal = key.columns.iter().take_while(|&&(column, _)| is_tested(column, true)).count();
+    let is_exact = key.is_whole && equal == key.columns.len();
+    let has_range = key.columns.get(equal).is_some_and(|&(column, _)| is_tested(column, false));
+    match relation.subject.kind {
+        Kind::Records if is_exact && key.is_unique => Some(0.0),
+        Kind::History if is_exact && key.number == 0 && key.sorts_as_sql => Some(0.0),
+        Kind::Records if equal > 0 || has_range => {
+            Some(0.01f64.powi(equal as i32) * if has_range { 0.25 } else { 1.0 })
+        }
+        _ => None,
+    }
+}
+
+/// Whether the key gives the order that SQLite wants, and if so, whether read backwards.
+fn order(key: &Key, request: &IndexInfo) -> Option<bool> {
+    let mut flips = request.order_bys().enumerate().map(|(at, wanted)| {
+        let &(column, descends) = key.columns.get(at)?;
+        (usize::try_from(wanted.column()) == Ok(column))
+            .then(|| descends != wanted.is_order_by_desc())
+    });
+    let first = flips.next()?;
+    first.filter(|_| key.sorts_as_sql && flips.all(|flip| flip == first))
+}

@@ -1,0 +1,116 @@
+//! `ctisam sql`: its output, its exit codes, and that it can only read.
+
+use serde_json::json;
+
+use super::Fixture;
+use crate::support::Run;
+
+fn sql(fixture: &Fixture, query: &str, flags: &str) -> Run {
+    let mut command = fixture.sandbox.command(env!("CARGO_BIN_EXE_ctisam"), "sql a.ism");
+    Run::of(command.arg(query).args(shlex::split(flags).unwrap()))
+}
+
+fn accounts() -> Fixture {
+    let fixture = Fixture::new();
+    fixture.create("t", "id text, open bool, balance decimal, day date, at timestamp", &["id"]);
+    fixture.put("t", "004|true|1.50|2024-01-31|2024-01-31T17:00:00Z").snapshot();
+    fixture
+}
+
+#[test]
+fn results_have_the_types_of_their_columns() {
+    let fixture = accounts();
+    let row = sql(&fixture, "select *, 1 + 1 as two from t", "--format jsonl").ok().json();
+    let expected = json!({
+        "id": "004", "open": true, "balance": "1.50", "day": "2024-01-31",
+        "at": "2024-01-31T17:00:00Z", "two": 2,
+    });
+    assert_eq!(row, expected);
+    assert_eq!(sql(&fixture, "select id, id from t where 0", "").ok().stdout, "id,id_2\n");
+    let bound =
+        sql(&fixture, "select id, ? as p from t where id = ?", "--param \"' --\" --param 004");
+    assert_eq!(bound.ok().stdout, "id,p\n004,' --\n");
+    let piped = fixture.sandbox.shell("echo 'select id from t; -- all' | ctisam sql a.ism -");
+    assert_eq!(piped.ok().stdout, "id\n004\n");
+}
+
+#[test]
+fn nothing_can_be_written_or_attached() {
+    let fixture = accounts();
+    let before = fixture.sandbox.shell("ls; cksum a.ism").ok().stdout;
+    for query in [
+        "insert into t (id) values ('x')",
+        "update t set id = 'x'",
+        "delete from t",
+        "with x as (select 1) delete from t returning id",
+        "create table u (x)",
+        "create temp view v as select 1",
+        "create virtual table u using fts5(x)",
+        "attach 'other.db' as other",
+        "vacuum into 'copy.db'",
+        "pragma temp_store_directory = '.'",
+        "begin",
+        "select 1; attach 'other.db' as other",
+    ] {
+        sql(&fixture, query, "").exits(3).says("SQL can only read");
+    }
+    sql(&fixture, "select load_extension('missing')", "").exits(3).says("not authorized");
+    assert_eq!(fixture.sandbox.shell("ls; cksum a.ism").ok().stdout, before);
+}
+
+#[test]
+fn mistakes_are_named_and_write_no_file() {
+    let fixture = accounts();
+    for (query, code, message) in [
+        ("selec 1", 3, "near \"selec\": syntax error"),
+        ("", 3, "exactly one SQL statement"),
+        ("select 1; select 2", 3, "exactly one SQL statement"),
+        ("select * from nope", 3, "no table \"nope\""),
+        ("select \"Balanse\" from t", 3, "no such column"),
+        ("select ?", 3, "1 parameters and 0 values"),
+        ("select * from t(7)", 5, "no snapshot"),
+    ] {
+        sql(&fixture, query, "--output out.csv").exits(code).says(message);
+    }
+    sql(&fixture, "select 1", "--as-of -9").exits(5);
+    assert!(!fixture.sandbox.path("out.csv").exists());
+}
+
+#[test]
+fn names_stay_names() {
+    let fixture = Fixture::new();
+    fixture.create("my \"t\"; --", "a\"b); -- text, hidden text, as_of text", &["hidden"]);
+    fixture.put("my \"t\"; --", "1|2|3");
+    fixture.create("u", "id text", &["id"]).create("u_history", "own text", &["own"]);
+    fixture.put("u_history", "real").check(&[
+        ("select * from \"my \"\"t\"\"; --\"('now')", "1|2|3"),
+        ("select \"before_a\"\"b); --\", op from \"my \"\"t\"\"; --_changes\"", "|insert"),
+        ("select own from U_HISTORY", "real"),
+        ("select name from pragma_table_info('u')", "id"),
+    ]);
+}
+
+#[test]
+fn times_name_points_in_the_users_zone() {
+    let fixture = Fixture::new();
+    for (day, rows) in [("01", "id\n1\n"), ("02", "id\n1\n2\n")] {
+        fixture.sandbox.write("t.csv", rows);
+        fixture
+            .sandbox
+            .ctisam(&format!("load a.ism t t.csv --key id --at 2024-03-{day}T12:00Z"))
+            .ok();
+    }
+    let count = |query, flags| sql(&fixture, query, flags).ok().stdout;
+    assert_eq!(count("select count(*) n from t('2024-03-02 12:30')", ""), "n\n2\n");
+    assert_eq!(count("select count(*) n from t('2024-03-02 12:30')", "--tz +01:00"), "n\n1\n");
+    sql(&fixture, "select 1", "--as-of 2024-03-01").ok().says("is snapshot 1");
+}
+
+#[test]
+fn rows_stream_and_a_closed_pipe_ends_quietly() {
+    let endless =
+        "with recursive n(i) as (select 1 union all select i + 1 from n) select i from n, t";
+    let run =
+        accounts().sandbox.shell(&format!("timeout 60 ctisam sql a.ism '{endless}' | head -2"));
+    assert_eq!((run.code, &*run.stdout, &*run.stderr), (0, "i\n1\n", ""));
+}
