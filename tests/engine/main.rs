@@ -1,5 +1,6 @@
 //! The library, through its public API.
 
+mod damage;
 mod durability;
 mod model;
 mod select;
