@@ -1,0 +1,110 @@
+//! Where data goes to or comes from. No way of printing an endpoint shows its password.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use super::server::Server;
+use crate::{Error, Result};
+
+/// A database or a folder: `sqlite:PATH`, `postgres://USER@HOST/DATABASE` or `parquet:DIR`.
+///
+/// It prints without its password, and so does the error for one that does not parse.
+///
+/// ```
+/// let endpoint: ctisam::sync::Endpoint = "postgres://etl:secret@localhost/sales".parse()?;
+/// assert_eq!(endpoint.to_string(), "postgres://etl@localhost:5432/sales");
+/// # Ok::<(), ctisam::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Endpoint(pub(crate) Place);
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    Sqlite(PathBuf),
+    Postgres(Box<Server>),
+    Parquet(PathBuf),
+}
+
+impl Endpoint {
+    /// The same endpoint, with a relative path taken to start at `folder`.
+    pub(crate) fn within(self, folder: &Path) -> Self {
+        Self(match self.0 {
+            Place::Sqlite(path) => Place::Sqlite(folder.join(path)),
+            Place::Parquet(path) => Place::Parquet(folder.join(path)),
+            server => server,
+        })
+    }
+
+    /// A name for an endpoint that exists, the same from every working directory.
+    pub(crate) fn canonical_name(&self) -> Result<String> {
+        let mut canonical = self.clone();
+        if let Place::Sqlite(path) | Place::Parquet(path) = &mut canonical.0 {
+            *path = path.canonicalize().map_err(Error::io("resolve", path))?;
+        }
+        Ok(canonical.to_string())
+    }
+}
+
+impl FromStr for Endpoint {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (scheme, rest) = text.split_once(':').unwrap_or_default();
+        let path = Some(rest.strip_prefix("//").unwrap_or(rest)).filter(|path| !path.is_empty());
+        Ok(Self(match (scheme.to_ascii_lowercase().as_str(), path) {
+            ("sqlite", Some(path)) => Place::Sqlite(path.into()),
+            ("parquet", Some(path)) => Place::Parquet(path.into()),
+            ("postgres" | "postgresql", Some(url)) => Place::Postgres(Server::parse(url)?.into()),
+            // The text may hold a password, so it is not repeated.
+            _ => {
+                return Err(Error::invalid(
+                    "the URL is not understood; write sqlite:PATH, \
+                     postgres://USER@HOST/DATABASE or parquet:DIR",
+                ));
+            }
+        }))
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Place::Sqlite(path) => write!(f, "sqlite:{}", path.display()),
+            Place::Postgres(server) => server.fmt(f),
+            Place::Parquet(path) => write!(f, "parquet:{}", path.display()),
+        }
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_string().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_spelling_of_a_url_shows_its_password() {
+        for url in [
+            "postgres://etl:secret@localhost/sales",
+            "postgres://localhost/sales?user=etl&password=secret",
+            "postgres://localhost/sales?password=secret@1",
+            "postgres://localhost/sales?password=1&secret=2",
+            "postgres://etl:1@secret@localhost/sales",
+            "postgres://etl:1/secret@localhost/sales",
+            "postgres://etl:1?secret@localhost/sales",
+            "postgres://etl:secret",
+            "postgres://etl:secret@localhost/sales?sslmode=sometimes",
+            "postgre://etl:secret@localhost/sales",
+            "host=localhost password=secret",
+        ] {
+            let parsed = url.parse::<Endpoint>();
+            let shown = format!("{parsed:?}");
+            assert!(!shown.contains("secret"), "{shown}");
+        }
+    }
+}

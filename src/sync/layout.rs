@@ -1,0 +1,196 @@
+//! How a table appears at a target: its columns there, and which of them identify a row.
+//!
+//! A table keeps its own primary key where every target can match on it. A table of byte records,
+//! and one whose key allows duplicates or has several spellings of one value (1.5 and 1.50, 0.0
+//! and -0.0), is matched by record id instead, in a column of its own.
+
+use serde::{Deserialize, Serialize};
+
+use super::connection::{Decode, Raw};
+use crate::{
+    ChangeKind, Column, ColumnType, Error, Position, RecordId, Result, Row, Shape, Source, Table,
+    Value,
+};
+
+/// Begins the name of every table and column that sync adds to a target.
+pub(super) const RESERVED: &str = "_ctisam_";
+
+/// What a target remembers of a table that it holds. It is stored with the rows, in the same
+/// transaction, so it always describes them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Replica {
+    pub name: String,
+    #[serde(with = "as_text")]
+    pub position: Position,
+    #[serde(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Layout {
+    pub table_id: u32,
+    pub columns: Vec<Slot>,
+    /// Indexes into `columns`.
+    pub key: Vec<usize>,
+}
+
+/// One column at the target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Slot {
+    pub name: String,
+    #[serde(rename = "type", with = "as_text")]
+    pub kind: ColumnType,
+    pub holds: Holds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Holds {
+    /// The column or field with this id. These come first, in the table's order.
+    Column(u32),
+    /// A byte record that has no fields.
+    Record,
+    /// A byte record with a field that is not valid for its type, and so is NULL. Otherwise NULL.
+    IrregularRecord,
+    RecordId,
+}
+
+/// A row on its way to a target. A delete has the contents at deletion.
+pub(super) struct Change<'a> {
+    pub kind: ChangeKind,
+    pub values: Vec<Value<'a>>,
+}
+
+impl Replica {
+    /// The replica that `table` makes as it stands at `position`.
+    pub fn of(table: Table<'_>, position: Position) -> Result<Self> {
+        let (name, then) = (table.name(), table.as_of(position)?);
+        check_name(name, name)?;
+        let mut columns = Vec::new();
+        for column in then.columns() {
+            check_name(name, &column.name)?;
+            let holds = Holds::Column(column.id());
+            columns.push(Slot { name: column.name.clone(), kind: column.kind, holds });
+        }
+        let added = |name: &str, holds| Slot { name: name.into(), kind: ColumnType::Bytes, holds };
+        if columns.is_empty() {
+            columns.push(added("record", Holds::Record));
+        } else if table.shape() != Shape::Columns {
+            columns.push(added("_ctisam_record", Holds::IrregularRecord));
+        }
+        let key = natural_key(then).unwrap_or_else(|| {
+            columns.push(added("_ctisam_id", Holds::RecordId));
+            vec![columns.len() - 1]
+        });
+        let layout = Layout { table_id: table.id(), columns, key };
+        Ok(Self { name: name.into(), position, layout })
+    }
+}
+
+fn check_name(table: &str, name: &str) -> Result<()> {
+    if name.contains('\0') || name.to_ascii_lowercase().starts_with(RESERVED) {
+        return Err(Error::invalid(format!(
+            "table {table:?} cannot be synced, because the name {name:?} begins with {RESERVED} \
+             or holds a NUL; rename it, or leave the table out with --tables"
+        )));
+    }
+    Ok(())
+}
+
+fn natural_key(table: Table<'_>) -> Option<Vec<usize>> {
+    let primary = table.definition().keys.into_iter().next()?;
+    if table.shape() != Shape::Columns || primary.duplicates.is_some() {
+        return None;
+    }
+    let column_of = |source: &Source| {
+        let Source::Column(name) = source else { return None };
+        let index = table.column(name).ok()?;
+        let kind = table.columns()[index].kind;
+        (!matches!(kind, ColumnType::Decimal | ColumnType::Float)).then_some(index)
+    };
+    primary.segments.iter().map(|segment| column_of(&segment.source)).collect()
+}
+
+impl Layout {
+    /// The target's row for a record.
+    pub fn values<'a>(&self, row: Row<'a>) -> Result<Vec<Value<'a>>> {
+        let mut values = row.values()?;
+        for slot in self.columns.iter().skip(values.len()) {
+            let added = match slot.holds {
+                Holds::RecordId => row.id()?.as_bytes().to_vec().into(),
+                Holds::IrregularRecord => {
+                    clear_irregular(&mut values, row.columns()).then_some(row.bytes()).into()
+                }
+                Holds::Record | Holds::Column(_) => row.bytes().into(),
+            };
+            values.push(added);
+        }
+        Ok(values)
+    }
+
+    /// Whether a row lost a field to NULL, and carries its whole record instead.
+    pub fn is_irregular(&self, values: &[Value<'_>]) -> bool {
+        let mut cells = self.columns.iter().zip(values);
+        cells.any(|(slot, value)| slot.holds == Holds::IrregularRecord && !value.is_null())
+    }
+
+    pub fn key_of<'v, T>(&self, values: &'v [T]) -> impl Iterator<Item = &'v T> {
+        self.key.iter().filter_map(|&index| values.get(index))
+    }
+
+    /// A row as read back from a target. A value that is not of its column's type stays as it is.
+    pub fn decode(&self, row: Vec<Raw>, decode: Decode) -> Vec<Value<'static>> {
+        let cells = row.into_iter().zip(&self.columns);
+        cells.map(|(raw, slot)| decode(raw, slot.kind).unwrap_or_else(|raw| raw)).collect()
+    }
+
+    /// The record that a target's row claims to be.
+    pub fn find<'a>(&self, table: Table<'a>, values: &[Value<'_>]) -> Result<Option<Row<'a>>> {
+        let key: Vec<Value<'_>> = self.key_of(values).cloned().collect();
+        let found = match self.columns.last().map(|slot| slot.holds) {
+            Some(Holds::RecordId) => match key.first().and_then(Value::as_bytes) {
+                Some(id) => table.read_id(&RecordId::from_bytes(id)),
+                None => Ok(None),
+            },
+            _ => table.read(key),
+        };
+        match found {
+            // Someone put a row there whose key no record could have.
+            Err(Error::Invalid { .. } | Error::Limit { .. }) => Ok(None),
+            other => other,
+        }
+    }
+}
+
+/// Sets to NULL the fields that a typed column could not hold, and says whether there were any.
+fn clear_irregular(values: &mut [Value<'_>], fields: &[Column]) -> bool {
+    let mut found = false;
+    for (value, field) in values.iter_mut().zip(fields) {
+        let mistyped = value.column_type().is_some_and(|kind| kind != field.kind);
+        if mistyped || value.as_str().is_some_and(|text| text.contains('\0')) {
+            *value = Value::Null;
+            found = true;
+        }
+    }
+    found
+}
+
+/// For `#[serde(with)]`: stores a value as it prints.
+pub(crate) mod as_text {
+    use std::fmt::Display;
+    use std::str::FromStr;
+
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(value: &impl Display, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(value)
+    }
+
+    pub fn deserialize<'de, T, D>(from: D) -> Result<T, D::Error>
+    where
+        T: FromStr<Err: Display>,
+        D: Deserializer<'de>,
+    {
+        String::deserialize(from)?.parse().map_err(de::Error::custom)
+    }
+}

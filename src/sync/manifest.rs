@@ -1,0 +1,116 @@
+//! The `manifest.json` of a Parquet folder: its tables, their files and their positions.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+use super::layout::{Replica, as_text};
+use crate::export::Heading;
+use crate::{ColumnType, Error, Result};
+
+const NAME: &str = "manifest.json";
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Manifest {
+    format: u32,
+    /// The number of the newest files.
+    pub batch: u64,
+    pub tables: Vec<Entry>,
+    /// Tables that the last run removed. Their files may still be there, if it was killed.
+    pub retired: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    #[serde(flatten)]
+    pub replica: Replica,
+    /// The key by name, for readers.
+    key_columns: Vec<String>,
+    /// How the files hold each of their columns.
+    pub stored: Vec<Stored>,
+    /// The full copy, then each batch of changes. Paths start at the manifest's folder.
+    pub files: Vec<String>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Stored {
+    #[serde(rename = "type", with = "as_text")]
+    pub kind: ColumnType,
+    pub scale: u8,
+}
+
+impl Stored {
+    pub fn of(heading: &Heading) -> Self {
+        let kind = heading.kind.unwrap_or(ColumnType::Text);
+        Self { kind, scale: if kind == ColumnType::Decimal { heading.scale } else { 0 } }
+    }
+}
+
+impl Entry {
+    pub fn new(replica: Replica, stored: Vec<Stored>, files: Vec<String>) -> Self {
+        let layout = &replica.layout;
+        let key_columns = layout.key_of(&layout.columns).map(|slot| slot.name.clone()).collect();
+        Self { replica, key_columns, stored, files }
+    }
+}
+
+/// The folder for a table's files. Whatever the name holds, it is one plain part of a path.
+pub(super) fn folder_name(table: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
+    utf8_percent_encode(table, ESCAPED).to_string()
+}
+
+impl Manifest {
+    pub fn read(root: &Path) -> Result<Self> {
+        let path = root.join(NAME);
+        let json = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok(Self { format: FORMAT, batch: 0, tables: vec![], retired: vec![] });
+            }
+            json => json.map_err(Error::io("read", &path))?,
+        };
+        let manifest = serde_json::from_slice::<Self>(&json).ok();
+        manifest.filter(|manifest| manifest.format == FORMAT).ok_or_else(|| {
+            Error::invalid(format!(
+                "{path:?} is not a manifest that this release wrote; sync to another folder, or \
+                 remove it to start over"
+            ))
+        })
+    }
+
+    /// Replaces the manifest durably, in one step. The caller holds the folder's lock.
+    pub fn write(&self, root: &Path) -> Result<()> {
+        let (unfinished, path) = (root.join(".manifest.json.new"), root.join(NAME));
+        let write = || -> io::Result<()> {
+            let mut file = File::create(&unfinished)?;
+            file.write_all(&serde_json::to_vec_pretty(self)?)?;
+            file.sync_all()?;
+            // A new table's folder must be durable before a manifest names it.
+            File::open(root)?.sync_all()?;
+            fs::rename(&unfinished, &path)?;
+            File::open(root)?.sync_all()
+        };
+        write().map_err(Error::io("write", &path))
+    }
+
+    pub fn entry(&self, table: &str) -> Option<&Entry> {
+        self.tables.iter().find(|entry| entry.replica.name == table)
+    }
+
+    pub fn remove(&mut self, table: &str) {
+        self.tables.retain(|entry| entry.replica.name != table);
+        self.retired.push(table.into());
+    }
+
+    pub fn put(&mut self, entry: Entry) {
+        self.retired.retain(|name| *name != entry.replica.name);
+        match self.tables.iter_mut().find(|old| old.replica.name == entry.replica.name) {
+            Some(old) => *old = entry,
+            None => self.tables.push(entry),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What a sync did.
+
+use std::fmt;
+
+use super::plan::Plan;
+use super::{Comparison, SyncOptions, all_tables};
+use crate::{Batch, ChangeKind, Counts, Position, Result, SnapshotNumber};
+
+/// What a sync did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SyncReport {
+    /// The consumer that keeps history for the target.
+    pub consumer: String,
+    /// Where the target now stands.
+    pub position: Position,
+    /// The newest snapshot that the target includes.
+    pub snapshot: SnapshotNumber,
+    /// The tables that were synced.
+    pub tables: Vec<SyncedTable>,
+    /// Tables removed from the target, because the file no longer has them under that name.
+    pub dropped: Vec<String>,
+    /// Tables passed over, because they are not tracked.
+    pub untracked: Vec<String>,
+}
+
+/// What a sync did to one table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SyncedTable {
+    /// Its name.
+    pub name: String,
+    /// The rows sent. In a full copy, all are inserts.
+    pub counts: Counts,
+    /// Why it was copied in full, if it was.
+    pub copied: Option<CopyReason>,
+    /// Byte records sent with a field that is not valid for its type. The field is NULL at the
+    /// target, and the column `_ctisam_record` holds the whole record.
+    pub irregular: u64,
+    /// The result of verifying, if that was asked for.
+    pub comparison: Option<Comparison>,
+}
+
+/// Why a table was copied in full. It prints as a phrase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CopyReason {
+    /// The target never had it.
+    First,
+    /// A resync was asked for.
+    Resync,
+    /// It changed in a way that the target cannot follow in place.
+    Restructured,
+    /// Someone removed it from the target.
+    Missing,
+}
+
+impl SyncReport {
+    /// The report of a sync that has sent nothing yet.
+    pub(super) fn new(
+        consumer: String,
+        batch: &Batch,
+        plan: &Plan,
+        options: &SyncOptions,
+    ) -> Result<Self> {
+        let mut untracked = all_tables(batch.view())?;
+        untracked.retain(|table| options.tables.is_empty() && !table.is_tracked());
+        let dropped = plan.dropped.iter();
+        let dropped = dropped.filter(|old| !plan.steps.iter().any(|s| old.is_named(&s.new.name)));
+        Ok(Self {
+            consumer,
+            position: batch.to(),
+            snapshot: batch.view().snapshot(batch.to())?.number,
+            tables: Vec::new(),
+            dropped: dropped.map(|old| old.name.clone()).collect(),
+            untracked: untracked.iter().map(|table| table.name().into()).collect(),
+        })
+    }
+
+    /// False if verifying found a table that differs.
+    pub fn is_equal(&self) -> bool {
+        self.tables.iter().flat_map(|table| &table.comparison).all(Comparison::is_equal)
+    }
+
+    /// The rows sent, over all tables.
+    pub fn total(&self) -> Counts {
+        self.tables.iter().fold(Counts::default(), |sum, table| sum + table.counts)
+    }
+}
+
+impl SyncedTable {
+    pub(super) fn new(name: &str, copied: Option<CopyReason>) -> Self {
+        Self {
+            name: name.into(),
+            counts: Counts::default(),
+            copied,
+            irregular: 0,
+            comparison: None,
+        }
+    }
+}
+
+impl fmt::Display for CopyReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::First => "new to the target",
+            Self::Resync => "resync",
+            Self::Restructured => "its shape changed",
+            Self::Missing => "it was missing from the target",
+        })
+    }
+}
+
+pub(crate) fn count(counts: &mut Counts, kind: ChangeKind) {
+    match kind {
+        ChangeKind::Insert => counts.inserts += 1,
+        ChangeKind::Update => counts.updates += 1,
+        ChangeKind::Delete => counts.deletes += 1,
+    }
+}

@@ -1,0 +1,58 @@
+//! Compares a table with its replica, value by value. Memory does not grow with the table.
+
+use std::collections::BTreeSet;
+
+use super::connection::show;
+use super::layout::Replica;
+use super::target::Target;
+use crate::{Result, Table, Value};
+
+/// How a target's table differs from the file's. All counts are zero if the two are equal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// Records that the target lacks.
+    pub missing: u64,
+    /// Rows that only the target has.
+    pub extra: u64,
+    /// Rows that both have, with other values.
+    pub different: u64,
+    /// The key of one extra or different row.
+    pub example: Option<String>,
+}
+
+impl Comparison {
+    /// Whether both sides hold the same rows.
+    pub fn is_equal(&self) -> bool {
+        self.missing + self.extra + self.different == 0
+    }
+}
+
+pub(super) fn compare(
+    table: Table<'_>,
+    replica: &Replica,
+    target: &mut dyn Target,
+) -> Result<Comparison> {
+    let (table, layout) = (table.as_of(replica.position)?, &replica.layout);
+    let mut comparison = Comparison { missing: table.count()?, ..Comparison::default() };
+    // The target's own constraint keeps every other key unique.
+    let mut keys_with_null = BTreeSet::new();
+    target.scan(replica, &mut |values| {
+        let key = || layout.key_of(&values);
+        let repeated =
+            key().any(Value::is_null) && !keys_with_null.insert(key().cloned().collect::<Vec<_>>());
+        match layout.find(table, &values)?.filter(|_| !repeated) {
+            None => comparison.extra += 1,
+            Some(row) => {
+                comparison.missing = comparison.missing.saturating_sub(1);
+                if layout.values(row)? == values {
+                    return Ok(());
+                }
+                comparison.different += 1;
+            }
+        }
+        comparison.example.get_or_insert_with(|| show(key()));
+        Ok(())
+    })?;
+    Ok(comparison)
+}
