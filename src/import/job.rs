@@ -1,0 +1,203 @@
+//! The job file. A job that has been read is complete and free of contradictions, so that nothing
+//! is read from a source on behalf of a bad one.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::sync::Endpoint;
+use crate::sync::endpoint::Place;
+use crate::sync::layout::as_text;
+use crate::{ChangeKind, ColumnType, Error, Result};
+
+const DEFAULT_GAP_HOURS: u32 = 24;
+
+/// Which tables to import, from where, and how their changes are found. It parses from TOML.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub(super) source: Endpoint,
+    pub(super) tables: Vec<TableJob>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct JobFile {
+    #[serde(with = "as_text")]
+    source: Endpoint,
+    #[serde(default)]
+    table: Vec<TableJob>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct TableJob {
+    pub name: String,
+    from: Option<String>,
+    pub key: Vec<String>,
+    pub change_log: Option<LogJob>,
+    pub watermark_column: Option<String>,
+    #[serde(default)]
+    pub related: Vec<Related>,
+    #[serde(default)]
+    pub types: BTreeMap<String, TypeName>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) struct TypeName(#[serde(with = "as_text")] pub ColumnType);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LogJob {
+    pub from: String,
+    pub key: Option<Vec<String>>,
+    pub sequence: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(default)]
+    create: Vec<Code>,
+    #[serde(default)]
+    update: Vec<Code>,
+    #[serde(default)]
+    delete: Vec<Code>,
+    gap_hours: Option<u32>,
+}
+
+/// A change type as the log spells it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a text or a whole number")]
+enum Code {
+    Text(String),
+    Number(i64),
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Related {
+    pub column: String,
+    pub from: String,
+    pub value: String,
+    pub join: Vec<String>,
+}
+
+impl Job {
+    /// Reads a job file. A relative path in its `source` starts at the file's own folder.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = std::fs::read_to_string(path).map_err(Error::io("read", path))?;
+        let job: Self =
+            text.parse().map_err(|error| Error::invalid(format!("{path:?}: {error}")))?;
+        Ok(Self { source: job.source.within(path.parent().unwrap_or(path)), ..job })
+    }
+}
+
+impl FromStr for Job {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        // The parser's own report quotes the line, which may hold the password.
+        let JobFile { source, table: tables } = toml::from_str(text).map_err(|error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            let line = before.filter(|&byte| byte == b'\n').count() + 1;
+            Error::invalid(format!("line {line}: {}", error.message()))
+        })?;
+        if matches!(source.0, Place::Parquet(_)) {
+            return Err(Error::invalid("the source must be sqlite:PATH or postgres://…"));
+        }
+        if tables.is_empty() {
+            return Err(Error::invalid("the job has no [[table]]; add one for each table"));
+        }
+        let mut names = HashSet::new();
+        for table in &tables {
+            let checked = match names.insert(table.name.to_ascii_lowercase()) {
+                true => table.check(),
+                false => Err("it is listed twice; give each [[table]] its own name".into()),
+            };
+            checked.map_err(|why| Error::invalid(format!("table {:?}: {why}", table.name)))?;
+        }
+        Ok(Self { source, tables })
+    }
+}
+
+impl TableJob {
+    /// The table or view at the source.
+    pub fn source_name(&self) -> &str {
+        self.from.as_ref().unwrap_or(&self.name)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if self.name.trim().is_empty() || self.key.is_empty() {
+            return Err("it needs a name, and a key of at least one column".into());
+        }
+        let log_key = self.change_log.as_ref().and_then(|log| log.key.as_ref());
+        let joins = self.related.iter().map(|related| ("a related join", &related.join));
+        let mut keys = joins.chain(log_key.map(|key| ("the change log's key", key)));
+        if let Some((what, _)) = keys.find(|(_, key)| key.len() != self.key.len()) {
+            return Err(format!("{what} must name one column for each of {:?}", self.key));
+        }
+        match (&self.change_log, &self.watermark_column) {
+            (Some(log), None) => log.check(),
+            (None, Some(column)) if !column.trim().is_empty() => Ok(()),
+            (None, _) => {
+                Err("it has no delta source; add [table.change_log] or a watermark_column".into())
+            }
+            (Some(_), Some(_)) => Err("give a change_log or a watermark_column, not both".into()),
+        }
+    }
+}
+
+impl LogJob {
+    /// What each listed change type means, by its [`normal`] spelling.
+    pub fn codes(&self) -> impl Iterator<Item = (String, ChangeKind)> {
+        let lists = [
+            (&self.create, ChangeKind::Insert),
+            (&self.update, ChangeKind::Update),
+            (&self.delete, ChangeKind::Delete),
+        ];
+        lists.into_iter().flat_map(|(codes, kind)| {
+            codes.iter().map(move |code| (normal(&code.spelling()), kind))
+        })
+    }
+
+    /// How long a missing sequence number is looked for.
+    pub fn gap_micros(&self) -> i64 {
+        i64::from(self.gap_hours.unwrap_or(DEFAULT_GAP_HOURS)).saturating_mul(3_600_000_000)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if self.delete.is_empty() {
+            return Err("the change log lists no delete values, so deletes would be missed; \
+                add them, or use a watermark_column"
+                .into());
+        }
+        let mut meanings = BTreeMap::new();
+        let spellings = self.create.iter().chain(&self.update).chain(&self.delete);
+        for ((code, kind), spelling) in self.codes().zip(spellings.map(Code::spelling)) {
+            if code.is_empty() {
+                return Err("the change log lists a blank change type; remove it".into());
+            }
+            if meanings.insert(code, kind).is_some_and(|earlier| earlier != kind) {
+                return Err(format!(
+                    "change type {spelling:?} is in two of the lists create, update and delete \
+                     (letter case does not count); keep it in one"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Code {
+    fn spelling(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+        }
+    }
+}
+
+/// Change types match in any letter case, and without the padding of a CHAR column.
+pub(super) fn normal(code: &str) -> String {
+    code.trim().to_lowercase()
+}

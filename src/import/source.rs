@@ -1,0 +1,191 @@
+//! Reads a table's rows from the source, each with the lists from its related tables.
+
+use serde_json::value::RawValue;
+
+use super::job::TableJob;
+use crate::sync::connection::{Connection, Raw, Visit, join, quote};
+use crate::{Column, ColumnType, Decimal, Error, Result, Value};
+
+/// Keys or ranges asked for in one query. SQLite nests `OR`, at most 1,000 deep.
+pub(super) const PAGE: usize = 200;
+
+/// A table or view at the source.
+pub(super) struct Relation {
+    name: String,
+    pub quoted: String,
+    pub columns: Vec<Column>,
+}
+
+impl Relation {
+    /// `name` is a table or view, or failing that a schema, a dot and one of those.
+    pub fn find(database: &mut dyn Connection, name: &str) -> Result<Self> {
+        let qualified = name.split_once('.');
+        let qualified = qualified.map(|(schema, table)| [quote(schema), quote(table)].join("."));
+        for quoted in [quote(name)].into_iter().chain(qualified) {
+            if let Some(columns) = database.describe(&quoted)? {
+                return Ok(Self { name: name.into(), quoted, columns });
+            }
+        }
+        Err(Error::invalid(format!("the source has no table or view {name:?}; check the job file")))
+    }
+
+    pub fn index(&self, name: &str) -> Result<usize> {
+        let names = || self.columns.iter().map(|column| column.name.as_str());
+        let exact = names().position(|own| own == name);
+        exact.or_else(|| names().position(|own| own.eq_ignore_ascii_case(name))).ok_or_else(|| {
+            Error::invalid(format!(
+                "{:?} at the source has no column {name:?}; it has {:?}",
+                self.name,
+                names().collect::<Vec<_>>()
+            ))
+        })
+    }
+
+    /// The column's name, for SQL.
+    pub fn column(&self, name: &str) -> Result<String> {
+        Ok(quote(&self.columns[self.index(name)?].name))
+    }
+
+    pub fn all(&self, names: &[String]) -> Result<Vec<String>> {
+        names.iter().map(|name| self.column(name)).collect()
+    }
+}
+
+/// A related table, by its quoted names.
+struct List {
+    from: String,
+    value: String,
+    join: Vec<String>,
+}
+
+/// Which rows to read.
+#[derive(Clone, Copy)]
+pub(super) enum Filter<'a> {
+    All,
+    /// At most [`PAGE`] of them.
+    Keys(&'a [Vec<Raw>]),
+    /// Those whose column, quoted, has at least this value.
+    AtLeast(&'a str, &'a Raw),
+}
+
+pub(super) struct SourceTable {
+    pub main: Relation,
+    lists: Vec<List>,
+    quoted_key: Vec<String>,
+    /// The main table's columns, with the job's types, then one for each list.
+    pub columns: Vec<Column>,
+    /// Indexes into `columns`.
+    pub key: Vec<usize>,
+}
+
+impl SourceTable {
+    pub fn describe(database: &mut dyn Connection, job: &TableJob) -> Result<Self> {
+        let main = Relation::find(database, job.source_name())?;
+        let mut columns = main.columns.clone();
+        for (name, kind) in &job.types {
+            columns[main.index(name)?].kind = kind.0;
+        }
+        let mut lists = Vec::new();
+        for related in &job.related {
+            if columns.iter().any(|column| column.name.eq_ignore_ascii_case(&related.column)) {
+                return Err(Error::invalid(format!(
+                    "table {:?} has a column {:?} already; give the related column another name",
+                    job.name, related.column
+                )));
+            }
+            let from = Relation::find(database, &related.from)?;
+            let (value, join) = (from.column(&related.value)?, from.all(&related.join)?);
+            lists.push(List { from: from.quoted, value, join });
+            columns.push(Column::new(&related.column, ColumnType::Text));
+        }
+        let key = job.key.iter().map(|name| main.index(name)).collect::<Result<_>>()?;
+        Ok(Self { quoted_key: main.all(&job.key)?, main, lists, columns, key })
+    }
+
+    /// Visits the rows, with a value for each of `columns`.
+    pub fn read(
+        &self,
+        database: &mut dyn Connection,
+        filter: Filter<'_>,
+        visit: Visit<'_>,
+    ) -> Result<()> {
+        let mut parameters = Vec::new();
+        let sql = self.query(database, filter, &mut parameters);
+        database.query(&sql, &parameters, &mut |mut row| {
+            for list in row.iter_mut().skip(self.main.columns.len()) {
+                *list = sorted_list(list.as_str().unwrap_or("[]"))?.into();
+            }
+            visit(row)
+        })
+    }
+
+    /// Each related table is grouped once and joined, so it needs no index to be read in
+    /// linear time.
+    fn query(&self, database: &dyn Connection, filter: Filter<'_>, bound: &mut Vec<Raw>) -> String {
+        let mut condition = |key: &[String], related: bool| match filter {
+            Filter::All => "TRUE".to_owned(),
+            Filter::Keys(keys) => {
+                let one = |values: &Vec<Raw>| {
+                    let parts = key.iter().zip(values);
+                    let equal = |(name, value)| format!("{name} = {}", database.bind(value, bound));
+                    format!("({})", join(parts.map(equal), " AND "))
+                };
+                join(keys.iter().map(one), " OR ")
+            }
+            Filter::AtLeast(column, value) => {
+                let recent = format!("{column} >= {}", database.bind(value, bound));
+                if !related {
+                    return recent;
+                }
+                let (own, main) = (self.quoted_key.join(", "), &self.main.quoted);
+                format!("({}) IN (SELECT {own} FROM {main} WHERE {recent})", key.join(", "))
+            }
+        };
+        let own = self.main.columns.iter().map(|column| format!("m.{}", quote(&column.name)));
+        let mut selected: Vec<String> = own.collect();
+        let wanted = condition(&self.quoted_key, false);
+        let mut from = format!("(SELECT * FROM {} WHERE {wanted}) m", self.main.quoted);
+        for (number, list) in self.lists.iter().enumerate() {
+            let parts = list.join.iter().enumerate();
+            let key = join(parts.map(|(part, name)| format!("{name} AS _ctisam_{part}")), ", ");
+            let parts = self.quoted_key.iter().enumerate();
+            let same = parts.map(|(part, name)| format!("m.{name} = r{number}._ctisam_{part}"));
+            from += &format!(
+                " LEFT JOIN (SELECT {key}, {}({}) AS _ctisam_list FROM {} WHERE {} GROUP BY {}) \
+                 r{number} ON {}",
+                database.json_array(),
+                list.value,
+                list.from,
+                condition(&list.join, true),
+                list.join.join(", "),
+                join(same, " AND "),
+            );
+            selected.push(format!("r{number}._ctisam_list"));
+        }
+        format!("SELECT {} FROM {from}", selected.join(", "))
+    }
+}
+
+/// A JSON array without its nulls, sorted here so that no collation or query plan can change it.
+fn sorted_list(json: &str) -> Result<String> {
+    let mut items: Vec<&RawValue> = serde_json::from_str(json).map_err(|error| {
+        Error::invalid(format!("a related table's values are not JSON: {error}"))
+    })?;
+    items.retain(|item| item.get() != "null");
+    items.sort_by_cached_key(|item| {
+        let text = serde_json::from_str::<String>(item.get()).ok();
+        (Value::from(text), Decimal::parse(item.get()), item.get())
+    });
+    Ok(format!("[{}]", join(items.iter().map(|item| item.get().into()), ",")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_sort_numbers_by_value_and_text_by_bytes() {
+        assert_eq!(sorted_list("[10, 9.50, null, -1]").unwrap(), "[-1,9.50,10]");
+        assert_eq!(sorted_list(r#"["b", "a b", "a", "B"]"#).unwrap(), r#"["B","a","a b","b"]"#);
+    }
+}

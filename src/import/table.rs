@@ -1,0 +1,203 @@
+//! The receiving end of an import: gives a table the source's columns, and writes its rows.
+
+use super::source::SourceTable;
+use crate::sync::connection::{Decode, Raw, show};
+use crate::sync::report::count;
+use crate::sync::sqlite::failure;
+use crate::{
+    Column, Counts, Error, KeyDef, RecordId, Result, Shape, Source, Table, TableDef, TableMut,
+    Value, WriteTransaction,
+};
+
+/// Creates the table, or makes its columns follow the source's. Says whether that changed it.
+///
+/// Unless an import has filled the table before (`owned`), it loses no column and no type.
+pub(super) fn prepare(
+    tx: &mut WriteTransaction,
+    name: &str,
+    source: &SourceTable,
+    owned: bool,
+) -> Result<bool> {
+    let key: Vec<&str> = source.key.iter().map(|&index| &*source.columns[index].name).collect();
+    let existing = match tx.view().table(name) {
+        Err(Error::NoSuchTable { .. }) => {
+            let definition = TableDef::columns(source.columns.clone()).key(KeyDef::on(key));
+            return tx.create_table(name, &definition).map(|_| true);
+        }
+        found => check_kind(found?, &key)?.columns().to_vec(),
+    };
+    let refuse = |why: String| Err(Error::invalid(format!("table {name:?}: {why}")));
+    let mut table = tx.table(name)?;
+    for Column { name, kind, .. } in &existing {
+        match source.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)) {
+            None if owned => table.drop_column(name)?,
+            None => return refuse(format!("the source has no column {name:?}; use a new table")),
+            Some(wanted) if wanted.kind == *kind || !kind.widens_to(wanted.kind) => {}
+            // A key cannot be widened. Its values are converted, as far as they fit.
+            Some(wanted) if key.contains(&&*wanted.name) => {}
+            Some(wanted) if owned => table.widen_column(name, wanted.kind)?,
+            Some(wanted) => {
+                return refuse(format!(
+                    "column {name:?} is {kind} here and {} at the source; give its type in the \
+                     job's [table.types], or use a new table",
+                    wanted.kind
+                ));
+            }
+        }
+    }
+    for column in &source.columns {
+        if table.view().column(&column.name).is_err() {
+            table.add_column(&column.name, column.kind)?;
+        }
+    }
+    Ok(table.view().columns() != existing)
+}
+
+fn check_kind<'a>(table: Table<'a>, key: &[&str]) -> Result<Table<'a>> {
+    if !table.is_tracked() {
+        return Err(Error::NotTracked { table: table.name().into() });
+    }
+    let same_key = table.definition().keys.first().is_some_and(|primary| {
+        let mut parts = primary.segments.iter().zip(key);
+        primary.duplicates.is_none()
+            && primary.segments.len() == key.len()
+            && parts.all(|(segment, wanted)| {
+                matches!(&segment.source, Source::Column(name) if name.eq_ignore_ascii_case(wanted))
+            })
+    });
+    if table.shape() == Shape::Columns && same_key {
+        return Ok(table);
+    }
+    Err(Error::invalid(format!(
+        "table {:?} exists, but not with the unique primary key {key:?}; correct the job's key, \
+         or use a new table",
+        table.name()
+    )))
+}
+
+/// Turns a key as the source spells it into the table's.
+pub(super) struct KeyReader {
+    decode: Decode,
+    columns: Vec<Column>,
+}
+
+impl KeyReader {
+    pub fn read<'a>(
+        &self,
+        key: impl IntoIterator<Item = &'a Raw>,
+        place: impl Fn() -> String,
+    ) -> Result<Vec<Value<'static>>> {
+        let part = |(raw, column): (&Raw, &Column)| {
+            if raw.is_null() {
+                return Err(Error::invalid(format!(
+                    "{} has NULL in the key column {:?}; correct it at the source",
+                    place(),
+                    column.name
+                )));
+            }
+            (self.decode)(raw.clone(), column.kind).map_err(|raw| misfit(&place(), column, &raw))
+        };
+        key.into_iter().zip(&self.columns).map(part).collect()
+    }
+}
+
+fn misfit(place: &str, column: &Column, raw: &Raw) -> Error {
+    Error::invalid(format!(
+        "{place} has {} in column {:?}, which is of type {}; correct it at the source, or give \
+         the column another type in the job's [table.types]",
+        show([raw]),
+        column.name,
+        column.kind
+    ))
+}
+
+/// Writes the source's rows, and remembers which records they were.
+pub(super) struct Receiver<'a> {
+    table: TableMut<'a>,
+    source: &'a SourceTable,
+    /// The table's columns, each with its place in a row of the source.
+    columns: Vec<(Column, usize)>,
+    pub keys: KeyReader,
+    seen: Seen,
+    pub counts: Counts,
+}
+
+impl<'a> Receiver<'a> {
+    pub fn new(table: TableMut<'a>, source: &'a SourceTable, decode: Decode) -> Result<Self> {
+        let view = table.view();
+        let mut columns: Vec<_> =
+            view.columns().iter().map(|it| (it.clone(), usize::MAX)).collect();
+        for (from, column) in source.columns.iter().enumerate() {
+            let (own, place) = &mut columns[view.column(&column.name)?];
+            if std::mem::replace(place, from) != usize::MAX {
+                let why = "differ only in letter case; import from a view that renames one";
+                return Err(Error::invalid(format!("two columns named {:?} {why}", own.name)));
+            }
+        }
+        let key = source.key.iter().filter_map(|part| columns.iter().find(|it| it.1 == *part));
+        let keys = KeyReader { decode, columns: key.map(|(column, _)| column.clone()).collect() };
+        Ok(Self { table, source, columns, keys, seen: Seen::new()?, counts: Counts::default() })
+    }
+
+    pub fn put(&mut self, mut row: Vec<Raw>) -> Result<()> {
+        let from = &self.source.main.quoted;
+        let parts = self.source.key.iter().map(|&index| &row[index]);
+        let key = self.keys.read(parts, || format!("a row of {from}"))?;
+        if !self.seen.insert(&self.table.view().id_for(key.as_slice())?)? {
+            return Err(Error::invalid(format!(
+                "{from} has two rows with the key {}; correct them, or the job's key",
+                show(&key)
+            )));
+        }
+        let values = self.columns.iter().map(|(column, index)| {
+            (self.keys.decode)(std::mem::take(&mut row[*index]), column.kind)
+                .map_err(|raw| misfit(&format!("row {} of {from}", show(&key)), column, &raw))
+        });
+        if let Some(kind) = self.table.put(&values.collect::<Result<Vec<_>>>()?)? {
+            count(&mut self.counts, kind);
+        }
+        Ok(())
+    }
+
+    /// Deletes the record with this key, unless the source has just given a row for it.
+    pub fn delete(&mut self, key: &[Value<'_>]) -> Result<()> {
+        self.delete_unseen(&self.table.view().id_for(key)?)
+    }
+
+    /// Deletes every record of `before` that the source has given no row for.
+    pub fn delete_rest(&mut self, before: Table<'_>) -> Result<()> {
+        let mut cursor = before.cursor(0)?;
+        let mut next = cursor.first()?;
+        while let Some(row) = next {
+            self.delete_unseen(&row.id()?)?;
+            next = cursor.next()?;
+        }
+        Ok(())
+    }
+
+    fn delete_unseen(&mut self, id: &RecordId) -> Result<()> {
+        if self.seen.insert(id)? && self.table.delete_id(id)? {
+            self.counts.deletes += 1;
+        }
+        Ok(())
+    }
+}
+
+/// A set of record ids. It is a temporary SQLite database, so a large one spills to disk.
+struct Seen(rusqlite::Connection);
+
+impl Seen {
+    fn new() -> Result<Self> {
+        let database = rusqlite::Connection::open("").map_err(failure)?;
+        let create = "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; BEGIN; \
+            CREATE TABLE seen (id BLOB PRIMARY KEY) WITHOUT ROWID";
+        database.execute_batch(create).map_err(failure)?;
+        Ok(Self(database))
+    }
+
+    /// Says whether the id is new.
+    fn insert(&self, id: &RecordId) -> Result<bool> {
+        let insert = self.0.prepare_cached("INSERT OR IGNORE INTO seen VALUES (?1)");
+        Ok(insert.and_then(|mut insert| insert.execute([id.as_bytes()])).map_err(failure)? == 1)
+    }
+}
