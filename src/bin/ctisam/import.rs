@@ -1,14 +1,106 @@
 //! The `import` command.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::{Context, Result};
+use ctisam::import::{self, ImportOptions, ImportReport, ImportedTable, Job, Unlisted};
+use serde_json::json;
+
+use crate::context::plural;
+use crate::sync::{spell, with_counts};
+use crate::{Context, Failure, Result};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Import what has changed in SQLite or PostgreSQL tables, by their change logs
+    #[command(after_help = "Example:\n  ctisam import hr.ism --config hr.toml")]
+    Import {
+        /// The data file, which is created if it is missing
+        file: PathBuf,
+
+        /// The job file: the source, its tables and their change logs
+        #[arg(long, value_name = "JOB.toml")]
+        config: PathBuf,
+
+        /// Read every row, whatever the watermark
+        #[arg(long)]
+        full: bool,
+
+        /// Print the snapshot's number and counts as JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
 
 impl Command {
-    pub fn run(self, _context: &Context) -> Result<ExitCode> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let Self::Import { file, config, full, json } = self;
+        let job = Job::read(config)?;
+        let database = context.create(&file)?;
+        let progress = context.progress("importing", None);
+        let options = ImportOptions::new().full(full).wait(context.wait());
+        let report = import::import(&database, &job, &options)?;
+        drop(progress);
+
+        report.tables.iter().for_each(|table| tell(context, table));
+        match report.snapshot {
+            _ if json => context.print(summary(&report))?,
+            Some(number) => {
+                context.note(format_args!("snapshot {}: {}", number.0, spell(report.total())));
+            }
+            None => context.note("nothing has changed, so no snapshot was applied"),
+        }
+        if report.snapshot.is_some() {
+            context.warn_near_limit(&database)?;
+        }
+        let left: usize = report.tables.iter().map(|table| table.unlisted.len()).sum();
+        if left > 0 {
+            let left = plural(left as u64, "key");
+            return Err(Failure::other(format!("{left} could not be imported; the rest was"))
+                .hint("list the change type in the job or correct the log; each run tries again"));
+        }
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+fn tell(context: &Context, table: &ImportedTable) {
+    let name = &table.name;
+    if let Some(reason) = table.full {
+        context.note(format_args!("{name}: full import ({reason})"));
+    }
+    if table.misses_deletes {
+        context
+            .note(format_args!("{name}: a watermark column shows no deletes; --full finds them"));
+    }
+    for unlisted in &table.unlisted {
+        context.note(format_args!("{name}: {unlisted}"));
+    }
+    if table.abandoned_gaps > 0 {
+        context.warn(format_args!(
+            "the log of {name:?} has too many gaps, so the oldest {} will not be looked at again",
+            table.abandoned_gaps
+        ));
+    }
+}
+
+fn summary(report: &ImportReport) -> serde_json::Value {
+    let unlisted = |unlisted: &Unlisted| {
+        let key: Vec<String> = unlisted.key.iter().map(ToString::to_string).collect();
+        json!({"key": key, "type": unlisted.change_type, "sequence": unlisted.sequence})
+    };
+    let table = |table: &ImportedTable| {
+        let watermark = table.watermark.as_ref();
+        let rest = json!({
+            "table": table.name,
+            "full": table.full.is_some(),
+            "watermark": watermark.map(|it| it.as_integer().map_or(json!(it.to_string()), Into::into)),
+            "unlisted": table.unlisted.iter().map(unlisted).collect::<Vec<_>>(),
+        });
+        with_counts(table.counts, rest)
+    };
+    let rest = json!({
+        "snapshot": report.snapshot.map(|number| number.0),
+        "tables": report.tables.iter().map(table).collect::<Vec<_>>(),
+    });
+    with_counts(report.total(), rest)
 }

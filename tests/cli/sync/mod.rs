@@ -1,1 +1,45 @@
-//! Tests: sync.
+//! Sync, import and consumers. The tests of PostgreSQL and DuckDB are ignored by default:
+//! `source .ci/services` provides both.
+
+/// Runs each scenario, a `fn(Kind)`, against each kind of database that is named.
+macro_rules! against {
+    ([$($kind:ident),*] $scenarios:tt) => { $(against!($kind $scenarios);)* };
+    (sqlite $scenarios:tt) => { against!(@ sqlite Sqlite test $scenarios); };
+    (postgres $scenarios:tt) => { against!(@ postgres Postgres served $scenarios); };
+    (parquet $scenarios:tt) => { against!(@ parquet Parquet served $scenarios); };
+    (@ $module:ident $kind:ident $needs:ident {$($scenario:ident),* $(,)?}) => {
+        mod $module { $(against!(# $needs $scenario $kind);)* }
+    };
+    (# test $scenario:ident $kind:ident) => {
+        #[test]
+        fn $scenario() {
+            super::$scenario(super::Kind::$kind);
+        }
+    };
+    (# served $scenario:ident $kind:ident) => {
+        #[test]
+        #[ignore = "needs PostgreSQL and DuckDB: source .ci/services"]
+        fn $scenario() {
+            super::$scenario(super::Kind::$kind);
+        }
+    };
+}
+
+mod consumers;
+mod folder;
+mod history;
+mod import;
+mod import_job;
+mod killed;
+mod rig;
+mod server;
+mod shapes;
+mod tables;
+mod targets;
+
+use crate::support::Sandbox;
+
+#[test]
+fn the_sync_page_shows_real_output() {
+    Sandbox::new().run_page("docs/sync.md");
+}

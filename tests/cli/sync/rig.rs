@@ -1,0 +1,232 @@
+//! A data file and another database beside it, which is read by its own client and not by ours.
+
+use std::process::Command;
+
+use ctisam::{Column, ColumnType, Database, KeyDef, TableDef, TableMut, Value, Where};
+use postgres::{Client, NoTls, SimpleQueryMessage};
+use rusqlite::types::ValueRef;
+
+use crate::support::{Run, Sandbox, project};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Sqlite,
+    Postgres,
+    Parquet,
+}
+
+pub struct Rig {
+    pub sandbox: Sandbox,
+    pub kind: Kind,
+    pub url: String,
+}
+
+pub fn service(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is unset: source .ci/services"))
+}
+
+/// Runs the Python of the manual's DuckDB example, with another ending.
+const READ_FOLDER: &str = "
+import json, sys
+for row in sorted(read_table('lake', sys.argv[1]).fetchall(), key=repr):
+    print(json.dumps([None if v is None else v.hex() if isinstance(v, bytes) else str(v) for v in row]))
+";
+
+impl Rig {
+    pub fn new(kind: Kind) -> Self {
+        let url = match kind {
+            Kind::Sqlite => "sqlite:other.db".into(),
+            Kind::Parquet => "parquet:lake".into(),
+            Kind::Postgres => {
+                let (server, name) = (service("CTISAM_TEST_POSTGRES"), fastrand::u64(..));
+                let mut admin = Client::connect(&format!("{server}/postgres"), NoTls).unwrap();
+                admin.batch_execute(&format!("CREATE DATABASE test_{name}")).unwrap();
+                format!("{server}/test_{name}")
+            }
+        };
+        Self { sandbox: Sandbox::new(), kind, url }
+    }
+
+    /// With a table `t` of an integer key `id` and a text `v`, holding 1:a and 2:b.
+    pub fn filled(kind: Kind) -> Self {
+        let rig = Self::new(kind);
+        rig.create("t", &pairs());
+        rig.put("t", &[(1, "a"), (2, "b")]);
+        rig
+    }
+
+    pub fn db(&self) -> Database {
+        Database::create(self.sandbox.path("f.ism")).unwrap()
+    }
+
+    pub fn transact<T>(
+        &self,
+        work: impl FnOnce(&mut ctisam::WriteTransaction) -> ctisam::Result<T>,
+    ) {
+        let mut tx = self.db().write().unwrap();
+        work(&mut tx).unwrap();
+        tx.commit().unwrap();
+    }
+
+    pub fn create(&self, name: &str, definition: &TableDef) {
+        self.transact(|tx| tx.create_table(name, definition).map(drop));
+    }
+
+    pub fn change<T>(&self, name: &str, work: impl FnOnce(&mut TableMut<'_>) -> ctisam::Result<T>) {
+        self.transact(|tx| work(&mut tx.table(name)?));
+    }
+
+    pub fn put(&self, name: &str, rows: &[(i64, &str)]) {
+        self.change(name, |table| {
+            rows.iter().try_for_each(|&(id, v)| table.put(&[id.into(), Value::from(v)]).map(drop))
+        });
+    }
+
+    pub fn ctisam(&self, arguments: &str) -> Run {
+        self.sandbox.ctisam(arguments)
+    }
+
+    pub fn sync(&self, flags: &str) -> Run {
+        self.ctisam(&format!("sync f.ism --to {} {flags}", self.url))
+    }
+
+    /// Syncs and verifies. Returns the rows inserted, updated and deleted.
+    #[track_caller]
+    pub fn synced(&self, flags: &str) -> [u64; 3] {
+        counts(&self.sync(&format!("--verify --json {flags}")).ok())
+    }
+
+    pub fn sqlite(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.sandbox.path("other.db")).unwrap()
+    }
+
+    pub fn postgres(&self) -> Client {
+        Client::connect(&self.url, NoTls).unwrap()
+    }
+
+    #[track_caller]
+    pub fn execute(&self, sql: &str) {
+        match self.kind {
+            Kind::Postgres => self.postgres().batch_execute(sql).unwrap(),
+            _ => self.sqlite().execute_batch(sql).unwrap(),
+        }
+    }
+
+    /// The rows of an SQL query, spelled as [`line`] does and sorted.
+    #[track_caller]
+    pub fn query(&self, sql: &str) -> Vec<String> {
+        if self.kind == Kind::Postgres {
+            let messages = self.postgres().simple_query(&format!("SET TimeZone = UTC; {sql}"));
+            return sorted(messages.unwrap().iter().filter_map(|message| {
+                let SimpleQueryMessage::Row(row) = message else { return None };
+                let cells = (0..row.len()).map(|index| row.get(index));
+                Some(line(cells.map(|cell| cell.map(|it| it.trim_start_matches("\\x").into()))))
+            }));
+        }
+        let database = self.sqlite();
+        let mut statement = database.prepare(sql).unwrap();
+        let width = statement.column_count();
+        let rows = statement.query_map([], |row| {
+            Ok(line((0..width).map(|index| match row.get_ref_unwrap(index) {
+                ValueRef::Null => None,
+                ValueRef::Integer(number) => Some(number.to_string()),
+                ValueRef::Real(number) => Some(number.to_string()),
+                ValueRef::Text(text) => Some(String::from_utf8_lossy(text).into()),
+                ValueRef::Blob(bytes) => Some(Value::from(bytes).to_string()),
+            })))
+        });
+        sorted(rows.unwrap().map(Result::unwrap))
+    }
+
+    /// A whole table of the other database.
+    #[track_caller]
+    pub fn theirs(&self, table: &str) -> Vec<String> {
+        if self.kind != Kind::Parquet {
+            return self.query(&format!("SELECT * FROM \"{}\"", table.replace('"', "\"\"")));
+        }
+        let page = std::fs::read_to_string(project().join("docs/sync.md")).unwrap();
+        let example = page.split("```python\n").nth(1).unwrap().split("```").next().unwrap();
+        let mut python = Command::new(service("CTISAM_TEST_PYTHON"));
+        python.current_dir(self.sandbox.path("")).arg("-c").arg([example, READ_FOLDER].concat());
+        let rows = Run::of(python.arg(table).env("TZ", "UTC")).ok().jsonl().into_iter();
+        sorted(rows.map(|row| line(serde_json::from_value::<Vec<_>>(row).unwrap())))
+    }
+
+    /// The names of a table's columns in the other database.
+    pub fn their_columns(&self, table: &str) -> Vec<String> {
+        let sql = format!("SELECT * FROM {table}");
+        match self.kind {
+            Kind::Sqlite => {
+                self.sqlite().prepare(&sql).unwrap().column_names().map(Into::into).collect()
+            }
+            Kind::Postgres => {
+                let statement = self.postgres().prepare(&sql).unwrap();
+                statement.columns().iter().map(|column| column.name().into()).collect()
+            }
+            Kind::Parquet => {
+                let manifest = self.manifest();
+                let mut tables = manifest["tables"].as_array().unwrap().iter();
+                let columns = &tables.find(|it| it["name"] == table).unwrap()["columns"];
+                let names =
+                    columns.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap());
+                names.map(Into::into).collect()
+            }
+        }
+    }
+
+    pub fn their_tables(&self) -> Vec<String> {
+        let mut names = match self.kind {
+            Kind::Sqlite => self.query("SELECT name FROM sqlite_schema WHERE type = 'table'"),
+            Kind::Postgres => {
+                self.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+            }
+            Kind::Parquet => self.files("lake"),
+        };
+        names.retain(|name| name != "_ctisam_sync" && name != "manifest.json");
+        names
+    }
+
+    pub fn files(&self, folder: &str) -> Vec<String> {
+        let files = std::fs::read_dir(self.sandbox.path(folder)).unwrap();
+        sorted(files.map(|file| file.unwrap().file_name().into_string().unwrap()))
+    }
+
+    pub fn manifest(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.sandbox.read("lake/manifest.json")).unwrap()
+    }
+
+    /// A whole table of the data file.
+    pub fn ours(&self, table: &str) -> Vec<String> {
+        let view = self.db().read().unwrap();
+        let rows = view.table(table).unwrap().select(Where::all()).unwrap();
+        sorted(rows.map(|row| {
+            let values = row.unwrap().values().unwrap();
+            line(values.iter().map(|value| (!value.is_null()).then(|| value.to_string())))
+        }))
+    }
+
+    #[track_caller]
+    pub fn assert_equal(&self, table: &str) {
+        assert_eq!(self.theirs(table), self.ours(table));
+    }
+}
+
+pub fn pairs() -> TableDef {
+    let columns = [Column::new("id", ColumnType::Integer), Column::new("v", ColumnType::Text)];
+    TableDef::columns(columns).key(KeyDef::on(["id"]))
+}
+
+pub fn counts(run: &Run) -> [u64; 3] {
+    ["inserted", "updated", "deleted"].map(|name| run.json()[name].as_u64().unwrap())
+}
+
+/// Like `1|a|~`, where `~` is NULL.
+fn line(cells: impl IntoIterator<Item = Option<String>>) -> String {
+    cells.into_iter().map(|cell| cell.unwrap_or("~".into())).collect::<Vec<_>>().join("|")
+}
+
+fn sorted(lines: impl Iterator<Item = String>) -> Vec<String> {
+    let mut lines: Vec<String> = lines.collect();
+    lines.sort();
+    lines
+}
