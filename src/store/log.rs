@@ -13,13 +13,13 @@ use crate::format::{
 const SMALLEST_SEGMENT_PAGES: u64 = 8;
 const LARGEST_SEGMENT_PAGES: u64 = 256;
 /// Full frames past this are written early, which makes the commit a checkpoint.
-const BUFFER_BYTES: usize = 8 << 20;
+const BUFFER_BYTES: usize = if cfg!(test) { 64 << 10 } else { 8 << 20 };
 /// A sync after an overwrite takes half as long as one after an append, so a durable frame
 /// smaller than this brings zeros for the frames that follow it.
 const SMALL_FRAME_BYTES: usize = 16 << 10;
 const ZEROS_BYTES: usize = 256 << 10;
 /// Dead versions are subtracted from their segments this many at a time.
-const DEAD_BATCH: usize = 1 << 18;
+const DEAD_BATCH: usize = if cfg!(test) { 64 } else { 1 << 18 };
 
 /// A frame that is still in memory.
 pub(super) struct OpenFrame {
