@@ -91,7 +91,7 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
 /// The shape of changes.
 #[derive(clap::Args)]
 pub struct LayoutArgs {
-    /// Write the changes as another product does
+    /// Write the changes with SQL Server's change data capture columns, or as Debezium's envelopes
     #[arg(long, ignore_case = true)]
     layout: Option<LayoutName>,
 
@@ -102,9 +102,7 @@ pub struct LayoutArgs {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum LayoutName {
-    /// SQL Server's change data capture columns, then the table's
     Cdc,
-    /// Debezium's JSON envelopes
     Debezium,
 }
 

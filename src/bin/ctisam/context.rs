@@ -68,8 +68,7 @@ impl Context {
         match point {
             Point::Time(time) => {
                 let snapshot = view.snapshot(time)?;
-                let at_snapshot = view.position(time)? == view.position(snapshot.number)?;
-                let chosen = if at_snapshot { "" } else { "a commit after " };
+                let chosen = if is_snapshot(view, &point)? { "" } else { "a commit after " };
                 self.note(format_args!("{text} is {chosen}{}", describe(&snapshot)));
             }
             Point::Label(_) => {
@@ -152,7 +151,25 @@ impl Context {
 /// Like `snapshot 3 "month-end" of 2024-01-31T17:00:00Z`.
 pub fn describe(snapshot: &Snapshot) -> String {
     let label = snapshot.label.as_ref().map(|label| format!(" {label:?}")).unwrap_or_default();
-    format!("snapshot {}{label} of {}", snapshot.number.0, snapshot.time)
+    format!("snapshot {}{label} of {}", snapshot.number, snapshot.time)
+}
+
+/// Whether the point is a snapshot, and not the present or a commit between two.
+pub fn is_snapshot(view: &View, point: &Point) -> Result<bool> {
+    let number = view.snapshot(point)?.number;
+    Ok(*point != Point::Now && view.position(point)? == view.position(number)?)
+}
+
+/// The point, in words that will mean the same later.
+pub fn name(view: &View, point: &Point) -> Result<String> {
+    if !is_snapshot(view, point)? {
+        return Ok(point.to_string());
+    }
+    Ok(format!("snapshot {}", view.snapshot(point)?.number))
+}
+
+pub fn open_changes(view: &View) -> Result<u64> {
+    Ok(view.open_counts()?.iter().map(|(_, counts)| counts.total()).sum())
 }
 
 /// Like `1 record` or `2 records`.

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
 use ctisam::export::{self, ChangeWriter, Format, Layout, Written};
-use ctisam::{CTInfo, CTState, Select, Shape, Table, Value, Where};
+use ctisam::{CTInfo, CTState, Point, Select, Shape, Table, Value, Where};
 
 use crate::args::{LayoutArgs, OutputArgs};
-use crate::{Context, Result};
+use crate::context::{name, open_changes, plural};
+use crate::{Context, Failure, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -225,10 +226,17 @@ impl DiffArgs {
             names.iter().map(|name| view.table(name)).collect::<Result<Vec<_>, _>>()?;
         tables.retain(|table| table.is_tracked() || self.table.is_some());
         if tables.is_empty() {
-            context.note("no table is tracked, so there is nothing to compare");
+            return Err(Failure::refused("no table is tracked, so there is nothing to compare"));
         }
         let (from, to) = (context.point(&view, &self.from)?, context.point(&view, &self.to)?);
-        Ok(export::diff(self.output.open_or(&self.file, Format::Table)?, &tables, from, to)?)
+        let output = self.output.open_or(&self.file, Format::Table)?;
+        let written = export::diff(output, &tables, &from, &to)?;
+        context.note(format_args!("compared {} with {}", name(&view, &from)?, name(&view, &to)?));
+        let open = open_changes(&view)?;
+        if open > 0 && to == Point::Back(1) {
+            context.note(format_args!("--to now would include {}", plural(open, "open change")));
+        }
+        Ok(written)
     }
 }
 

@@ -8,7 +8,7 @@ use ctisam::{Counts, Database, Error, Point, SnapshotNumber, View};
 use serde_json::json;
 
 use crate::args::SnapshotArgs;
-use crate::context::{describe, plural};
+use crate::context::{describe, is_snapshot, name, open_changes, plural};
 use crate::{Context, Failure, Result, info};
 
 #[derive(Subcommand)]
@@ -104,14 +104,6 @@ impl ApplyArgs {
     }
 }
 
-/// The point, in words that will mean the same later.
-fn name(view: &View, point: &Point) -> Result<String> {
-    let number = view.snapshot(point.clone())?.number;
-    let is_snapshot =
-        *point != Point::Now && view.position(point.clone())? == view.position(number)?;
-    Ok(if is_snapshot { format!("snapshot {}", number.0) } else { point.to_string() })
-}
-
 #[derive(Args)]
 pub struct RollbackArgs {
     /// The data file
@@ -164,7 +156,6 @@ fn loss(view: &View, target: &Point) -> Result<String> {
     let mut later = view.snapshots()?;
     later.retain(|snapshot| snapshot.number > kept);
     let applied = later.iter().fold(Counts::default(), |sum, snapshot| sum + snapshot.total());
-    let open = view.open_counts()?.iter().fold(Counts::default(), |sum, (_, counts)| sum + *counts);
     let snapshots = match &later[..] {
         [] => "no snapshot".into(),
         [only] => format!("snapshot {} ({})", only.number.0, changes(applied)),
@@ -173,9 +164,12 @@ fn loss(view: &View, target: &Point) -> Result<String> {
             format!("{count} snapshots, {first} to {last} ({})", changes(applied))
         }
     };
-    let at_snapshot = view.position(kept)? == view.position(target.clone())?;
-    let loss = format!("{snapshots} and {}", plural(open.total(), "open change"));
-    Ok(if at_snapshot { loss } else { format!("what was committed after it, out of {loss}") })
+    let loss = format!("{snapshots} and {}", plural(open_changes(view)?, "open change"));
+    Ok(if is_snapshot(view, target)? {
+        loss
+    } else {
+        format!("what was committed after it, out of {loss}")
+    })
 }
 
 fn changes(counts: Counts) -> String {
@@ -255,7 +249,7 @@ pub struct ConfigArgs {
     #[arg(long, conflicts_with = "keep")]
     no_keep: bool,
 
-    /// Which changes are kept
+    /// Keep every committed change, or one a record in each snapshot
     #[arg(long, ignore_case = true)]
     track: Option<Track>,
 
@@ -270,9 +264,7 @@ pub struct ConfigArgs {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Track {
-    /// Every committed change, with its time
     Commits,
-    /// One change a record in each snapshot
     Snapshots,
 }
 

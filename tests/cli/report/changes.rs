@@ -1,9 +1,10 @@
 //! `changes` in each layout, `diff` and `history`.
 
 use ctisam::ColumnType::{Integer, Text};
-use ctisam::Value;
+use ctisam::{TableDef, Value};
 use serde_json::json;
 
+use super::formats::byte_records;
 use super::{account, bank, columns, commit, day, filled, members};
 use crate::support::Sandbox;
 
@@ -107,7 +108,8 @@ fn diff_shows_cells_as_old_and_new() {
         ~ id=3\n    balance: NULL → 3\n  \
         1 inserted, 3 updated, 0 deleted\n";
     assert_eq!(bank.ctisam("diff f.ism --from 1 --to now").ok().stdout, expected);
-    assert!(bank.ctisam("diff f.ism t").ok().stdout.contains("+ id=2  branch=Lima"));
+    let newest = bank.ctisam("diff f.ism t").ok().says("snapshot 2 with snapshot 3");
+    assert!(newest.says("1 open change").stdout.contains("+ id=2  branch=Lima"));
     let coloured = bank.ctisam("diff f.ism --from 1 --to 2 --color always").ok().stdout;
     assert!(coloured.contains("\x1b[31m- id=2  branch=Oslo  balance=20.50\x1b[0m"), "{coloured}");
 }
@@ -203,4 +205,40 @@ fn scd2_has_an_end_for_every_version_but_the_current_ones() {
             assert!(row["valid_from"].is_string() && row["valid_from"] != row["valid_to"], "{row}");
         }
     }
+}
+
+#[test]
+fn byte_records_with_no_fields_show_as_one_column() {
+    let sandbox = byte_records(TableDef::fixed(3), &[b"a1 "]);
+    day(&sandbox, 1, |_| {});
+    day(&sandbox, 2, |table| _ = table.write(b"a\xff2").unwrap());
+    let diff = sandbox.ctisam("diff f.ism").ok().stdout;
+    assert!(diff.contains("~ a\n    record: \"a1 \" → a\\xff2\n"), "{diff}");
+    let history = sandbox.ctisam("history f.ism t a --format jsonl").ok();
+    assert_eq!(members(&history, "/record/record"), "a1  61ff32");
+    assert_eq!(members(&history, "/changed"), "[] [record]");
+}
+
+#[test]
+fn a_table_has_no_history_from_before_it_was_tracked() {
+    let bank = bank();
+    commit(&bank, |tx| {
+        let definition = columns(&[("id", Integer)]).tracked(false);
+        tx.create_table("u", &definition).unwrap().store(&[Value::from(1)]).unwrap();
+    });
+    for command in
+        ["changes f.ism u", "diff f.ism u", "history f.ism u 1", "history f.ism u --scd2"]
+    {
+        assert_eq!(bank.ctisam(command).exits(3).says("not tracked").stdout, "");
+    }
+    bank.ctisam("diff f.ism").ok();
+    commit(&bank, |tx| tx.table("u").unwrap().track().unwrap());
+    assert_eq!(bank.ctisam("diff f.ism").exits(5).stdout, "");
+    let since_tracked = || {
+        let row = bank.ctisam("history f.ism u --scd2 --format jsonl").ok().json();
+        assert!(row["valid_from"].as_str() >= Some("2024-01-04"), "{row}");
+    };
+    since_tracked();
+    day(&bank, 4, |_| {});
+    since_tracked();
 }
