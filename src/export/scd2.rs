@@ -1,7 +1,7 @@
 //! A table's whole history as a slowly changing dimension of type 2.
 
 use super::{Heading, Output, RowWriter, Written, records};
-use crate::{CTInfo, ChangeKind, ColumnType, Result, Timestamp, View};
+use crate::{CTInfo, ChangeKind, ColumnType, Error, Result, Timestamp, View};
 
 /// Writes every retained version, by key and oldest first: the columns, `valid_from`, `valid_to`
 /// (exclusive, and NULL while current) and `is_current`.
@@ -12,11 +12,13 @@ use crate::{CTInfo, ChangeKind, ColumnType, Result, Timestamp, View};
 pub fn scd2(output: Output<'_>, view: &View, table: &str) -> Result<Written> {
     let table = view.table(table)?;
     let histories = table.histories()?;
-    let clock = Clock {
-        beginning: view.snapshot(table.oldest_position()?)?.time,
-        now: Timestamp::now(),
-        by_commit: view.settings().track_commits,
+    let now = Timestamp::now();
+    let beginning = match table.oldest_position() {
+        // The table's tracking began in the open snapshot.
+        Err(Error::HistoryFreed { .. }) => now,
+        oldest => view.snapshot(oldest?)?.time,
     };
+    let clock = Clock { beginning, now, by_commit: view.settings().track_commits };
     let own = records::headings(table.columns());
     let period = [
         Heading::beside(&own, "valid_from", ColumnType::Timestamp),

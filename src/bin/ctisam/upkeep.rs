@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Subcommand;
-use ctisam::Database;
+use ctisam::{Database, Salvage};
 use indicatif::HumanBytes;
+use serde_json::json;
 
 use crate::context::plural;
 use crate::{Context, Result, info};
@@ -45,6 +46,18 @@ pub enum Command {
         dest: PathBuf,
     },
 
+    /// Copy every intact record of a damaged file to a new one, and list what was lost
+    #[command(after_help = "Example:\n  ctisam salvage bank.ism rescued.ism")]
+    Salvage {
+        /// The damaged file, which is only read
+        file: PathBuf,
+        /// The new file, which must not exist yet
+        dest: PathBuf,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+
     /// Erase a table and its history, for good
     #[command(after_help = "Example:\n  ctisam drop bank.ism old_accounts")]
     Drop {
@@ -65,6 +78,7 @@ impl Command {
             Self::Verify { file } => verify(context, &file),
             Self::Compact { file } => compact(context, &file),
             Self::Backup { file, dest } => backup(context, &file, &dest),
+            Self::Salvage { file, dest, json } => salvage(context, &file, &dest, json),
             Self::Drop { file, table, yes } => drop_table(context, &file, &table, yes),
         }?;
         Ok(ExitCode::SUCCESS)
@@ -101,6 +115,21 @@ fn backup(context: &Context, file: &Path, dest: &Path) -> Result<()> {
     drop(bar);
     context.note(format_args!("copied {} to {}", file.display(), dest.display()));
     Ok(())
+}
+
+fn salvage(context: &Context, file: &Path, dest: &Path, json: bool) -> Result<()> {
+    let bar = context.progress("salvaging", None);
+    let Salvage { tables, lost, .. } = Database::salvage(file, dest)?;
+    drop(bar);
+    if json {
+        let tables =
+            tables.iter().map(|(name, records)| json!({ "name": name, "records": records }));
+        return context.print(json!({ "tables": tables.collect::<Vec<_>>(), "lost": lost }));
+    }
+    for (name, records) in tables {
+        context.print(format_args!("saved: table {name:?}: {}", plural(records, "record")))?;
+    }
+    lost.iter().try_for_each(|loss| context.print(format_args!("lost: {loss}")))
 }
 
 fn drop_table(context: &Context, file: &Path, name: &str, yes: bool) -> Result<()> {

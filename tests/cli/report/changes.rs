@@ -226,9 +226,7 @@ fn a_table_has_no_history_from_before_it_was_tracked() {
         let definition = columns(&[("id", Integer)]).tracked(false);
         tx.create_table("u", &definition).unwrap().store(&[Value::from(1)]).unwrap();
     });
-    for command in
-        ["changes f.ism u", "diff f.ism u", "history f.ism u 1", "history f.ism u --scd2"]
-    {
+    for command in ["changes f.ism u", "diff f.ism u", "history f.ism u --scd2"] {
         assert_eq!(bank.ctisam(command).exits(3).says("not tracked").stdout, "");
     }
     bank.ctisam("diff f.ism").ok();

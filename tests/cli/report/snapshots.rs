@@ -28,12 +28,12 @@ fn a_snapshot_takes_a_label_a_message_and_a_past_time() {
         bank.ctisam(&format!("snapshot f.ism {flags}")).exits(3);
     }
     let run =
-        bank.ctisam("snapshot f.ism --label week-1 -m why --at 2024-01-05 --tz +01:00 --json");
+        bank.ctisam("snapshot f.ism --label friday -m why --at 2024-01-05 --tz +01:00 --json");
     let time = "2024-01-04T23:00:00Z";
     let expected = json!({"snapshot": 4, "inserted": 0, "updated": 1, "deleted": 0, "time": time});
     assert_eq!(run.ok().json(), expected);
     assert_eq!(bank.ctisam("log f.ism --format jsonl").jsonl()[4]["message"], "why");
-    bank.ctisam("select f.ism t --as-of week-1").ok();
+    bank.ctisam("select f.ism t --as-of friday").ok();
 }
 
 #[test]

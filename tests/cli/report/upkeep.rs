@@ -61,6 +61,26 @@ fn damage_is_named_and_never_printed_as_data() {
 }
 
 #[test]
+fn salvage_copies_the_intact_records_and_lists_the_rest() {
+    let sandbox = damaged();
+    let before = sandbox.read("f.ism");
+    let report = sandbox.ctisam("salvage f.ism new.ism").ok().stdout;
+    assert!(report.starts_with("saved: table \"t\": 2 records\nlost: table \"t\""), "{report}");
+    assert_eq!(sandbox.ctisam("select new.ism t").ok().stdout, "id,note\n1,first\n3,last\n");
+    sandbox.ctisam("verify new.ism").ok();
+    assert_eq!(
+        sandbox.ctisam("salvage f.ism two.ism --json").ok().json()["tables"][0]["records"],
+        2
+    );
+    assert_ne!(sandbox.ctisam("salvage f.ism f.ism").code, 0);
+    assert_eq!(sandbox.read("f.ism"), before);
+
+    sandbox.write("notes.txt", "no database");
+    sandbox.ctisam("salvage notes.txt none.ism").exits(6);
+    assert!(!sandbox.path("none.ism").exists());
+}
+
+#[test]
 fn drop_asks_first() {
     let bank = bank();
     bank.ctisam("drop f.ism t").exits(2).says("4 records and all its history");
