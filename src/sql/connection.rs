@@ -1,7 +1,7 @@
 //! An SQLite connection that holds the virtual tables and nothing else, and can only read.
 //!
-//! Three guards each suffice against writing or attaching: the authorizer, the check that the
-//! compiled statement is read-only, and an in-memory database with no room for attachments.
+//! The authorizer allows only reading. Behind it, the compiled statement must be read-only, and
+//! the database is in memory, with no room for attachments.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;

@@ -32,6 +32,8 @@ pub struct Sql {
     file: PathBuf,
 
     /// One SELECT statement in SQLite's dialect, or - to read it from standard input
+    // It may begin with a `--` comment.
+    #[arg(allow_hyphen_values = true)]
     query: String,
 
     /// Read every table as it stood at this point

@@ -30,6 +30,8 @@ fn results_have_the_types_of_their_columns() {
     let bound =
         sql(&fixture, "select id, ? as p from t where id = ?", "--param \"' --\" --param 004");
     assert_eq!(bound.ok().stdout, "id,p\n004,' --\n");
+    let commented = sql(&fixture, "-- All of them\nselect id from t", "--as-of -1");
+    assert_eq!(commented.ok().stdout, "id\n004\n");
     let piped = fixture.sandbox.shell("echo 'select id from t; -- all' | ctisam sql a.ism -");
     assert_eq!(piped.ok().stdout, "id\n004\n");
 }

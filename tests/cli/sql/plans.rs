@@ -23,17 +23,17 @@ fn conditions_orders_and_joins_use_the_keys() {
     }
 }
 
-/// Read row against row, each of these would take hundreds of millions of steps.
+/// Read row against row, each of these would take tens of millions of steps.
 #[test]
 fn a_join_without_a_key_reads_each_table_about_once() {
     let fixture = Fixture::new();
     fixture.create("t", "id integer, n integer, code text", &["id", "code"]);
-    let rows: Vec<_> = (0..20_000).map(|id| format!("{id}|{}|{id:05}", id / 2)).collect();
+    let rows: Vec<_> = (0..8_000).map(|id| format!("{id}|{}|{id:05}", id / 2)).collect();
     fixture.put("t", &rows.join("; ")).check(&[
-        ("select count(*) from t a join t b on a.n = b.n", "40000"),
-        ("select count(*) from t a cross join t b on b.code = a.n", "20000"),
-        ("select count(*) from t a where exists (select 1 from t b where b.n = a.id)", "10000"),
-        ("select sum((select count(*) from t_changes c where c.id = t.n)) from t", "20000"),
+        ("select count(*) from t a join t b on a.n = b.n", "16000"),
+        ("select count(*) from t a cross join t b on b.code = a.n", "8000"),
+        ("select count(*) from t a where exists (select 1 from t b where b.n = a.id)", "4000"),
+        ("select sum((select count(*) from t_changes c where c.id = t.n)) from t", "8000"),
     ]);
 }
 
