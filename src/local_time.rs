@@ -52,7 +52,7 @@ impl Zone {
         match spelling(text, self.now()) {
             Some(Spelling::Instant(instant)) => Ok(from_jiff(instant)),
             Some(Spelling::Local(local)) => self.resolve(local),
-            Some(Spelling::Day(day)) => self.start_of(day),
+            Some(Spelling::Day(day)) => Ok(self.start_of(day)),
             None => Err(Error::invalid(format!(
                 "{text:?} is not a time; write it like 2024-01-31, \"2024-01-31 17:00\", \
                  2024-01-31T17:00:00Z, \"yesterday 17:00\" or \"friday 17:00\""
@@ -70,7 +70,7 @@ impl Zone {
         Ok(match spelling(text, self.now()) {
             None => plain,
             Some(Spelling::Day(day)) => {
-                let next = self.start_of(day.saturating_add(1.day()))?;
+                let next = self.start_of(day.saturating_add(1.day()));
                 Point::Time(Timestamp::from_micros(next.micros() - 1))
             }
             Some(_) => Point::Time(self.time(text)?),
@@ -105,7 +105,7 @@ impl Zone {
             AmbiguousOffset::Gap { before, after } => {
                 (format!("does not exist: the clocks in {zone} skipped it"), before, after)
             }
-            _ => return candidates.unambiguous().map(from_jiff).map_err(out_of_range),
+            AmbiguousOffset::Unambiguous { offset } => return Ok(at_offset(local, offset)),
         };
         let spell = |offset: Offset| Pieces::from(local).with_offset(offset);
         Err(Error::invalid(format!(
@@ -116,8 +116,12 @@ impl Zone {
     }
 
     /// A day has one start even where the clocks change at midnight.
-    fn start_of(&self, day: Date) -> Result<Timestamp> {
-        self.0.to_timestamp(day.into()).map(from_jiff).map_err(out_of_range)
+    fn start_of(&self, day: Date) -> Timestamp {
+        let (AmbiguousOffset::Unambiguous { offset }
+        | AmbiguousOffset::Gap { before: offset, .. }
+        | AmbiguousOffset::Fold { before: offset, .. }) =
+            self.0.to_ambiguous_timestamp(day.into()).offset();
+        at_offset(day.into(), offset)
     }
 
     fn now(&self) -> DateTime {
@@ -191,8 +195,10 @@ fn from_jiff(instant: jiff::Timestamp) -> Timestamp {
     Timestamp::from_micros(instant.as_microsecond())
 }
 
-fn out_of_range(error: jiff::Error) -> Error {
-    Error::invalid(format!("the time is out of range: {error}"))
+/// Jiff's own instants end just before 9999-12-31, which warehouses use for "no end".
+fn at_offset(local: DateTime, offset: Offset) -> Timestamp {
+    let since_1970 = local.duration_since(Date::constant(1970, 1, 1).into());
+    Timestamp::from_micros((since_1970 - offset.duration_since(Offset::UTC)).as_micros() as i64)
 }
 
 #[cfg(test)]
@@ -225,6 +231,11 @@ mod tests {
         assert_eq!(oslo().time("2024-03-31").unwrap().to_string(), "2024-03-30T23:00:00Z");
         let end = "2024-03-31T21:59:59.999999Z".parse().unwrap();
         assert_eq!(oslo().point("2024-03-31").unwrap(), Point::Time(end));
+        assert!(matches!(oslo().point("9999-12-31"), Ok(Point::Time(_))));
+        assert_eq!(oslo().time("9999-12-31 23:59").unwrap().to_string(), "9999-12-31T22:59:00Z");
+
+        let skips_midnight = Zone(TimeZone::posix("CST5CDT,M3.2.0/0,M11.1.0/1").unwrap());
+        assert_eq!(skips_midnight.time("2024-03-10").unwrap().to_string(), "2024-03-10T05:00:00Z");
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
 use ctisam::export::{self, ChangeWriter, Format, Layout, Written};
-use ctisam::{CTInfo, CTState, Point, Select, Shape, Table, Value, Where};
+use ctisam::{CTInfo, CTState, FieldType, Point, SegmentType, Select, Source, Table, Value, Where};
 
 use crate::args::{LayoutArgs, OutputArgs};
 use crate::context::{name, open_changes, plural};
@@ -280,22 +280,39 @@ impl HistoryArgs {
         Ok(writer.finish()?)
     }
 
-    /// A shell cannot tell NULL from empty text. Loads store NULL, so that is looked for first.
+    /// Looks for the key as it is likeliest to be stored, then as it was typed.
     fn versions<'a>(&self, table: &Table<'a>) -> Result<Vec<CTInfo<'a>>> {
-        let as_typed: Vec<Value<'_>> = self.key.iter().map(Value::from).collect();
-        if table.shape() != Shape::Columns || !self.key.iter().any(String::is_empty) {
-            return Ok(table.history(as_typed)?);
-        }
-        let with_nulls = self.key.iter().map(|part| (!part.is_empty()).then_some(part).into());
-        let versions = table.history(with_nulls.collect::<Vec<Value<'_>>>())?;
-        if !versions.is_empty() {
+        let typed: Vec<Value<'_>> = self.key.iter().map(Value::from).collect();
+        let parts = self.key.iter().enumerate();
+        let stored: Vec<_> = parts.map(|(place, part)| stored_form(table, place, part)).collect();
+        let versions = table.history(&stored[..])?;
+        if !versions.is_empty() || stored == typed {
             return Ok(versions);
         }
-        match table.history(as_typed) {
+        match table.history(typed) {
             // Only a text column can hold empty text.
             Err(ctisam::Error::Invalid { .. }) => Ok(versions),
             other => Ok(other?),
         }
+    }
+}
+
+/// A part of a primary key, as a load stores what `select` shows that way: NULL for nothing, and
+/// leading zeros in a numeric field that the key reads as text.
+fn stored_form<'a>(table: &Table<'_>, place: usize, part: &'a str) -> Value<'a> {
+    let definition = table.definition();
+    let segment = definition.keys.first().and_then(|primary| primary.segments.get(place));
+    match segment.map(|segment| &segment.source) {
+        Some(Source::Column(_)) if part.is_empty() => Value::Null,
+        Some(&Source::Bytes { offset, length, kind: SegmentType::Alpha | SegmentType::NoCase }) => {
+            let is_numeric =
+                table.columns().iter().filter_map(|column| column.field).any(|field| {
+                    (field.offset, field.length, field.kind)
+                        == (offset, length, FieldType::Zoned(0))
+                });
+            if is_numeric { format!("{part:0>length$}").into() } else { part.into() }
+        }
+        _ => part.into(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! `changes` in each layout, `diff` and `history`.
 
 use ctisam::ColumnType::{Integer, Text};
-use ctisam::{TableDef, Value};
+use ctisam::{FieldType, KeyDef, Segment, SegmentType, TableDef, Value};
 use serde_json::json;
 
 use super::formats::byte_records;
@@ -176,6 +176,21 @@ fn an_empty_key_part_finds_null_or_else_empty_text() {
             members(&sandbox.ctisam("history f.ism t '' --format jsonl").ok(), "/op"),
             "insert"
         );
+    }
+}
+
+#[test]
+fn a_numeric_field_under_an_alpha_key_is_found_as_select_shows_it() {
+    let sandbox = Sandbox::new();
+    commit(&sandbox, |tx| {
+        let definition = TableDef::fixed(3)
+            .field("id", 0, 3, FieldType::Zoned(0))
+            .key(KeyDef::new("id", [Segment::bytes(0, 3, SegmentType::Alpha)]));
+        tx.create_table("t", &definition).unwrap().store(b"007").unwrap();
+    });
+    for key in ["7", "007"] {
+        let history = sandbox.ctisam(&format!("history f.ism t {key} --format jsonl")).ok();
+        assert_eq!(members(&history, "/record/id"), "7");
     }
 }
 
