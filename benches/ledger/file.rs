@@ -34,10 +34,7 @@ pub fn create(path: &Path) -> Result<Database> {
 
 pub fn load(database: &Database, records: &[Record]) -> Result<()> {
     let mut transaction = database.write()?;
-    let mut table = transaction.table(TABLE)?;
-    for record in records {
-        table.store(record)?;
-    }
+    transaction.table(TABLE)?.store_all(records)?;
     transaction.commit()
 }
 

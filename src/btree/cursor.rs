@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Pages;
+use super::search::Search;
 use crate::format::{KeyBytes, Node, PageRef};
 use crate::{Error, Result};
 
@@ -76,12 +77,13 @@ impl Pages {
             cursor.enter(node)?;
             return Ok(cursor);
         };
+        let mut search = Search::new(gap);
         while node.level() > 0 {
-            let index = node.route(gap);
+            let index = search.route(node);
             cursor.branches.push((node, index));
             node = self.child(node, index)?;
         }
-        let (Ok(above) | Err(above)) = node.search(gap);
+        let (Ok(above) | Err(above)) = search.find(node);
         cursor.leaf = Some(node);
         cursor.index = if direction == Direction::Forward { above } else { above.wrapping_sub(1) };
         if cursor.index >= node.count() {

@@ -1,9 +1,12 @@
 //! Inserting and removing: splits on the way up, merges when a page runs low.
 
+use std::iter::Peekable;
+
 use smallvec::SmallVec;
 
 use super::Pages;
 use super::pages::damaged;
+use super::search::Search;
 use crate::format::{ENTRY_SPACE_BYTES, KeyBytes, Node, Page, PageRef, entry_bytes};
 use crate::{Error, Result};
 
@@ -16,17 +19,24 @@ const LOW_BYTES: usize = ENTRY_SPACE_BYTES / 3;
 type Path = SmallVec<[(usize, usize); 6]>;
 
 impl Pages {
-    /// Makes drafts of the pages from the root down to the leaf for `key`, and returns that leaf.
+    /// Makes drafts of the pages from the root down to the leaf for `key`. Returns that leaf, and
+    /// the index in it of the key or else of the first greater one.
     #[inline]
-    fn descend(&mut self, root: &mut PageRef, key: &[u8], path: &mut Path) -> Result<usize> {
+    fn descend(
+        &mut self,
+        root: &mut PageRef,
+        key: &[u8],
+        path: &mut Path,
+    ) -> Result<(usize, Result<usize, usize>)> {
         let mut draft = if root.is_empty() { self.new_draft(0) } else { self.touch(*root)? };
         *root = PageRef::to_draft(draft);
+        let mut search = Search::new(key);
         while self.draft(draft).level() > 0 {
-            let index = self.draft(draft).route(key);
+            let index = search.route(self.draft(draft));
             path.push((draft, index));
             draft = self.touch_child(draft, index)?;
         }
-        Ok(draft)
+        Ok((draft, search.find(self.draft(draft))))
     }
 
     #[inline]
@@ -43,12 +53,9 @@ impl Pages {
 
     /// Sets the value of a key. Together they may take up to half a page.
     pub fn insert(&mut self, root: &mut PageRef, key: &[u8], value: &[u8]) -> Result<()> {
-        if entry_bytes(key, value) > ENTRY_SPACE_BYTES / 2 {
-            return Err(Error::corrupt("an index entry is larger than any record can make it"));
-        }
         let mut path = Path::new();
-        let leaf = self.descend(root, key, &mut path)?;
-        let index = match self.draft(leaf).search(key) {
+        let (leaf, found) = self.descend(root, key, &mut path)?;
+        let index = match found {
             Ok(index) if self.draft_mut(leaf).overwrite(index, value) => return Ok(()),
             Ok(index) => {
                 self.draft_mut(leaf).remove(index..index + 1);
@@ -56,9 +63,37 @@ impl Pages {
             }
             Err(index) => index,
         };
-        self.insert_at(root, &path, leaf, index, (key, value))
+        self.insert_at(root, &path, leaf, index, (key, value)).map(drop)
     }
 
+    /// Takes as many of some ascending entries as go into one leaf, and at least one. If a key is in
+    /// the tree already, it stops and returns that entry's value.
+    #[inline]
+    pub fn insert_ascending<'k, V: AsRef<[u8]>>(
+        &mut self,
+        root: &mut PageRef,
+        entries: &mut Peekable<impl Iterator<Item = (&'k [u8], V)>>,
+    ) -> Result<Option<V>> {
+        let Some((mut key, mut value)) = entries.next() else { return Ok(None) };
+        let mut path = Path::new();
+        let (leaf, mut found) = self.descend(root, key, &mut path)?;
+        let bounded = path.iter().rfind(|&&(draft, index)| index + 1 < self.draft(draft).count());
+        let limit =
+            bounded.map(|&(draft, index)| KeyBytes::from_slice(self.draft(draft).key(index + 1)));
+        loop {
+            let Err(index) = found else { return Ok(Some(value)) };
+            let had_room = self.insert_at(root, &path, leaf, index, (key, value.as_ref()))?;
+            match entries
+                .next_if(|(key, _)| had_room && limit.as_ref().is_none_or(|limit| **key < **limit))
+            {
+                Some(next) => (key, value) = next,
+                None => return Ok(None),
+            }
+            found = Search::new(key).find_from(self.draft(leaf), index);
+        }
+    }
+
+    /// True if the page had room, and false if it had to split.
     #[inline]
     fn insert_at(
         &mut self,
@@ -67,23 +102,38 @@ impl Pages {
         draft: usize,
         index: usize,
         entry: (&[u8], &[u8]),
-    ) -> Result<()> {
+    ) -> Result<bool> {
+        if entry_bytes(entry.0, entry.1) > ENTRY_SPACE_BYTES / 2 {
+            return Err(too_large());
+        }
         let previous = self.last_insert(draft).replace(index);
         if self.draft_mut(draft).insert(index, entry.0, entry.1) {
-            return Ok(());
+            return Ok(true);
         }
         let is_last = |&(draft, index): &(usize, usize)| index + 1 >= self.draft(draft).count();
         let in_order = previous.is_some_and(|previous| previous + 1 == index)
             || (index == self.draft(draft).count() && path.iter().all(is_last));
         let (separator, right) = self.split(draft, index, entry, in_order)?;
-        let right = PageRef::to_draft(right).to_bytes();
+        self.add_sibling(root, path, &separator, right).map(|()| false)
+    }
+
+    /// Links a new page in to the right of the one that `path` leads to.
+    #[inline(never)]
+    fn add_sibling(
+        &mut self,
+        root: &mut PageRef,
+        path: &[(usize, usize)],
+        separator: &[u8],
+        right: usize,
+    ) -> Result<()> {
+        let (level, right) = (self.draft(right).level(), PageRef::to_draft(right).to_bytes());
         if let Some((&(parent, index), above)) = path.split_last() {
-            return self.insert_at(root, above, parent, index + 1, (&separator, &right));
+            return self.insert_at(root, above, parent, index + 1, (separator, &right)).map(drop);
         }
-        let level = self.draft(draft).level().checked_add(1);
-        let top = self.new_draft(level.ok_or_else(|| damaged(*root, "tops too deep a tree"))?);
+        let top = self
+            .new_draft(level.checked_add(1).ok_or_else(|| damaged(*root, "tops too deep a tree"))?);
         self.draft_mut(top).push(&[], &root.to_bytes());
-        self.draft_mut(top).push(&separator, &right);
+        self.draft_mut(top).push(separator, &right);
         *root = PageRef::to_draft(top);
         Ok(())
     }
@@ -95,31 +145,35 @@ impl Pages {
         &mut self,
         left: usize,
         index: usize,
-        entry: (&[u8], &[u8]),
+        new: (&[u8], &[u8]),
         in_order: bool,
     ) -> Result<(KeyBytes, usize)> {
         let full: Page = *self.draft(left).0;
         let full = Node(&full);
-        let mut entries: Vec<_> = (0..full.count()).map(|i| (full.key(i), full.value(i))).collect();
-        entries.insert(index, entry);
-        let cut = split_point(&entries, in_order.then_some(index));
-        let (Some(last), Some(first)) = (entries.get(cut.wrapping_sub(1)), entries.get(cut)) else {
-            return Err(Error::corrupt("a tree page holds an entry that is too large"));
+        let entry = |i: usize| {
+            let old = i - usize::from(i > index);
+            if i == index { new } else { (full.key(old), full.value(old)) }
         };
-        let separator = KeyBytes::from_slice(match full.level() {
-            0 => shortest_separator(last.0, first.0),
-            _ => std::mem::take(&mut entries[cut].0),
-        });
-        self.draft_mut(left).reset(full.level());
+        let bytes_before = |i: usize| match i > index {
+            true => full.bytes_before(i - 1) + entry_bytes(new.0, new.1),
+            false => full.bytes_before(i),
+        };
+        let cut = split_point(full.count() + 1, bytes_before, in_order.then_some(index));
+        let (first_key, first_value) = entry(cut);
+        // A branch's first key moves up, and leaves an empty one behind.
+        let (separator, first_key) = match full.level() {
+            0 => (shortest_separator(entry(cut - 1).0, first_key), first_key),
+            _ => (first_key, &[][..]),
+        };
         let right = self.new_draft(full.level());
-        for (i, (key, value)) in entries.iter().enumerate() {
-            if !self.draft_mut(if i < cut { left } else { right }).push(key, value) {
-                return Err(Error::corrupt("a tree page holds an entry that is too large"));
-            }
-        }
+        let mut moved =
+            [(first_key, first_value)].into_iter().chain((cut + 1..=full.count()).map(entry));
+        let mut fits = moved.all(|(key, value)| self.draft_mut(right).push(key, value));
+        self.draft_mut(left).remove(cut - usize::from(index < cut)..full.count());
+        fits &= index >= cut || self.draft_mut(left).insert(index, new.0, new.1);
         *self.last_insert(left) = (index < cut).then_some(index);
         *self.last_insert(right) = index.checked_sub(cut);
-        Ok((separator, right))
+        if fits { Ok((separator.into(), right)) } else { Err(too_large()) }
     }
 
     /// Removes a key, and returns its value if it was there.
@@ -128,8 +182,8 @@ impl Pages {
             return Ok(None);
         }
         let mut path = Path::new();
-        let leaf = self.descend(root, key, &mut path)?;
-        let Ok(index) = self.draft(leaf).search(key) else { return Ok(None) };
+        let (leaf, found) = self.descend(root, key, &mut path)?;
+        let Ok(index) = found else { return Ok(None) };
         let value = KeyBytes::from_slice(self.draft(leaf).value(index));
         self.draft_mut(leaf).remove(index..index + 1);
         self.rebalance(root, path, leaf).map(|()| Some(value))
@@ -139,12 +193,11 @@ impl Pages {
     pub fn remove_range(&mut self, root: &mut PageRef, first: &[u8], last: &[u8]) -> Result<()> {
         while let Some((key, _)) = self.at_or_above(*root, first)?.filter(|(key, _)| *key <= last) {
             let (key, mut path) = (KeyBytes::from_slice(key), Path::new());
-            let leaf = self.descend(root, &key, &mut path)?;
+            let (leaf, found) = self.descend(root, &key, &mut path)?;
             let node = self.draft(leaf);
-            let start = node
-                .search(&key)
-                .map_err(|_| Error::corrupt("a key is in the wrong page of its tree"))?;
-            let end = node.search(last).map_or_else(|above| above, |index| index + 1);
+            let start =
+                found.map_err(|_| Error::corrupt("a key is in the wrong page of its tree"))?;
+            let end = Search::new(last).find(node).map_or_else(|above| above, |index| index + 1);
             self.draft_mut(leaf).remove(start..end.max(start + 1));
             self.rebalance(root, path, leaf)?;
         }
@@ -222,20 +275,27 @@ impl Pages {
 
 /// How many entries stay on the left. Halves suit random inserts. Where keys arrive in order, the
 /// cut follows the `newest`, so that the pages left behind are nearly full.
-fn split_point(entries: &[(&[u8], &[u8])], newest: Option<usize>) -> usize {
-    let size = |&(key, value): &(&[u8], &[u8])| entry_bytes(key, value);
-    let total: usize = entries.iter().map(size).sum();
-    let (wanted_bytes, most) =
-        newest.map_or((total / 2, usize::MAX), |index| (ORDERED_FILL_BYTES, index + 1));
-    let (mut cut, mut left_bytes) = (0, 0);
-    for next_bytes in entries[..entries.len() - 1].iter().map(size) {
-        let must = cut == 0 || total - left_bytes > ENTRY_SPACE_BYTES;
-        if !must && (cut >= most || left_bytes + next_bytes > wanted_bytes) {
-            break;
-        }
-        (cut, left_bytes) = (cut + 1, left_bytes + next_bytes);
+fn split_point(
+    count: usize,
+    bytes_before: impl Fn(usize) -> usize,
+    newest: Option<usize>,
+) -> usize {
+    let total = bytes_before(count);
+    let mut cut = match newest {
+        Some(newest) => (1..=newest + 1).rfind(|&cut| bytes_before(cut) <= ORDERED_FILL_BYTES),
+        None => (1..count).rfind(|&cut| bytes_before(cut) <= total / 2),
+    }
+    .unwrap_or(1)
+    .min(count - 1);
+    while total - bytes_before(cut) > ENTRY_SPACE_BYTES && cut + 1 < count {
+        cut += 1;
     }
     cut
+}
+
+#[cold]
+fn too_large() -> Error {
+    Error::corrupt("an index entry is larger than any record can make it")
 }
 
 /// The shortest start of `first` that is above `last`.

@@ -11,10 +11,14 @@ mod blob;
 mod cursor;
 mod edit;
 mod pages;
+mod search;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub(crate) use cursor::{Direction, TreeCursor, after_prefix};
 pub(crate) use pages::{Pages, Released, Spares};
+pub(crate) use search::Approach;
 pub(crate) use walk::KeyRange;
 
 #[cfg(doc)]

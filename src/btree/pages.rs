@@ -1,5 +1,6 @@
 //! Where a transaction finds its pages: in the mapped file, or among its own drafts.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::format::{Node, NodeMut, PAGE_BYTES, Page, PageNumber, PageRef, TxnNumber};
@@ -81,21 +82,16 @@ impl Pages {
 
     #[inline(always)]
     pub(super) fn node(&self, page: PageRef) -> Result<Node<'_>> {
-        if let Some(index) = page.draft() {
-            let draft = self.drafts.get(index).ok_or_else(|| damaged(page, "is no tree page"))?;
-            return Ok(Node(&draft.page));
-        }
-        let offset = page.page.address().0;
-        let bytes = self.window.bytes(offset, PAGE_BYTES).and_then(<[u8]>::first_chunk);
-        let (Some(bytes), Some(verified)) = (bytes, self.window.note(offset)) else {
-            return Err(damaged(page, "lies past the end of the file"));
-        };
+        let node = self.unchecked(page).ok_or_else(|| damaged(page, "lies outside the file"))?;
         // A reused page has a new checksum, so processes need not tell each other about reuse.
-        if verified.load(Relaxed) != page.checksum || page.checksum == 0 {
-            verify(page, bytes)?;
-            verified.store(page.checksum, Relaxed);
+        let is_known =
+            |verified: &AtomicU32| verified.load(Relaxed) == page.checksum && page.checksum != 0;
+        if page.draft().is_none() && !self.window.note(page.page.address().0).is_some_and(is_known)
+        {
+            verify(page, node.0)?;
+            self.trust(page);
         }
-        Ok(Node(bytes))
+        Ok(node)
     }
 
     #[inline(always)]
@@ -108,16 +104,14 @@ impl Pages {
         Ok(child)
     }
 
-    #[inline]
-    pub fn get(&self, root: PageRef, key: &[u8]) -> Result<Option<&[u8]>> {
-        if root.is_empty() {
-            return Ok(None);
+    /// A page as it stands, which is good enough to guide a prefetch.
+    #[inline(always)]
+    pub(super) fn unchecked(&self, page: PageRef) -> Option<Node<'_>> {
+        match page.draft() {
+            Some(index) => self.drafts.get(index).map(|draft| Node(&draft.page)),
+            None if page.is_empty() => None,
+            None => self.window.bytes(page.page.address().0, PAGE_BYTES)?.first_chunk().map(Node),
         }
-        let mut node = self.node(root)?;
-        while node.level() > 0 {
-            node = self.child(node, node.route(key))?;
-        }
-        Ok(node.search(key).ok().map(|index| node.value(index)))
     }
 
     #[inline]
@@ -177,7 +171,7 @@ impl Pages {
         self.idle.push(index);
     }
 
-    /// Spares the next reader of a page that this process wrote from checking it.
+    /// Spares this process from checking a page again.
     pub fn trust(&self, page: PageRef) {
         if let Some(verified) = self.window.note(page.page.address().0) {
             verified.store(page.checksum, Relaxed);

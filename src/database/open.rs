@@ -135,7 +135,7 @@ impl Options {
 
 impl Database {
     /// Removes a file that has no table and that nobody has open.
-    #[cfg(feature = "load")]
+    #[cfg(any(feature = "load", feature = "import"))]
     pub(crate) fn remove_if_unused(path: &Path) -> Result<()> {
         let database = match Self::options().wait(Wait::No).open_alone(path) {
             Err(Error::Busy { .. }) => return Ok(()),

@@ -40,6 +40,18 @@ impl<'a> TableMut<'a> {
         Ok(RecordId(self.editor.put(self.slot, Intent::Store, record.into().0)?.0))
     }
 
+    /// Adds many records, and counts them. It is several times faster than storing them one by one,
+    /// in whatever order they come.
+    ///
+    /// Unlike other calls, one that is refused fails the whole transaction: a duplicate is found only
+    /// once later records are in.
+    pub fn store_all<'r>(
+        &mut self,
+        records: impl IntoIterator<Item: Into<Contents<'r>>>,
+    ) -> Result<u64> {
+        self.editor.store_all(self.slot, records.into_iter().map(|record| record.into().0))
+    }
+
     /// Replaces the record that has this one's primary key. False if they are equal.
     ///
     /// If several records have the key, a [`Record`] means the one that it was copied from, and

@@ -9,7 +9,6 @@
 //! `2i + 1`, where its value ends. An insert moves bytes, which costs less than tracking holes.
 //! In a branch each value is a [`PageRef`], and the first key is empty.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
 use byteorder::{BigEndian, ByteOrder, LittleEndian};
@@ -108,53 +107,40 @@ impl<'a> Node<'a> {
         PageRef::from_word(Decoder(self.value(index)).u64().unwrap_or(0))
     }
 
+    /// What the entries before `index` take of the entry space.
+    #[inline]
+    pub fn bytes_before(self, index: usize) -> usize {
+        4 * index + ENTRIES_END.saturating_sub(self.bound(2 * index))
+    }
+
+    #[inline]
     pub fn used_bytes(self) -> usize {
-        4 * self.count() + ENTRIES_END.saturating_sub(self.bound(2 * self.count()))
+        self.bytes_before(self.count())
     }
 
     /// The first eight bytes of a key, zero-padded, as a number. The `born` field keeps the load
     /// inside the page.
     #[inline(always)]
-    fn head(self, index: usize) -> u64 {
+    pub fn head(self, index: usize) -> u64 {
         let (end, start) = (self.bound(2 * index), self.bound(2 * index + 1).min(ENTRIES_END));
         let missing_bits = 8 * 8usize.saturating_sub(end.wrapping_sub(start)) as u32;
         BigEndian::read_u64(&self.0[start..]) & u64::MAX.checked_shl(missing_bits).unwrap_or(0)
     }
 
-    /// The index of the key, or else of the first greater one.
-    #[inline]
-    pub fn search(self, key: &[u8]) -> Result<usize, usize> {
-        let head = match key.first_chunk() {
-            Some(bytes) => u64::from_be_bytes(*bytes),
-            None => key
-                .iter()
-                .zip((0..8).rev())
-                .fold(0, |head, (&byte, place)| head | u64::from(byte) << (8 * place)),
-        };
-        let (mut low, mut high) = (0, self.count());
-        while low < high {
-            let middle = (low + high) / 2;
-            let order = self.head(middle).cmp(&head).then_with(|| {
-                let found = self.key(middle);
-                if found.len().min(key.len()) <= 8 {
-                    found.len().cmp(&key.len())
-                } else {
-                    found.cmp(key)
-                }
-            });
-            match order {
-                Ordering::Less => low = middle + 1,
-                Ordering::Greater => high = middle,
-                Ordering::Equal => return Ok(middle),
-            }
-        }
-        Err(low)
+    /// The same with sixteen bytes, for any key of a branch but its first.
+    #[inline(always)]
+    pub fn wide_head(self, index: usize) -> u128 {
+        let (end, start) = (self.bound(2 * index), self.bound(2 * index + 1).min(PAGE_BYTES - 16));
+        let missing_bits = 8 * 16usize.saturating_sub(end.wrapping_sub(start)) as u32;
+        BigEndian::read_u128(&self.0[start..]) & u128::MAX.checked_shl(missing_bits).unwrap_or(0)
     }
 
-    /// In a branch, the index of the child that would hold the key.
-    #[inline]
-    pub fn route(self, key: &[u8]) -> usize {
-        self.search(key).unwrap_or_else(|greater| greater.saturating_sub(1))
+    /// Where an entry's bounds lie, and where its bytes would if all were the size of the first few.
+    /// It reads only the start of the page, so it can direct a prefetch.
+    #[inline(always)]
+    pub fn likely_offsets(self, index: usize) -> (usize, usize) {
+        let sampled_bytes = ENTRIES_END.saturating_sub(self.bound(2 * 8));
+        (BOUNDS_START + 4 * index, ENTRIES_END.saturating_sub(index * sampled_bytes / 8))
     }
 
     /// Whether the bounds are in order and in the page, which is all that [`NodeMut`] needs.
@@ -227,10 +213,14 @@ impl NodeMut<'_> {
         }
         let size = key.len() + value.len();
         let (lowest, end) = (node.bound(2 * node.count()), node.bound(2 * index));
-        self.0.copy_within(lowest..end, lowest - size);
+        if index == node.count() {
+            LittleEndian::write_u16(&mut self.0[2..], index as u16 + 1);
+        } else {
+            self.0.copy_within(lowest..end, lowest - size);
+            self.move_bounds(index, index + 1, (size as u16).wrapping_neg());
+        }
         self.0[end - key.len()..end].copy_from_slice(key);
         self.0[end - size..end - key.len()].copy_from_slice(value);
-        self.move_bounds(index, index + 1, (size as u16).wrapping_neg());
         self.set_bound(2 * index + 1, end - key.len());
         self.set_bound(2 * index + 2, end - size);
         true

@@ -17,6 +17,7 @@ pub(crate) struct Editor {
     pub view: View,
     pub store: Writer,
     pub failed: bool,
+    unfinished_changes: u32,
     /// Whether there is anything to commit.
     pub changed: bool,
     /// Whether a file that tracks commits needs a mark for this one.
@@ -40,6 +41,7 @@ impl Editor {
             store: Writer::begin(file, &mut view.image, pins),
             view,
             failed: false,
+            unfinished_changes: 0,
             changed: false,
             wants_mark: false,
             context: None,
@@ -59,7 +61,10 @@ impl Editor {
             return Err(Error::TransactionFailed);
         }
         self.changed = true;
+        // A change that panics never counts itself out again.
+        self.unfinished_changes += 1;
         let result = change(self).and_then(|value| self.make_room().map(|()| value));
+        self.unfinished_changes -= 1;
         self.failed |= result.is_err();
         result
     }
@@ -144,6 +149,7 @@ impl Editor {
 
     /// Makes the transaction as durable as asked. Its root is then ready to publish.
     pub fn commit(&mut self, durable: bool) -> Result<()> {
+        self.failed |= self.unfinished_changes > 0;
         self.check_collisions()?;
         self.change(|editor| {
             if editor.wants_mark && editor.history().track_commits {

@@ -130,7 +130,8 @@ impl Table<'_> {
     pub(super) fn filled_in(&self, record: &[u8]) -> (i64, i64) {
         let (mut sequence, mut micros) = (i64::MIN, 0);
         for (offset, kind) in self.schema.keys.iter().flat_map(|key| key.filled_segments()) {
-            if let Some(bytes) = record.get(offset..).and_then(<[u8]>::first_chunk) {
+            let bytes = record.get(offset..).and_then(<[u8]>::first_chunk);
+            if let Some(bytes) = bytes.filter(|bytes| **bytes != [b' '; 8]) {
                 let highest =
                     if kind == SegmentType::Sequence { &mut sequence } else { &mut micros };
                 *highest = i64::from_le_bytes(*bytes).max(*highest);

@@ -95,18 +95,20 @@ impl Collision {
     /// The collision that a move would cause.
     #[inline]
     pub fn of(table: &Table<'_>, entry_move: &Move) -> Result<Option<Self>> {
-        entry_move.to.as_ref().map_or(Ok(None), |entry| Self::at(table, entry_move.key, entry))
+        entry_move
+            .to
+            .as_ref()
+            .map_or(Ok(None), |entry| Self::at(table, entry_move.key, entry.value()))
     }
 
     #[inline]
-    pub fn at(table: &Table<'_>, key: usize, entry: &Entry) -> Result<Option<Self>> {
+    pub fn at(table: &Table<'_>, key: usize, value: &[u8]) -> Result<Option<Self>> {
         let spec = &table.schema.keys[key];
-        let is_taken =
-            spec.duplicates.is_none() && table.entries_with(key, entry.value())?.0.is_some();
+        let is_taken = spec.duplicates.is_none() && table.entries_with(key, value)?.0.is_some();
         Ok(is_taken.then(|| Self {
             table: table.id(),
             key: spec.name.clone(),
-            value: Some(entry.value().into()),
+            value: Some(value.into()),
         }))
     }
 }

@@ -14,6 +14,7 @@
 //! therefore exactly the points at which the past can be read.
 
 mod alter;
+mod bulk;
 mod consumers;
 mod editor;
 mod fold;

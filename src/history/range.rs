@@ -121,10 +121,8 @@ impl<'a> Changes<'a> {
     #[inline(always)]
     pub fn next_row(&mut self) -> Result<Option<Row<'a>>> {
         while let Some(change) = self.next_change()? {
-            if let Some(ahead) =
-                self.entries.value_ahead(PREFETCH_DISTANCE).and_then(Change::peek_shown)
-            {
-                self.table.view.image.prefetch(ahead);
+            if let Some(ahead) = self.entries.value_ahead(PREFETCH_DISTANCE) {
+                Change::prefetch(&self.table.view.image, ahead);
             }
             let row = match &self.superseded {
                 None => Some(self.table.change_row(&change)?),

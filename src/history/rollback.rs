@@ -83,7 +83,7 @@ impl Editor {
             moves.iter().filter(|entry_move| table.schema.keys[entry_move.key].added > target)
         {
             if let Some(entry) = &entry_move.from {
-                collisions.extend(Collision::at(&table, entry_move.key, entry)?);
+                collisions.extend(Collision::at(&table, entry_move.key, entry.value())?);
             }
         }
         let filled = before.map(|before| table.filled_in(before.version.contents));

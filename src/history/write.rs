@@ -22,7 +22,11 @@ pub(crate) enum Intent<'a> {
 impl Table<'_> {
     /// Contents as the present layout stores them. `buffer` holds them if they had to be encoded.
     #[inline]
-    fn encode_body<'a>(&self, body: Body<'a>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+    pub(super) fn encode_body<'a>(
+        &self,
+        body: Body<'a>,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<&'a [u8]> {
         let layout = self.layout;
         let record = match (body, self.shape() == Shape::Columns) {
             (Body::Encoded(bytes), _) | (Body::Bytes(bytes), false) => bytes,
@@ -94,7 +98,7 @@ impl<'a> Table<'a> {
                 Err(Error::NoSuchRecord { table: table() })
             }
             (Intent::WriteIfUnchanged(original), old)
-                if old.is_none_or(|old| old.version.sequence != original.sequence) =>
+                if old.is_none_or(|old| !original.is_copy_of(&old.version)) =>
             {
                 Err(Error::Conflict { table: table() })
             }
@@ -103,7 +107,7 @@ impl<'a> Table<'a> {
     }
 
     #[inline]
-    fn new_version<'r>(
+    pub(super) fn new_version<'r>(
         &self,
         contents: &'r [u8],
         sequence: Sequence,
@@ -115,7 +119,7 @@ impl<'a> Table<'a> {
     /// A copy of a record with its sequence and time keys filled in, if the table has any. With
     /// `keep`, only those that are blank.
     #[inline]
-    fn fill(&self, record: &[u8], old: Option<&[u8]>, keep: bool) -> Option<Vec<u8>> {
+    pub(super) fn fill(&self, record: &[u8], old: Option<&[u8]>, keep: bool) -> Option<Vec<u8>> {
         let keys = || self.schema.keys.iter().filter(|key| key.filled_segments().next().is_some());
         let seed = keys().map(|key| key.seed).max()?;
         let sequence = self.state.filled_sequence.saturating_add(1).max(seed);

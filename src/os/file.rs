@@ -111,7 +111,7 @@ impl DataFile {
         Ok(())
     }
 
-    #[cfg(feature = "load")]
+    #[cfg(any(feature = "load", feature = "import"))]
     pub fn remove(&self) -> Result<()> {
         fs::remove_file(&self.path).map_err(Error::io("remove", &self.path))
     }

@@ -82,13 +82,18 @@ impl Window {
     /// Starts fetching the cache line at `offset`. Any offset is harmless.
     #[inline]
     pub fn prefetch(&self, offset: u64) {
-        prefetch(self.start.wrapping_add(offset as usize));
+        prefetch_at(self.start.wrapping_add(offset as usize));
     }
 }
 
-/// Starts fetching a cache line. It is only a hint, so any address is harmless.
-#[inline]
-fn prefetch(address: *const u8) {
+/// Starts fetching the cache line at an offset into some bytes, or past them, which is harmless.
+#[inline(always)]
+pub(crate) fn prefetch(bytes: &[u8], offset: usize) {
+    prefetch_at(bytes.as_ptr().wrapping_add(offset));
+}
+
+#[inline(always)]
+fn prefetch_at(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and SSE is part of x86-64.
     unsafe {

@@ -18,7 +18,7 @@ mod wait;
 pub(crate) use byte_lock::RecordLocks;
 pub(crate) use disk::{Disk, SystemDisk};
 pub(crate) use file::{DataFile, NewFile};
-pub(crate) use map::Window;
+pub(crate) use map::{Window, prefetch};
 pub(crate) use member::{Gate, Member};
 pub(crate) use process::random;
 pub(crate) use readers::Pin;

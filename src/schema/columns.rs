@@ -51,7 +51,12 @@ impl Layout {
         record.clear();
         let present = values.iter().rposition(|value| !value.is_null()).map_or(0, |last| last + 1);
         for (column, value) in self.columns.iter().zip(&values[..present]) {
-            encode_cell(&*column.accept(value)?, record);
+            match value.column_type() {
+                Some(kind) if kind != column.kind || kind == ColumnType::Date => {
+                    encode_cell(&*column.accept(value)?, record)
+                }
+                _ => encode_cell(value, record),
+            }
         }
         Ok(())
     }
@@ -114,7 +119,7 @@ impl Column {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn encode_cell(value: &Value<'_>, record: &mut Vec<u8>) {
     let mut cell = |prefix: &[u8], bytes: &[u8]| {
         record.size(prefix.len() + bytes.len() + 1).bytes(prefix).bytes(bytes);

@@ -114,8 +114,10 @@ impl KeySpec {
         let mut key = KeyBytes::new();
         let given = match (values, self.parts[0].source) {
             ([value], PartSource::Bytes { length, .. })
-                if value.as_bytes().is_some_and(|bytes| bytes.len() > length)
-                    && self.parts.len() > 1 =>
+                if self.parts.len() > 1
+                    && value.as_bytes().is_some_and(|bytes| {
+                        bytes.len() > length || coverage == Coverage::Whole
+                    }) =>
             {
                 self.probe_across(value.as_bytes().unwrap_or_default(), coverage, &mut key)
             }
@@ -142,7 +144,7 @@ impl KeySpec {
         key: &mut KeyBytes,
     ) -> Option<usize> {
         let mut given = 0;
-        while !bytes.is_empty() {
+        while !bytes.is_empty() || (coverage == Coverage::Whole && given < self.parts.len()) {
             let part = self.parts.get(given)?;
             let PartSource::Bytes { length, .. } = part.source else { return None };
             let own = bytes.split_off(..length.min(bytes.len()))?;

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Table;
 use crate::format::{Decoder, Encoder, KeyBytes, Pointer, Sequence, Stored};
+use crate::store::Image;
 use crate::{Error, Result};
 
 /// What a change did to a record.
@@ -60,6 +61,12 @@ impl Lineage {
     pub fn previous_after(&self, point: Sequence) -> Option<Sequence> {
         self.links.first().copied().filter(|&previous| previous > point)
     }
+
+    /// The earliest of the record's changes after `point` that this one links to.
+    #[inline]
+    pub fn furthest_after(&self, point: Sequence) -> Option<Sequence> {
+        self.links.iter().copied().rfind(|&link| link > point)
+    }
 }
 
 impl Change {
@@ -90,10 +97,14 @@ impl Change {
         bytes
     }
 
-    /// The version that an entry shows, without reading the rest. It is for prefetching.
-    #[inline]
-    pub fn peek_shown(value: &[u8]) -> Option<Pointer> {
-        Pointer::decode(&mut Decoder(value.get(1..)?))
+    /// Starts fetching the versions of an entry that will be read soon.
+    #[inline(always)]
+    pub fn prefetch(image: &Image, value: &[u8]) {
+        let mut value = Decoder(value);
+        let pointers = if value.u8() == Some(ChangeKind::Insert as u8) { 1 } else { 2 };
+        (0..pointers)
+            .filter_map(|_| Pointer::decode(&mut value))
+            .for_each(|pointer| image.prefetch(pointer));
     }
 
     #[inline(always)]
@@ -139,15 +150,20 @@ impl<'a> Table<'a> {
         let key = sequence.key();
         match self.view.image.pages.get(self.state.changes, &key)? {
             Some(value) => Change::decode((&key, value)),
-            None => Err(self.corrupt(format_args!("change {} is missing", sequence.0))),
+            None => Err(self.missing_change(sequence)),
         }
+    }
+
+    #[cold]
+    pub(super) fn missing_change(&self, sequence: Sequence) -> Error {
+        self.corrupt(format_args!("change {} is missing", sequence.0))
     }
 
     /// A record's first change after `point`, given a `later` one of its changes.
     #[inline]
     pub(crate) fn first_change_after(&self, point: Sequence, later: Sequence) -> Result<Change> {
         let mut change = self.change(later)?;
-        while let Some(&link) = change.lineage.links.iter().rev().find(|&&link| link > point) {
+        while let Some(link) = change.lineage.furthest_after(point) {
             change = self.change(link)?;
         }
         Ok(change)

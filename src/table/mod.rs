@@ -14,6 +14,7 @@
 mod change;
 mod cursor;
 mod entry;
+mod lookahead;
 mod read;
 mod record;
 mod row;

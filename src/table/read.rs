@@ -156,11 +156,18 @@ impl<'a> Table<'a> {
 
     /// Reads the value of a primary entry.
     #[inline(always)]
+    pub(crate) fn pointer(&self, value: &[u8]) -> Result<Pointer> {
+        Pointer::decode(&mut Decoder(value))
+            .ok_or_else(|| self.corrupt("a primary entry is malformed"))
+    }
+
+    /// The version that a primary entry links to.
+    #[inline(always)]
     pub(crate) fn linked(&self, value: &[u8]) -> Result<Stored<'a>> {
-        self.version(
-            Pointer::decode(&mut Decoder(value))
-                .ok_or_else(|| self.corrupt("a primary entry is malformed"))?,
-        )
+        let pointer = self.pointer(value)?;
+        // Its length is in its first cache line, which would otherwise hold up the rest.
+        self.view.image.prefetch(pointer);
+        self.version(pointer)
     }
 
     /// Reads the value of an entry of the deleted tree.
@@ -201,29 +208,20 @@ impl<'a> Table<'a> {
     /// The record with this id, at this table's point.
     #[inline]
     pub(crate) fn find(&self, id: &[u8]) -> Result<Option<Row<'a>>> {
-        match self.active(id)? {
-            Some(active) => self.rewind_active(active),
-            None if self.at == Sequence::NOW => Ok(None),
-            None => self.deleted(id)?.map_or(Ok(None), |deleted| self.rewind(deleted)),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn rewind_active(&self, active: Stored<'a>) -> Result<Option<Row<'a>>> {
-        if active.version.sequence <= self.at {
-            return Ok(Some(self.row(active)));
-        }
-        self.rewind(active.version.sequence)
-    }
-
-    /// A record as it stood at this table's point, if its `newest` change came after that.
-    pub(super) fn rewind(&self, newest: Sequence) -> Result<Option<Row<'a>>> {
+        let newest = match self.active(id)? {
+            Some(active) if active.version.sequence <= self.at => {
+                return Ok(Some(self.row(active)));
+            }
+            Some(active) => active.version.sequence,
+            None if self.at == Sequence::NOW => return Ok(None),
+            None => self.deleted(id)?.unwrap_or_default(),
+        };
         if newest <= self.at {
             return Ok(None);
         }
-        Ok(self
-            .version_if_any(self.first_change_after(self.at, newest)?.before)?
-            .map(|stored| self.row(stored)))
+        let before = self.first_change_after(self.at, newest)?.before;
+        before.inspect(|&before| self.view.image.prefetch(before));
+        Ok(self.version_if_any(before)?.map(|stored| self.row(stored)))
     }
 
     #[inline(always)]

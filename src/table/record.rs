@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Row, Table};
-use crate::format::{KeyBytes, Sequence};
+use crate::format::{KeyBytes, Sequence, Version};
 use crate::schema::Layout;
 use crate::{Column, Error, Result, Shape, Value};
 
@@ -37,15 +37,24 @@ pub struct Record {
     table: String,
     /// The ids of its file and of its table.
     origin: (u64, u32),
-    /// Tells the version that it was copied from.
-    pub(crate) sequence: Sequence,
+    /// The fingerprint of the version that it was copied from.
+    original: (Sequence, u32),
     /// The columns that `bytes` follows.
     layout: Arc<Layout>,
     pub(crate) has_columns: bool,
     bytes: Vec<u8>,
 }
 
+/// An abandoned transaction's sequences are given out again, so the sequence alone is not enough.
+fn fingerprint(version: &Version<'_>) -> (Sequence, u32) {
+    (version.sequence, crc32fast::hash(version.contents))
+}
+
 impl Record {
+    pub(crate) fn is_copy_of(&self, version: &Version<'_>) -> bool {
+        self.original == fingerprint(version)
+    }
+
     pub(super) fn of(row: &Row<'_>) -> Result<Self> {
         let (layout, has_columns) = (row.table.layout.clone(), row.table.shape() == Shape::Columns);
         let mut bytes = row.bytes().to_vec();
@@ -57,7 +66,7 @@ impl Record {
             id,
             table,
             origin: row.table.identity(),
-            sequence: row.version.sequence,
+            original: fingerprint(&row.version),
             layout,
             has_columns,
             bytes,

@@ -1,12 +1,16 @@
 //! Reading a range of one key, in one direction.
 
+use super::lookahead::Step;
 use super::{EntryValue, Row, Table};
 use crate::Result;
 use crate::btree::{Direction, TreeCursor};
-use crate::format::{Decoder, KeyBytes, Pointer, Sequence};
+use crate::format::{Decoder, KeyBytes, Pointer, Sequence, Version};
 
 /// How many entries ahead a scan starts fetching versions, which lie anywhere in the file.
-const PREFETCH_DISTANCE: usize = 8;
+const PREFETCH_DISTANCE: usize = 12;
+/// The most entries that are resolved together. A scan starts with one and doubles, so that a
+/// short one does little that it does not need.
+const LONGEST_LOOKAHEAD: usize = 64;
 
 /// One entry from either of a key's two trees.
 struct Found<'a> {
@@ -28,6 +32,9 @@ pub(crate) struct Scan<'a> {
     end: Option<KeyBytes>,
     /// How many of the next entries' versions are being fetched.
     fetched: usize,
+    /// Entries that have been resolved, the next one last, and how many to resolve next time.
+    ahead: Vec<(&'a [u8], Step<'a>)>,
+    lookahead: usize,
     /// The key of the row that was returned last.
     pub(super) position: &'a [u8],
 }
@@ -62,6 +69,8 @@ impl<'a> Table<'a> {
             past: with_past.then(|| pages.cursor(trees.past, direction, start)).transpose()?,
             end: end.map(KeyBytes::from_slice),
             fetched: 0,
+            ahead: Vec::new(),
+            lookahead: 1,
             position: &[],
         })
     }
@@ -106,60 +115,106 @@ impl<'a> Scan<'a> {
             Found { key, value, left: Some(Sequence::ending(stamp).unwrap_or_default()) }
         } else {
             let Some((key, value)) = live else { return Ok(None) };
-            self.advance_live()?;
+            self.live.advance()?;
             Found { key, value, left: None }
         };
-        let is_inside =
-            |end: &KeyBytes| (found.key < &end[..]) == (direction == Direction::Forward);
-        Ok(self.end.as_ref().is_none_or(is_inside).then_some(found))
+        Ok(self.is_inside(found.key).then_some(found))
     }
 
     #[inline(always)]
-    fn advance_live(&mut self) -> Result<()> {
-        self.live.advance()?;
-        if self.is_primary {
-            self.fetched = self.fetched.saturating_sub(1);
-            // Two at a time, so that a short scan does not fetch much that it will never read.
-            for _ in 0..(PREFETCH_DISTANCE - self.fetched).min(2) {
-                let ahead = self.live.value_ahead(self.fetched);
-                let Some(pointer) = ahead.and_then(|value| Pointer::decode(&mut Decoder(value)))
-                else {
-                    break;
-                };
-                self.table.view.image.prefetch(pointer);
-                self.fetched += 1;
-            }
-        }
-        Ok(())
+    fn is_inside(&self, key: &[u8]) -> bool {
+        self.end
+            .as_ref()
+            .is_none_or(|end| (key < &end[..]) == (self.direction() == Direction::Forward))
     }
 
     #[inline(always)]
     pub fn next_row(&mut self) -> Result<Option<Row<'a>>> {
-        while let Some(Found { key, value, left }) = self.next_entry()? {
-            let table = &self.table;
-            let row = match (self.is_primary, left) {
-                (true, None) => table.rewind_active(table.linked(value)?)?,
-                (true, Some(_)) => table.rewind(table.deletion(value)?)?,
-                (false, _) => self.follow(key, value, left)?,
-            };
-            if row.is_some() {
-                self.position = key;
-                return Ok(row);
-            }
-        }
-        Ok(None)
+        let version = if self.is_primary && self.past.is_none() {
+            self.next_active()?
+        } else {
+            self.next_resolved()?
+        };
+        Ok(version.map(|version| Row { table: self.table, version, change: None }))
     }
 
-    /// The row that an alternate entry stands for, if the entry was there at the table's point.
-    #[inline(never)]
-    fn follow(&self, key: &[u8], value: &[u8], left: Option<Sequence>) -> Result<Option<Row<'a>>> {
-        let (table, entry) = (&self.table, EntryValue::decode(value)?);
-        if entry.appeared > table.at || left.is_some_and(|left| left <= table.at) {
+    /// The present, by the primary key: each entry points straight at its row.
+    #[inline(always)]
+    fn next_active(&mut self) -> Result<Option<Version<'a>>> {
+        let Some((key, value)) = self.live.entry().filter(|(key, _)| self.is_inside(key)) else {
             return Ok(None);
+        };
+        self.live.advance()?;
+        self.fetched = self.fetched.saturating_sub(1);
+        for _ in 0..(PREFETCH_DISTANCE - self.fetched).min(4) {
+            let ahead = self.live.value_ahead(self.fetched);
+            let Some(pointer) = ahead.and_then(|value| Pointer::decode(&mut Decoder(value))) else {
+                break;
+            };
+            self.table.view.image.prefetch(pointer);
+            self.fetched += 1;
         }
-        let row = table.find(entry.record_id(key))?;
-        row.ok_or_else(|| table.corrupt("an alternate key names a record that is missing"))
-            .map(Some)
+        self.position = key;
+        Ok(Some(self.table.version(self.table.pointer(value)?)?.version))
+    }
+
+    #[inline(always)]
+    fn next_resolved(&mut self) -> Result<Option<Version<'a>>> {
+        loop {
+            match self.ahead.pop() {
+                Some((key, Step::Done(Some(version)))) => {
+                    self.position = key;
+                    return Ok(Some(version));
+                }
+                Some(_) if self.is_primary => {}
+                Some(_) => {
+                    return Err(self
+                        .table
+                        .corrupt("an alternate key names a record that is missing"));
+                }
+                None if self.look_ahead().inspect_err(|_| self.ahead.clear())? => {}
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// Resolves the next entries. False if there are none.
+    #[inline(never)]
+    fn look_ahead(&mut self) -> Result<bool> {
+        let table = self.table;
+        while self.ahead.len() < self.lookahead
+            && let Some(Found { key, value, left }) = self.next_entry()?
+        {
+            let step = match (self.is_primary, left) {
+                (true, None) => table.step_to_active(value)?,
+                (true, Some(_)) => table.step_to_change(table.deletion(value)?)?,
+                (false, _) => match EntryValue::decode(value)? {
+                    entry
+                        if entry.appeared > table.at
+                            || left.is_some_and(|left| left <= table.at) =>
+                    {
+                        continue;
+                    }
+                    entry => table.step_to_id(entry.record_id(key))?,
+                },
+            };
+            self.ahead.push((key, step));
+        }
+        // A bit for each entry that is still on its way.
+        let mut unfinished = u64::MAX.checked_shr((64 - self.ahead.len()) as u32).unwrap_or(0);
+        while unfinished != 0 {
+            let mut round = unfinished;
+            while round != 0 {
+                let index = round.trailing_zeros();
+                let step = &mut self.ahead[index as usize].1;
+                table.advance(step)?;
+                unfinished ^= u64::from(matches!(step, Step::Done(_))) << index;
+                round &= round - 1;
+            }
+        }
+        self.ahead.reverse();
+        self.lookahead = (2 * self.lookahead).min(LONGEST_LOOKAHEAD);
+        Ok(!self.ahead.is_empty())
     }
 }
 

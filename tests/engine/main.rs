@@ -1,5 +1,6 @@
 //! The library, through its public API.
 
+mod bulk;
 mod damage;
 mod durability;
 mod model;

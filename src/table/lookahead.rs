@@ -1,0 +1,90 @@
+//! Turning many index entries into rows at once.
+//!
+//! A row found through an alternate key, or in the past, lies at the end of a chain of cache misses:
+//! a leaf, a version, a change, another version. One chain cannot be hurried, but the chains of
+//! neighbouring entries are independent, so they advance together, a step each in turn.
+
+use super::{Change, Table};
+use crate::Result;
+use crate::btree::Approach;
+use crate::format::{Pointer, Sequence, Version};
+
+/// How far one record's chain has got. Each step has started to fetch what the next will read.
+#[derive(Clone, Copy)]
+pub(super) enum Step<'a> {
+    /// Looking for a record id in the primary index. True once the lookup is aimed.
+    Primary(&'a [u8], Approach, bool),
+    /// Looking up one of the record's changes after the table's point.
+    Change(Sequence, Approach, bool),
+    Active(Pointer),
+    Past(Pointer),
+    /// The record at the table's point, if it existed.
+    Done(Option<Version<'a>>),
+}
+
+impl<'a> Table<'a> {
+    #[inline]
+    pub(super) fn step_to_id(&self, id: &'a [u8]) -> Result<Step<'a>> {
+        Ok(Step::Primary(id, self.view.image.pages.approach(self.state.keys[0].live, id)?, false))
+    }
+
+    #[inline]
+    pub(super) fn step_to_active(&self, value: &[u8]) -> Result<Step<'a>> {
+        let pointer = self.pointer(value)?;
+        self.view.image.prefetch(pointer);
+        Ok(Step::Active(pointer))
+    }
+
+    /// For a record that is deleted or has changed, by the sequence at which it was.
+    #[inline]
+    pub(super) fn step_to_change(&self, sequence: Sequence) -> Result<Step<'a>> {
+        if sequence <= self.at {
+            return Ok(Step::Done(None));
+        }
+        Ok(Step::Change(
+            sequence,
+            self.view.image.pages.approach(self.state.changes, &sequence.key())?,
+            false,
+        ))
+    }
+
+    #[inline(always)]
+    pub(super) fn advance(&self, step: &mut Step<'a>) -> Result<()> {
+        let image = &self.view.image;
+        *step = match step {
+            Step::Done(_) => return Ok(()),
+            Step::Primary(_, approach, aimed @ false)
+            | Step::Change(_, approach, aimed @ false) => {
+                image.pages.aim(*approach);
+                *aimed = true;
+                return Ok(());
+            }
+            Step::Primary(id, approach, true) => match image.pages.arrive(*approach, id)? {
+                Some(value) => self.step_to_active(value)?,
+                None => self.step_to_change(self.deleted(id)?.unwrap_or_default())?,
+            },
+            Step::Change(sequence, approach, true) => {
+                let key = sequence.key();
+                let value = image
+                    .pages
+                    .arrive(*approach, &key)?
+                    .ok_or_else(|| self.missing_change(*sequence))?;
+                let change = Change::decode((&key, value))?;
+                match (change.lineage.furthest_after(self.at), change.before) {
+                    (Some(earlier), _) => self.step_to_change(earlier)?,
+                    (None, None) => Step::Done(None),
+                    (None, Some(before)) => {
+                        image.prefetch(before);
+                        Step::Past(before)
+                    }
+                }
+            }
+            Step::Active(pointer) => match self.version(*pointer)?.version {
+                version if version.sequence <= self.at => Step::Done(Some(version)),
+                version => self.step_to_change(version.sequence)?,
+            },
+            Step::Past(pointer) => Step::Done(Some(self.version(*pointer)?.version)),
+        };
+        Ok(())
+    }
+}
