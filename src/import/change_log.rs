@@ -182,10 +182,12 @@ impl<'a> ChangeLog<'a> {
         visit: &mut dyn FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
         let Self { from, sequence, kind, key, .. } = self;
-        let within =
-            ranges.iter().map(|(first, last)| format!("{sequence} BETWEEN {first} AND {last}"));
-        let within = join(within, " OR ");
-        let sql = format!("SELECT {sequence}, {kind}, {key} FROM {from} WHERE {within} ORDER BY 1");
+        // Given the ranges as one condition, SQLite would scan the whole log.
+        let select = |(first, last): &(i64, i64)| {
+            let within = format!("{sequence} BETWEEN {first} AND {last}");
+            format!("SELECT {sequence}, {kind}, {key} FROM {from} WHERE {within}")
+        };
+        let sql = join(ranges.iter().map(select), " UNION ALL ") + " ORDER BY 1";
         database.query(&sql, &[], &mut |mut row| {
             let key = row.split_off(2);
             visit(Entry { sequence: self.number(&row[0])?, code: row.swap_remove(1), key })

@@ -103,7 +103,7 @@ impl FromStr for Job {
             Error::invalid(format!("line {line}: {}", error.message()))
         })?;
         if matches!(source.0, Place::Parquet(_)) {
-            return Err(Error::invalid("the source must be sqlite:PATH or postgres://…"));
+            return Err(not_a_source());
         }
         if tables.is_empty() {
             return Err(Error::invalid("the job has no [[table]]; add one for each table"));
@@ -118,6 +118,10 @@ impl FromStr for Job {
         }
         Ok(Self { source, tables })
     }
+}
+
+pub(super) fn not_a_source() -> Error {
+    Error::invalid("the source must be sqlite:PATH or postgres://USER@HOST/DATABASE")
 }
 
 impl TableJob {

@@ -78,9 +78,8 @@ pub fn import(db: &Database, job: &Job, options: &ImportOptions) -> Result<Impor
     tx.defer_uniqueness();
     let mut database: Box<dyn Connection> = match &job.source.0 {
         Place::Postgres(server) => Box::new(Postgres::reading(server, options.wait)?),
-        Place::Sqlite(path) | Place::Parquet(path) => {
-            Box::new(Sqlite::reading(path, options.wait)?)
-        }
+        Place::Sqlite(path) => Box::new(Sqlite::reading(path, options.wait)?),
+        Place::Parquet(_) => return Err(job::not_a_source()),
     };
     let source = job.source.canonical_name()?;
     let before = db.read()?;

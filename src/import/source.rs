@@ -6,7 +6,7 @@ use super::job::TableJob;
 use crate::sync::connection::{Connection, Raw, Visit, join, quote};
 use crate::{Column, ColumnType, Decimal, Error, Result, Value};
 
-/// Keys or ranges asked for in one query. SQLite nests `OR`, at most 1,000 deep.
+/// Keys or ranges asked for in one query. SQLite allows 1,000 `OR`s and 500 `UNION`s.
 pub(super) const PAGE: usize = 200;
 
 /// A table or view at the source.

@@ -9,6 +9,7 @@ against!([sqlite, postgres] {
     an_unlisted_type_is_reported_and_tried_again,
     a_null_key_changes_nothing,
     a_late_commit_is_not_lost,
+    more_gaps_than_one_query_takes_are_all_looked_at,
     a_gap_is_forgotten_in_time,
     a_rollback_or_revert_is_noticed,
     a_log_that_was_pruned_or_restarted_is_noticed,
@@ -172,6 +173,18 @@ fn a_transaction_that_is_open_during_an_import_is_not_lost() {
     slow.batch_execute("COMMIT").unwrap();
     assert_eq!(rig.delta(), [0, 1, 0]);
     assert_eq!(rig.ours("t"), ["1|slow", "2|quick"]);
+}
+
+fn more_gaps_than_one_query_takes_are_all_looked_at(kind: Kind) {
+    let rig = imported(kind);
+    for first in [4, 3] {
+        rig.execute(&format!(
+            "WITH RECURSIVE n(i) AS (SELECT {first} UNION SELECT i + 2 FROM n WHERE i < 1001)
+             INSERT INTO s SELECT i, 'v' FROM n;
+             INSERT INTO log SELECT id, id, 'I' FROM s WHERE id NOT IN (SELECT seq FROM log)"
+        ));
+        assert_eq!(rig.delta(), [500, 0, 0]);
+    }
 }
 
 fn a_gap_is_forgotten_in_time(kind: Kind) {
