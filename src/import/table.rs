@@ -139,6 +139,12 @@ impl<'a> Receiver<'a> {
         Ok(Self { table, source, columns, keys, seen: Seen::new()?, counts: Counts::default() })
     }
 
+    /// Two queries may give one row, if the source ignores letter case and the log has its key in
+    /// two spellings. Only within one query is a repeated key a duplicate.
+    pub fn begin_query(&mut self) {
+        self.seen.query += 1;
+    }
+
     pub fn put(&mut self, mut row: Vec<Raw>) -> Result<()> {
         let from = &self.source.main.quoted;
         let parts = self.source.key.iter().map(|&index| &row[index]);
@@ -176,28 +182,39 @@ impl<'a> Receiver<'a> {
     }
 
     fn delete_unseen(&mut self, id: &RecordId) -> Result<()> {
-        if self.seen.insert(id)? && self.table.delete_id(id)? {
+        if !self.seen.contains(id)? && self.table.delete_id(id)? {
             self.counts.deletes += 1;
         }
         Ok(())
     }
 }
 
-/// A set of record ids. It is a temporary SQLite database, so a large one spills to disk.
-struct Seen(rusqlite::Connection);
+/// The ids of the records that the source has given, each with the query that last gave it. It is
+/// a temporary SQLite database, so a large one spills to disk.
+struct Seen {
+    database: rusqlite::Connection,
+    query: u32,
+}
 
 impl Seen {
     fn new() -> Result<Self> {
         let database = rusqlite::Connection::open("").map_err(failure)?;
         let create = "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; BEGIN; \
-            CREATE TABLE seen (id BLOB PRIMARY KEY) WITHOUT ROWID";
+            CREATE TABLE seen (id BLOB PRIMARY KEY, query INT) WITHOUT ROWID";
         database.execute_batch(create).map_err(failure)?;
-        Ok(Self(database))
+        Ok(Self { database, query: 0 })
     }
 
-    /// Says whether the id is new.
+    /// Says whether the id is new to the present query.
     fn insert(&self, id: &RecordId) -> Result<bool> {
-        let insert = self.0.prepare_cached("INSERT OR IGNORE INTO seen VALUES (?1)");
-        Ok(insert.and_then(|mut insert| insert.execute([id.as_bytes()])).map_err(failure)? == 1)
+        let sql = "INSERT INTO seen VALUES (?1, ?2) \
+            ON CONFLICT DO UPDATE SET query = ?2 WHERE query <> ?2";
+        let mut insert = self.database.prepare_cached(sql).map_err(failure)?;
+        Ok(insert.execute((id.as_bytes(), self.query)).map_err(failure)? == 1)
+    }
+
+    fn contains(&self, id: &RecordId) -> Result<bool> {
+        let select = self.database.prepare_cached("SELECT 1 FROM seen WHERE id = ?1");
+        select.and_then(|mut select| select.exists([id.as_bytes()])).map_err(failure)
     }
 }

@@ -91,6 +91,7 @@ impl<'a> Transfer<'a> {
     }
 
     fn read(&mut self, filter: Filter<'_>) -> Result<()> {
+        self.receiver.begin_query();
         self.source.read(self.database, filter, &mut |row| self.receiver.put(row))
     }
 }

@@ -301,3 +301,20 @@ fn a_key_may_have_several_parts_and_awkward_values(kind: Kind) {
     assert_eq!(rig.delta(), [1200, 0, 0]);
     assert_eq!(rig.ours("my \"s"), rig.theirs("my \"s"));
 }
+
+#[test]
+fn a_key_that_ignores_case_may_be_logged_in_two_spellings() {
+    let rig = Rig::new(Kind::Sqlite);
+    rig.execute(
+        "CREATE TABLE s (id TEXT COLLATE NOCASE PRIMARY KEY);
+         CREATE TABLE log (seq INTEGER PRIMARY KEY, who TEXT, what TEXT)",
+    );
+    rig.job(LOG);
+    rig.import("").ok();
+    rig.execute(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 300)
+         INSERT INTO s SELECT 'k' || i FROM n;
+         INSERT INTO log (who, what) SELECT id, 'I' FROM s UNION SELECT upper(id), 'U' FROM s",
+    );
+    assert_eq!(rig.delta(), [300, 0, 0]);
+}
