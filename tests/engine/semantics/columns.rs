@@ -77,6 +77,14 @@ fn a_dropped_column_stays_in_history_and_returns_on_rollback() {
 }
 
 #[test]
+fn a_net_change_is_judged_by_the_columns_at_its_end() {
+    let file = Scratch::after("store A=1, snapshot, write A=2, snapshot");
+    file.change(|table| table.drop_column("value"));
+    assert_eq!(file.select(Where::net_change(1, 2), names).unwrap(), ["name,value"]);
+    assert_eq!(file.select(Where::net_change(1, Point::Now), names).unwrap(), [""; 0]);
+}
+
+#[test]
 fn widening_reorders_a_key_and_records_no_change() {
     let file = Scratch::after("store A=9, store B=10, snapshot");
     file.change(|table| table.add_key(&KeyDef::on(["value"])));

@@ -18,13 +18,7 @@ impl Transaction {
         let table = &mut self.model.tables[at];
         let mut engine = self.engine.table(&table.name)?;
         match alteration {
-            Alteration::AddKey => {
-                let key = table.style.key(random, &table.now.columns, format!("k{fresh}"), false);
-                let objections = reasons([(Table::breaks(&key, &table.now), Refusal::Duplicate)]);
-                if outcome(engine.add_key(&key.definition), &objections)?.is_some() {
-                    table.keys.push(key);
-                }
-            }
+            Alteration::AddKey => return self.add_key(at, format!("k{fresh}"), random),
             Alteration::DropKey => {
                 let number = random.usize(..table.keys.len());
                 let objections = reasons([(number == 0, Refusal::Invalid)]);
@@ -43,6 +37,27 @@ impl Transaction {
         }
         Ok(())
     }
+
+    fn add_key(&mut self, at: usize, name: String, random: &mut Rng) -> Checked {
+        let table = &self.model.tables[at];
+        let mut key = table.style.key(random, &table.now.columns, name, false);
+        // A key made unique by weeding has a past in which it was not.
+        if random.u8(..4) == 0 {
+            key.definition.duplicates = None;
+            let index = table.index(&key, &table.now);
+            let repeats = index.windows(2).filter(|pair| pair[0].value == pair[1].value);
+            for identity in repeats.map(|pair| pair[1].identity.clone()).collect::<Vec<_>>() {
+                self.delete(at, identity, false)?;
+            }
+        }
+        let table = &mut self.model.tables[at];
+        let objections = reasons([(Table::breaks(&key, &table.now), Refusal::Duplicate)]);
+        if outcome(self.engine.table(&table.name)?.add_key(&key.definition), &objections)?.is_some()
+        {
+            table.keys.push(key);
+        }
+        Ok(())
+    }
 }
 
 fn alter_column(
@@ -52,11 +67,16 @@ fn alter_column(
     fresh: u64,
     random: &mut Rng,
 ) -> Checked {
-    let at = random.usize(..table.now.columns.len());
+    let is_keyed = |id: u64| table.keys.iter().any(|key| key.columns.contains(&id));
+    // Most columns are in some key and cannot be dropped, so look harder for one that can.
+    let spare =
+        table.now.columns.iter().position(|column| column.id != BULK && !is_keyed(column.id));
+    let spare =
+        spare.filter(|_| matches!(alteration, Alteration::DropColumn) && random.u8(..4) > 0);
+    let at = spare.unwrap_or(random.usize(..table.now.columns.len()));
     let Column { id, name: old_name, .. } = table.now.columns[at].clone();
-    let keys = || table.keys.iter().filter(|key| key.columns.contains(&id));
-    let (keyed, has_duplicates) =
-        (keys().next().is_some(), keys().any(|key| Table::breaks(key, &table.now)));
+    let mut keys = table.keys.iter().filter(|key| key.columns.contains(&id));
+    let (keyed, has_duplicates) = (is_keyed(id), keys.any(|key| Table::breaks(key, &table.now)));
     let columns = &mut table.now.columns;
     // Few names, so that a new column often takes that of a dropped or renamed one.
     let name = format!("c{}", random.u8(..8));

@@ -122,7 +122,7 @@ impl Transaction {
     }
 
     /// Deletes the record, then finds that it cannot be deleted again.
-    fn delete(&mut self, at: usize, identity: Identity, by_key: bool) -> Checked {
+    pub fn delete(&mut self, at: usize, identity: Identity, by_key: bool) -> Checked {
         let tick = self.model.tick();
         let table = &mut self.model.tables[at];
         let mut engine = self.engine.table(&table.name)?;

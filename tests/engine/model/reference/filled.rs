@@ -11,6 +11,9 @@ use super::failure::{Checked, same};
 use super::schema::{Key, Shown};
 use super::table::{Identity, Table, Tick};
 
+/// Eight spaces, which stand for no value.
+const BLANK: i64 = i64::from_le_bytes([b' '; 8]);
+
 impl Key {
     pub fn filled_segments(&self) -> impl Iterator<Item = (Range<usize>, SegmentType)> {
         use SegmentType::{CreationTime, ModificationTime, Sequence};
@@ -78,7 +81,11 @@ impl Table {
                 .records
                 .values()
                 .map(|version| number(bytes_of(&self.show(&version.contents))));
-            same("a filled value is the highest", number(stored) > held.max().flatten(), true)?;
+            same(
+                "a filled value is the highest",
+                number(stored) > held.flatten().filter(|held| *held != BLANK).max(),
+                true,
+            )?;
             record[place.clone()].copy_from_slice(&stored[place.clone()]);
         }
         Ok(vec![record.into()])

@@ -138,8 +138,10 @@ impl Style {
         let mut new = self.record(random, columns);
         let keeps_key = random.u8(..16) > 0;
         if self.has_columns() {
+            let only = random.bool().then(|| pick(random, columns).id);
             for ((column, new), old) in columns.iter().zip(&mut new).zip(old) {
-                if (keeps_key && key.columns.contains(&column.id)) || random.bool() {
+                let stays = only.map_or(random.bool(), |only| only != column.id);
+                if (keeps_key && key.columns.contains(&column.id)) || stays {
                     *new = old;
                 }
             }

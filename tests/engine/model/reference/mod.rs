@@ -56,6 +56,7 @@ pub fn run(path: &Path, steps: &[Step]) -> Result<(), Failure> {
                 reader = (database.read()?, model.clone());
             }
         }
+        handles[1].read()?.verify()?;
         drop((reader, handles));
         if matches!(session.last(), Some(Step::Compact)) {
             Database::compact(path, Wait::Forever)?;
