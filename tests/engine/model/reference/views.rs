@@ -168,6 +168,8 @@ impl<'a> Pair<'a> {
         let (Some(start), Some(end)) = (self.point(from, random), self.point(to, random)) else {
             return Ok(());
         };
+        // A table tracked late begins just before its first mark, so one moment keeps one name.
+        let end = if from == to { start.clone() } else { end };
         for (name, view, expected) in [
             ("changes", Where::changes(start.clone(), end.clone()), self.history.changes(from, to)),
             ("net change", Where::net_change(start, end), self.history.net_change(from, to)),
