@@ -14,12 +14,12 @@ pub(crate) enum Direction {
 }
 
 impl Direction {
-    /// The index `distance` entries on. Off the front of a page, it wraps to a huge one.
+    /// The next index. Off the front of a page, it wraps to a huge one.
     #[inline(always)]
-    fn on(self, index: usize, distance: usize) -> usize {
+    fn on(self, index: usize) -> usize {
         match self {
-            Self::Forward => index.wrapping_add(distance),
-            Self::Backward => index.wrapping_sub(distance),
+            Self::Forward => index.wrapping_add(1),
+            Self::Backward => index.wrapping_sub(1),
         }
     }
 
@@ -143,29 +143,18 @@ impl<'a> TreeCursor<'a> {
         self.leaf.map(|leaf| (leaf.key(self.index), leaf.value(self.index)))
     }
 
-    /// The value `distance` entries on, if it is in the same leaf. It is for prefetching.
     #[inline(always)]
-    pub fn value_ahead(&self, distance: usize) -> Option<&'a [u8]> {
-        let (leaf, index) = (self.leaf?, self.direction.on(self.index, distance));
-        (index < leaf.count()).then(|| leaf.value(index))
-    }
-
-    /// Moves on by one entry. True if that is the first of another leaf.
-    #[inline(always)]
-    pub fn advance(&mut self) -> Result<bool> {
-        let Some(leaf) = self.leaf else { return Ok(false) };
-        self.index = self.direction.on(self.index, 1);
-        if self.index < leaf.count() {
-            return Ok(false);
-        }
-        self.leave_leaf(leaf).map(|()| true)
+    pub fn advance(&mut self) -> Result<()> {
+        let Some(leaf) = self.leaf else { return Ok(()) };
+        self.index = self.direction.on(self.index);
+        if self.index < leaf.count() { Ok(()) } else { self.leave_leaf(leaf) }
     }
 
     #[inline(never)]
     fn leave_leaf(&mut self, leaf: Node<'a>) -> Result<()> {
         self.leaf = None;
         while let Some((branch, index)) = self.branches.pop() {
-            let index = self.direction.on(index, 1);
+            let index = self.direction.on(index);
             if index < branch.count() {
                 self.branches.push((branch, index));
                 self.enter(self.pages.child(branch, index)?)?;
@@ -200,6 +189,35 @@ impl<'a> Iterator for TreeCursor<'a> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let entry = self.entry()?;
-        Some(self.advance().map(|_| entry))
+        Some(self.advance().map(|()| entry))
+    }
+}
+
+/// Runs ahead of a cursor, so that what the entries point to can be fetched before it is needed.
+pub(crate) struct Scout<'a> {
+    cursor: TreeCursor<'a>,
+    lead: usize,
+}
+
+impl<'a> Scout<'a> {
+    const FULL_LEAD: usize = 16;
+
+    pub fn new(cursor: &TreeCursor<'a>) -> Self {
+        Self { cursor: cursor.clone(), lead: 0 }
+    }
+
+    /// Keeps pace with one step of the cursor, calling `fetch` with each value that it passes. The
+    /// lead builds up gradually, so that a short read does not fetch much in vain.
+    #[inline(always)]
+    pub fn step(&mut self, mut fetch: impl FnMut(&'a [u8])) {
+        let gain = if self.lead < Self::FULL_LEAD { 4 } else { 0 };
+        self.lead += gain;
+        // Damage stops the scout, and the cursor reports it on arrival.
+        for _ in 0..=gain {
+            if let Some(leaf) = self.cursor.leaf {
+                fetch(leaf.value(self.cursor.index));
+                let _ = self.cursor.advance();
+            }
+        }
     }
 }

@@ -16,7 +16,7 @@ mod search;
 mod tests;
 mod walk;
 
-pub(crate) use cursor::{Direction, TreeCursor, after_prefix};
+pub(crate) use cursor::{Direction, Scout, TreeCursor, after_prefix};
 pub(crate) use pages::{Pages, Released, Spares};
 pub(crate) use search::Approach;
 pub(crate) use walk::KeyRange;

@@ -55,8 +55,12 @@ impl Pages {
         let mut count = 1;
         for index in (0..node.count()).take_while(|_| node.level() > 0) {
             if node.child(index).draft().is_some() {
-                self.child(node, index)?;
-                count += self.drafts_in(node.child(index))?;
+                count += if node.level() == 1 {
+                    1
+                } else {
+                    self.child(node, index)?;
+                    self.drafts_in(node.child(index))?
+                };
             }
         }
         Ok(count)

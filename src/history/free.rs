@@ -7,8 +7,8 @@ use crate::btree::Direction;
 use crate::format::{KeyBytes, Pointer, Sequence};
 use crate::table::{Change, ChangeKind, Entry, Table};
 
-/// Changes to read before acting on them. Their versions are fetched together.
-const PURGE_BATCH: usize = 256;
+/// Changes to read before acting on them.
+const PURGE_BATCH: usize = 1024;
 
 /// What goes with a batch of changes.
 #[derive(Default)]
@@ -81,13 +81,19 @@ impl Editor {
 
     fn purge_batch(&mut self, slot: usize, floor: Sequence, most: usize) -> Result<usize> {
         let table = self.table(slot)?;
-        let changes =
-            table.changes_between(Sequence::default(), floor, Direction::Forward)?.batch(most)?;
-        let Some(last) = changes.last() else { return Ok(0) };
-        let mut remains = Remains::default();
-        changes.iter().try_for_each(|change| table.add_remains(change, &mut remains))?;
+        let (mut remains, mut count, mut last) = (Remains::default(), 0, floor);
+        table.changes_between(Sequence::default(), floor, Direction::Forward)?.for_next(
+            most,
+            |change| {
+                (count, last) = (count + 1, change.sequence);
+                table.add_remains(&change, &mut remains)
+            },
+        )?;
+        if count == 0 {
+            return Ok(0);
+        }
         let (pages, state) = self.trees(slot)?;
-        pages.remove_range(&mut state.changes, &[], &last.sequence.key())?;
+        pages.remove_range(&mut state.changes, &[], &last.key())?;
         for id in remains.deleted {
             pages.remove(&mut state.keys[0].past, &id)?;
         }
@@ -95,7 +101,7 @@ impl Editor {
             pages.remove_range(&mut state.keys[key].past, &entry.key, &entry.retired_key(floor))?;
         }
         remains.dead.into_iter().try_for_each(|place| self.bury(place))?;
-        Ok(changes.len())
+        Ok(count)
     }
 }
 
@@ -104,14 +110,21 @@ impl Table<'_> {
     fn add_remains(&self, change: &Change, remains: &mut Remains) -> Result<()> {
         let Some(before) = self.version_if_any(change.before)? else { return Ok(()) };
         remains.dead.push(before.place());
-        let id = self.schema.record_id(&before.version)?;
-        if self.state.keys[1..].iter().any(|trees| !trees.past.is_empty()) {
-            let after = self.version_if_any(change.after())?.map(|after| after.version);
-            let moves = self.moves(&id, Some(&before.version), after.as_ref())?.into_iter();
-            remains
-                .retired
-                .extend(moves.filter_map(|entry_move| Some((entry_move.key, entry_move.from?))));
+        let after = match change.after() {
+            // An update leaves nothing else behind unless it moved an alternate entry.
+            Some(_) if self.state.keys[1..].iter().all(|trees| trees.past.is_empty()) => {
+                return Ok(());
+            }
+            after => self.version_if_any(after)?.map(|after| after.version),
+        };
+        if after.is_some_and(|after| self.schema.keeps_alternate_keys(&before.version, &after)) {
+            return Ok(());
         }
+        let id = self.schema.record_id(&before.version)?;
+        let moves = self.moves(&id, Some(&before.version), after.as_ref())?.into_iter();
+        remains
+            .retired
+            .extend(moves.filter_map(|entry_move| Some((entry_move.key, entry_move.from?))));
         if change.kind == ChangeKind::Delete {
             if change.shown != before.pointer {
                 remains.dead.push(self.version(change.shown)?.place());

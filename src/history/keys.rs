@@ -126,6 +126,9 @@ impl<'a> Table<'a> {
         new: Option<&Version<'_>>,
     ) -> Result<Vec<Move>> {
         let mut moves = Vec::new();
+        if old.zip(new).is_some_and(|(old, new)| self.schema.keeps_alternate_keys(old, new)) {
+            return Ok(moves);
+        }
         for key in self.schema.keys.iter().enumerate().skip(1) {
             moves.extend(Move::between(self.schema, key, id, old, new)?);
         }

@@ -3,19 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::Point;
-use crate::btree::{Direction, TreeCursor};
+use crate::btree::{Direction, Scout, TreeCursor};
 use crate::format::Sequence;
 use crate::table::{Change, ChangeKind, Row, Shown, Table};
 use crate::{Error, Result};
-
-/// How many entries ahead the versions are fetched.
-const PREFETCH_DISTANCE: usize = 6;
 
 /// The rows of `(from, to]`, with the columns at `to`.
 pub(crate) struct Changes<'a> {
     pub table: Table<'a>,
     from: Sequence,
     entries: TreeCursor<'a>,
+    scout: Scout<'a>,
     /// For a net change: those that a later change in the range supersedes.
     superseded: Option<SequenceSet>,
 }
@@ -90,7 +88,13 @@ impl<'a> Table<'a> {
     ) -> Result<Changes<'a>> {
         let gap = if direction == Direction::Forward { from } else { to }.next().key();
         let entries = self.view.image.pages.cursor(self.state.changes, direction, Some(&gap))?;
-        Ok(Changes { table: self.at(to), from, entries, superseded: None })
+        Ok(Changes {
+            table: self.at(to),
+            from,
+            scout: Scout::new(&entries),
+            entries,
+            superseded: None,
+        })
     }
 }
 
@@ -103,27 +107,27 @@ impl<'a> Changes<'a> {
         if change.sequence <= self.from || change.sequence > self.table.at {
             return Ok(None);
         }
-        self.entries.advance().map(|_| Some(change))
+        self.entries.advance().map(|()| Some(change))
     }
 
-    /// The next entries, up to `most`, with their versions on the way to the cache.
-    pub fn batch(mut self, most: usize) -> Result<Vec<Change>> {
-        let mut batch = Vec::new();
-        while batch.len() < most
-            && let Some(change) = self.next_change()?
-        {
-            change.before.inspect(|&before| self.table.view.image.prefetch(before));
-            batch.push(change);
+    /// Calls `each` with the next entries, up to `most`, fetching their versions ahead of it.
+    pub fn for_next(
+        mut self,
+        most: usize,
+        mut each: impl FnMut(Change) -> Result<()>,
+    ) -> Result<()> {
+        for _ in 0..most {
+            let Some(change) = self.next_change()? else { break };
+            self.scout.step(|value| Change::prefetch(&self.table.view.image, value));
+            each(change)?;
         }
-        Ok(batch)
+        Ok(())
     }
 
     #[inline(always)]
     pub fn next_row(&mut self) -> Result<Option<Row<'a>>> {
         while let Some(change) = self.next_change()? {
-            if let Some(ahead) = self.entries.value_ahead(PREFETCH_DISTANCE) {
-                Change::prefetch(&self.table.view.image, ahead);
-            }
+            self.scout.step(|value| Change::prefetch(&self.table.view.image, value));
             let row = match &self.superseded {
                 None => Some(self.table.change_row(&change)?),
                 Some(superseded) if superseded.contains(change.sequence) => None,

@@ -39,9 +39,14 @@ impl Editor {
     fn undo_table(&mut self, slot: usize, target: Sequence, undone: &mut Counts) -> Result<()> {
         loop {
             let table = self.table(slot)?;
-            let changes = table
-                .changes_between(target, Sequence::NOW, Direction::Backward)?
-                .batch(UNDO_BATCH)?;
+            let mut changes = Vec::new();
+            table.changes_between(target, Sequence::NOW, Direction::Backward)?.for_next(
+                UNDO_BATCH,
+                |change| {
+                    changes.push(change);
+                    Ok(())
+                },
+            )?;
             let Some(oldest) = changes.last() else { break };
             for change in &changes {
                 self.undo(slot, change, target)?;

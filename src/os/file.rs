@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -91,6 +92,14 @@ impl DataFile {
     pub fn write_commit(&self, offset: u64, bytes: &[u8], durable: bool) -> Result<()> {
         let write = if durable { Disk::write_durably } else { Disk::write };
         self.fail("write to", write(&*self.disk, &self.file, offset, bytes))
+    }
+
+    /// Sets the disk to work on bytes that a sync will soon wait for. It promises nothing, and that
+    /// sync reports any failure.
+    pub fn start_sync(&self, offset: u64, length: usize) {
+        let (file, flags) = (self.file.as_raw_fd(), libc::SYNC_FILE_RANGE_WRITE);
+        // SAFETY: the call takes no pointers.
+        unsafe { libc::sync_file_range(file, offset as _, length as _, flags) };
     }
 
     pub fn sync(&self) -> Result<()> {

@@ -306,6 +306,19 @@ impl Schema {
         Ok(values)
     }
 
+    /// A quick test that an update of a byte record leaves every alternate entry where it is.
+    #[inline]
+    pub fn keeps_alternate_keys(&self, old: &Version<'_>, new: &Version<'_>) -> bool {
+        let is_same = |part: &Part| match part.source {
+            PartSource::Bytes { offset, length, .. } => {
+                old.contents.get(offset..offset + length)
+                    == new.contents.get(offset..offset + length)
+            }
+            PartSource::Column { .. } => false,
+        };
+        old.order == new.order && self.keys[1..].iter().all(|key| key.parts.iter().all(is_same))
+    }
+
     /// Whether two versions read the same through `layout`.
     #[inline]
     pub fn are_equal(&self, a: &Version<'_>, b: &Version<'_>, layout: &Layout) -> Result<bool> {

@@ -40,15 +40,14 @@ impl OpenFrame {
 impl Image {
     /// The frame that items are added to.
     #[inline]
-    fn open_frame(&mut self) -> &mut OpenFrame {
+    fn open_frame(&mut self, spare: &mut Vec<u8>) -> &mut OpenFrame {
         if self.frames.last().is_none_or(|frame| frame.next_segment.is_some()) {
             let address = self.root.tail.next;
             self.root.tail.next = address.plus(FRAME_HEADER_BYTES);
-            self.frames.push(OpenFrame {
-                address,
-                bytes: vec![0; FRAME_HEADER_BYTES],
-                next_segment: None,
-            });
+            let mut bytes = std::mem::take(spare);
+            bytes.clear();
+            bytes.resize(FRAME_HEADER_BYTES, 0);
+            self.frames.push(OpenFrame { address, bytes, next_segment: None });
         }
         let last = self.frames.len() - 1;
         &mut self.frames[last]
@@ -73,13 +72,13 @@ impl Writer {
         let encoded = item.encode();
         let size_bytes = encoded.size_bytes();
         if image.root.tail.segment.pages > 0 {
-            image.open_frame();
+            image.open_frame(&mut self.spare_frame);
         }
         let Tail { segment, next, .. } = image.root.tail;
         if next.plus(size_bytes + FRAME_HEADER_BYTES) > segment.end().address() {
             self.start_segment(image, size_bytes)?;
         }
-        let frame = image.open_frame();
+        let frame = image.open_frame(&mut self.spare_frame);
         let address = frame.address.plus(frame.bytes.len());
         let pointer = encoded.append_to(&mut frame.bytes, address);
         image.root.tail.next = address.plus(size_bytes);
@@ -107,7 +106,7 @@ impl Writer {
             None => self.require_checkpoint(),
         }
         self.move_tail(image, segment)?;
-        if image.buffered_bytes() > BUFFER_BYTES {
+        if self.needs_checkpoint() || image.buffered_bytes() > BUFFER_BYTES {
             self.require_checkpoint();
             self.write_frames(image, false)?;
         }
@@ -170,6 +169,8 @@ impl Writer {
             if self.needs_checkpoint() {
                 Frame::seal(&mut bytes, UNSALTED, root.transaction, next_segment);
                 self.file.write(address.0, &bytes)?;
+                self.file.start_sync(address.0, bytes.len());
+                self.spare_frame = bytes;
                 continue;
             }
             Frame::seal(&mut bytes, root.salt, root.transaction, next_segment);

@@ -27,6 +27,8 @@ pub(crate) struct Writer {
     pub(super) file: Arc<DataFile>,
     pub(super) space: Space,
     pub(super) dead: Vec<(Address, u32)>,
+    /// The buffer of a frame that has been written.
+    pub(super) spare_frame: Vec<u8>,
     needs_checkpoint: bool,
     may_use_reserve: bool,
 }
@@ -37,7 +39,14 @@ impl Writer {
         let space = Space::new(image, pins);
         image.root.transaction.0 += 1;
         image.is_committed = false;
-        Self { file, space, dead: Vec::new(), needs_checkpoint: false, may_use_reserve: false }
+        Self {
+            file,
+            space,
+            dead: Vec::new(),
+            spare_frame: Vec::new(),
+            needs_checkpoint: false,
+            may_use_reserve: false,
+        }
     }
 
     /// Says that replaying this transaction's frames would not reproduce it.
@@ -70,8 +79,10 @@ impl Writer {
         let reserve = if self.may_use_reserve { 0 } else { RESERVE_PAGES + pages / RESERVE_RATIO };
         let needed = used + reserve * PAGE_BYTES as u64;
         if !self.file.reaches(needed)? {
-            match self.file.grow(needed + pages / GROWTH_RATIO * PAGE_BYTES as u64) {
-                Err(error) if error.is_disk_full() => self.file.grow(needed)?,
+            // Growing ahead spares small commits from syncing a new length each.
+            let ahead = if self.needs_checkpoint { 0 } else { pages / GROWTH_RATIO };
+            match self.file.grow(needed + ahead * PAGE_BYTES as u64) {
+                Err(error) if error.is_disk_full() && ahead > 0 => self.file.grow(needed)?,
                 result => result?,
             }
         }
@@ -95,27 +106,24 @@ impl Writer {
     ) -> Result<()> {
         self.cover(image)?;
         let mut run = Vec::with_capacity(JOINED_BYTES.min(pages.len() * PAGE_BYTES));
-        let (mut start, mut pages) = (Address::default(), pages.into_iter());
+        let mut pages = pages.into_iter().peekable();
         for root in roots {
             image.pages.seal(root, image.root.transaction, &mut |bytes| {
                 let page = pages.next().ok_or_else(|| Error::corrupt("a page is in two trees"))?;
-                if page.address() != start.plus(run.len()) || run.len() == JOINED_BYTES {
-                    self.write_run(start, &mut run)?;
-                    start = page.address();
+                let goes_on = pages.peek() == Some(&PageNumber(page.0 + 1))
+                    && run.len() + PAGE_BYTES < JOINED_BYTES;
+                let start = page.address().0 - run.len() as u64;
+                if goes_on || !run.is_empty() {
+                    run.extend_from_slice(bytes);
                 }
-                run.extend_from_slice(bytes);
+                if !goes_on {
+                    self.file.write(start, if run.is_empty() { bytes } else { &run })?;
+                    run.clear();
+                }
                 Ok(page)
             })?;
         }
-        self.write_run(start, &mut run)
-    }
-
-    fn write_run(&self, start: Address, run: &mut Vec<u8>) -> Result<()> {
-        if !run.is_empty() {
-            self.file.write(start.0, run)?;
-            run.clear();
-        }
-        Ok(())
+        if pages.next().is_some() { Err(Error::corrupt("a page is in two trees")) } else { Ok(()) }
     }
 
     /// Writes the drafts of the trees that hang from the root, but for the space tree.

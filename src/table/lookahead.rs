@@ -28,11 +28,12 @@ impl<'a> Table<'a> {
         Ok(Step::Primary(id, self.view.image.pages.approach(self.state.keys[0].live, id)?, false))
     }
 
-    #[inline]
-    pub(super) fn step_to_active(&self, value: &[u8]) -> Result<Step<'a>> {
-        let pointer = self.pointer(value)?;
-        self.view.image.prefetch(pointer);
-        Ok(Step::Active(pointer))
+    #[inline(always)]
+    pub(super) fn step_from_active(&self, pointer: Pointer) -> Result<Step<'a>> {
+        match self.version(pointer)?.version {
+            version if version.sequence <= self.at => Ok(Step::Done(Some(version))),
+            version => self.step_to_change(version.sequence),
+        }
     }
 
     /// For a record that is deleted or has changed, by the sequence at which it was.
@@ -60,7 +61,9 @@ impl<'a> Table<'a> {
                 return Ok(());
             }
             Step::Primary(id, approach, true) => match image.pages.arrive(*approach, id)? {
-                Some(value) => self.step_to_active(value)?,
+                Some(value) => {
+                    Step::Active(self.pointer(value).inspect(|&pointer| image.prefetch(pointer))?)
+                }
                 None => self.step_to_change(self.deleted(id)?.unwrap_or_default())?,
             },
             Step::Change(sequence, approach, true) => {
@@ -79,10 +82,7 @@ impl<'a> Table<'a> {
                     }
                 }
             }
-            Step::Active(pointer) => match self.version(*pointer)?.version {
-                version if version.sequence <= self.at => Step::Done(Some(version)),
-                version => self.step_to_change(version.sequence)?,
-            },
+            Step::Active(pointer) => self.step_from_active(*pointer)?,
             Step::Past(pointer) => Step::Done(Some(self.version(*pointer)?.version)),
         };
         Ok(())

@@ -3,11 +3,9 @@
 use super::lookahead::Step;
 use super::{EntryValue, Row, Table};
 use crate::Result;
-use crate::btree::{Direction, TreeCursor};
+use crate::btree::{Direction, Scout, TreeCursor};
 use crate::format::{Decoder, KeyBytes, Pointer, Sequence, Version};
 
-/// How many entries ahead a scan starts fetching versions, which lie anywhere in the file.
-const PREFETCH_DISTANCE: usize = 12;
 /// The most entries that are resolved together. A scan starts with one and doubles, so that a
 /// short one does little that it does not need.
 const LONGEST_LOOKAHEAD: usize = 64;
@@ -30,8 +28,7 @@ pub(crate) struct Scan<'a> {
     past: Option<TreeCursor<'a>>,
     /// The gap at which the scan ends.
     end: Option<KeyBytes>,
-    /// How many of the next entries' versions are being fetched.
-    fetched: usize,
+    scout: Scout<'a>,
     /// Entries that have been resolved, the next one last, and how many to resolve next time.
     ahead: Vec<(&'a [u8], Step<'a>)>,
     lookahead: usize,
@@ -62,13 +59,14 @@ impl<'a> Table<'a> {
     ) -> Result<Scan<'a>> {
         let (start, end) = if direction == Direction::Forward { (low, high) } else { (high, low) };
         let (pages, trees) = (&self.view.image.pages, self.state.keys[number]);
+        let live = pages.cursor(trees.live, direction, start)?;
         Ok(Scan {
             table: *self,
             is_primary: number == 0,
-            live: pages.cursor(trees.live, direction, start)?,
+            scout: Scout::new(&live),
+            live,
             past: with_past.then(|| pages.cursor(trees.past, direction, start)).transpose()?,
             end: end.map(KeyBytes::from_slice),
-            fetched: 0,
             ahead: Vec::new(),
             lookahead: 1,
             position: &[],
@@ -145,17 +143,17 @@ impl<'a> Scan<'a> {
             return Ok(None);
         };
         self.live.advance()?;
-        self.fetched = self.fetched.saturating_sub(1);
-        for _ in 0..(PREFETCH_DISTANCE - self.fetched).min(4) {
-            let ahead = self.live.value_ahead(self.fetched);
-            let Some(pointer) = ahead.and_then(|value| Pointer::decode(&mut Decoder(value))) else {
-                break;
-            };
-            self.table.view.image.prefetch(pointer);
-            self.fetched += 1;
-        }
+        self.prefetch_active();
         self.position = key;
         Ok(Some(self.table.version(self.table.pointer(value)?)?.version))
+    }
+
+    #[inline(always)]
+    fn prefetch_active(&mut self) {
+        let image = &self.table.view.image;
+        self.scout.step(|value| {
+            _ = Pointer::decode(&mut Decoder(value)).inspect(|&pointer| image.prefetch(pointer))
+        });
     }
 
     #[inline(always)]
@@ -181,12 +179,16 @@ impl<'a> Scan<'a> {
     /// Resolves the next entries. False if there are none.
     #[inline(never)]
     fn look_ahead(&mut self) -> Result<bool> {
-        let table = self.table;
+        // A bit for each entry that is still on its way.
+        let (table, mut unfinished) = (self.table, 0u64);
         while self.ahead.len() < self.lookahead
             && let Some(Found { key, value, left }) = self.next_entry()?
         {
             let step = match (self.is_primary, left) {
-                (true, None) => table.step_to_active(value)?,
+                (true, None) => {
+                    self.prefetch_active();
+                    table.step_from_active(table.pointer(value)?)?
+                }
                 (true, Some(_)) => table.step_to_change(table.deletion(value)?)?,
                 (false, _) => match EntryValue::decode(value)? {
                     entry
@@ -198,10 +200,9 @@ impl<'a> Scan<'a> {
                     entry => table.step_to_id(entry.record_id(key))?,
                 },
             };
+            unfinished |= u64::from(!matches!(step, Step::Done(_))) << self.ahead.len();
             self.ahead.push((key, step));
         }
-        // A bit for each entry that is still on its way.
-        let mut unfinished = u64::MAX.checked_shr((64 - self.ahead.len()) as u32).unwrap_or(0);
         while unfinished != 0 {
             let mut round = unfinished;
             while round != 0 {
