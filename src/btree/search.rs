@@ -32,6 +32,8 @@ pub(crate) struct Approach {
     leaf: PageRef,
     /// The key's likely place in the leaf, in 65,536ths.
     place: u16,
+    /// How many times it has been aimed.
+    aims: u8,
 }
 
 #[inline(always)]
@@ -125,7 +127,7 @@ impl<'k> Search<'k> {
     }
 }
 
-/// A lookup has three steps, each of which starts fetching what the next will read. Taking many
+/// A lookup approaches, aims and arrives. Each step starts fetching what the next will read. Taking many
 /// lookups through each step together overlaps their cache misses.
 impl Pages {
     #[inline]
@@ -133,8 +135,8 @@ impl Pages {
         if root.is_empty() {
             return Ok(None);
         }
-        let approach = self.approach(root, key)?;
-        self.aim(approach);
+        let mut approach = self.approach(root, key)?;
+        self.aim(&mut approach);
         self.arrive(approach, key)
     }
 
@@ -151,19 +153,26 @@ impl Pages {
             }
         }
         self.unchecked(leaf).inspect(|leaf| prefetch(leaf.0, 0));
-        Ok(Approach { leaf, place: search.place() })
+        Ok(Approach { leaf, place: search.place(), aims: 0 })
     }
 
+    /// Fetches the likely entry: first by an estimate, along with its bounds, and then by those.
+    /// False once there is nothing more to fetch.
     #[inline(always)]
-    pub fn aim(&self, approach: Approach) {
-        if let Some(leaf) = self.unchecked(approach.leaf) {
-            let (bounds, entry) = leaf.likely_offsets(guess(leaf, approach.place));
-            for offset in
-                [bounds, entry, entry.wrapping_sub(CACHE_LINE_BYTES), entry + CACHE_LINE_BYTES]
-            {
-                prefetch(leaf.0, offset);
-            }
+    pub fn aim(&self, approach: &mut Approach) -> bool {
+        let Some(leaf) = self.unchecked(approach.leaf).filter(|_| approach.aims < 2) else {
+            return false;
+        };
+        let index = guess(leaf, approach.place);
+        let (bounds, estimate) = leaf.likely_offsets(index);
+        let entry = if approach.aims == 0 { estimate } else { leaf.bytes_end(index) };
+        for offset in
+            [bounds, entry, entry.wrapping_sub(CACHE_LINE_BYTES), entry + CACHE_LINE_BYTES]
+        {
+            prefetch(leaf.0, offset);
         }
+        approach.aims += 1;
+        true
     }
 
     #[inline]

@@ -135,6 +135,12 @@ impl<'a> Node<'a> {
         BigEndian::read_u128(&self.0[start..]) & u128::MAX.checked_shl(missing_bits).unwrap_or(0)
     }
 
+    /// The offset at which an entry ends.
+    #[inline(always)]
+    pub fn bytes_end(self, index: usize) -> usize {
+        self.bound(2 * index)
+    }
+
     /// Where an entry's bounds lie, and where its bytes would if all were the size of the first few.
     /// It reads only the start of the page, so it can direct a prefetch.
     #[inline(always)]

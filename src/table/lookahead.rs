@@ -12,10 +12,10 @@ use crate::format::{Pointer, Sequence, Version};
 /// How far one record's chain has got. Each step has started to fetch what the next will read.
 #[derive(Clone, Copy)]
 pub(super) enum Step<'a> {
-    /// Looking for a record id in the primary index. True once the lookup is aimed.
-    Primary(&'a [u8], Approach, bool),
+    /// Looking for a record id in the primary index.
+    Primary(&'a [u8], Approach),
     /// Looking up one of the record's changes after the table's point.
-    Change(Sequence, Approach, bool),
+    Change(Sequence, Approach),
     Active(Pointer),
     Past(Pointer),
     /// The record at the table's point, if it existed.
@@ -25,7 +25,7 @@ pub(super) enum Step<'a> {
 impl<'a> Table<'a> {
     #[inline]
     pub(super) fn step_to_id(&self, id: &'a [u8]) -> Result<Step<'a>> {
-        Ok(Step::Primary(id, self.view.image.pages.approach(self.state.keys[0].live, id)?, false))
+        Ok(Step::Primary(id, self.view.image.pages.approach(self.state.keys[0].live, id)?))
     }
 
     #[inline(always)]
@@ -45,28 +45,26 @@ impl<'a> Table<'a> {
         Ok(Step::Change(
             sequence,
             self.view.image.pages.approach(self.state.changes, &sequence.key())?,
-            false,
         ))
     }
 
     #[inline(always)]
     pub(super) fn advance(&self, step: &mut Step<'a>) -> Result<()> {
         let image = &self.view.image;
+        if let Step::Primary(_, approach) | Step::Change(_, approach) = step
+            && image.pages.aim(approach)
+        {
+            return Ok(());
+        }
         *step = match step {
             Step::Done(_) => return Ok(()),
-            Step::Primary(_, approach, aimed @ false)
-            | Step::Change(_, approach, aimed @ false) => {
-                image.pages.aim(*approach);
-                *aimed = true;
-                return Ok(());
-            }
-            Step::Primary(id, approach, true) => match image.pages.arrive(*approach, id)? {
+            Step::Primary(id, approach) => match image.pages.arrive(*approach, id)? {
                 Some(value) => {
                     Step::Active(self.pointer(value).inspect(|&pointer| image.prefetch(pointer))?)
                 }
                 None => self.step_to_change(self.deleted(id)?.unwrap_or_default())?,
             },
-            Step::Change(sequence, approach, true) => {
+            Step::Change(sequence, approach) => {
                 let key = sequence.key();
                 let value = image
                     .pages

@@ -49,6 +49,10 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub fn read(image: &Image) -> Result<Self> {
+        Self::read_definitions(image).map_err(|error| error.within("the catalog"))
+    }
+
+    fn read_definitions(image: &Image) -> Result<Self> {
         let malformed = || Error::corrupt("a table's definition is malformed");
         let mut schemas: Vec<Arc<Schema>> = Vec::new();
         for entry in

@@ -167,6 +167,12 @@ impl Rescue<'_> {
 
     /// Applies the commits since the last checkpoint to the copy, which needs none of the old trees.
     fn later_commits(&mut self, frames: &[Frame<'_>]) -> Result<()> {
+        let last =
+            frames.last().map_or(self.source.image.root.transaction, |frame| frame.transaction);
+        if Scavenger::new(&self.source.image).has_commit_after(last) {
+            let lost = "a commit after the last checkpoint is damaged or cut short; it and any later ones are left out";
+            self.report.lost.push(lost.into());
+        }
         for (item, ..) in frames.iter().flat_map(|frame| frame.items().flatten()) {
             let slot = |table| self.source.slot_with_id(table);
             match item {
