@@ -1,0 +1,94 @@
+//! A table's definition. Type codes are kept as the format page numbers them.
+
+use super::Bytes;
+
+pub struct Definition {
+    pub name: String,
+    pub has_columns: bool,
+    pub is_tracked: bool,
+    pub layouts: Vec<Layout>,
+    pub keys: Vec<Key>,
+}
+
+pub struct Layout {
+    pub number: u64,
+    pub from: u64,
+    pub columns: Vec<Column>,
+}
+
+pub struct Column {
+    pub id: u64,
+    pub name: String,
+    pub kind: u8,
+}
+
+pub struct Key {
+    pub name: String,
+    pub duplicates: u8,
+    pub null_byte: Option<u8>,
+    pub segments: Vec<Segment>,
+}
+
+pub struct Segment {
+    pub descending: bool,
+    pub source: Source,
+}
+
+pub enum Source {
+    Column { id: u64 },
+    Bytes { offset: usize, length: usize, kind: u8 },
+}
+
+impl Definition {
+    pub fn read(mut bytes: Bytes) -> Self {
+        let (name, _largest_record) = (bytes.text(), bytes.varint());
+        let (has_columns, is_tracked) = (bytes.u8() == 0, bytes.flag());
+        let (_created, highest_column, next_layout) =
+            (bytes.varint(), bytes.varint(), bytes.varint());
+        let layouts = bytes.list(|bytes| Layout {
+            number: bytes.varint(),
+            from: bytes.varint(),
+            columns: bytes.list(|bytes| Column::read(bytes, has_columns)),
+        });
+        for Layout { number, columns, .. } in &layouts {
+            assert!(*number < next_layout && columns.is_sorted_by(|a, b| a.id < b.id));
+            assert!(columns.iter().all(|column| column.id <= highest_column));
+        }
+        let keys = bytes.list(|bytes| Key::read(bytes, has_columns));
+        bytes.finish();
+        Self { name, has_columns, is_tracked, layouts, keys }
+    }
+
+    pub fn columns_at(&self, mark: u64) -> &[Column] {
+        let applying = self.layouts.iter().rfind(|layout| layout.from <= mark);
+        &applying.unwrap_or(&self.layouts[0]).columns
+    }
+}
+
+impl Column {
+    fn read(bytes: &mut Bytes, has_columns: bool) -> Self {
+        let (id, name) = (bytes.varint(), bytes.text());
+        if !has_columns {
+            let (_offset, _length, _places) = (bytes.varint(), bytes.varint(), bytes.u8());
+        }
+        Self { id, name, kind: bytes.u8() }
+    }
+}
+
+impl Key {
+    fn read(bytes: &mut Bytes, has_columns: bool) -> Self {
+        let (name, duplicates, _modifiable) = (bytes.text(), bytes.u8(), bytes.flag());
+        let null_byte = bytes.flag().then_some(bytes.u8());
+        let (_seed, _added) = (bytes.u64(), bytes.varint());
+        let segments = bytes.list(|bytes| Segment {
+            descending: bytes.flag(),
+            source: match has_columns {
+                true => Source::Column { id: bytes.varint() },
+                false => {
+                    Source::Bytes { offset: bytes.size(), length: bytes.size(), kind: bytes.u8() }
+                }
+            },
+        });
+        Self { name, duplicates, null_byte, segments }
+    }
+}

@@ -1,0 +1,191 @@
+//! `salvage` copies every intact record, invents none, and says what it lost.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use ctisam::{Database, Error, Salvage, View, Where};
+
+use super::answers::contents;
+use super::reader::{File, PAGE};
+use super::sample::{Sample, commit, work};
+use super::{Scratch, flipped};
+
+/// Each table's definition, and its records in the order of each key.
+type Tables = BTreeMap<String, (String, Vec<Vec<String>>)>;
+
+fn tables(view: &View) -> Tables {
+    let read = |name: &str| {
+        let table = view.table(name).unwrap();
+        let by = |key| table.select(Where::all().by(key)).unwrap();
+        let records = |key| by(key).map(|row| contents(row.unwrap()).unwrap()).collect();
+        let definition = table.definition();
+        let columns = Vec::from_iter(definition.columns.iter().map(|it| (&it.name, it.kind)));
+        let described = format!("{columns:?} {:?} {}", definition.keys, definition.tracked);
+        (name.to_owned(), (described, (0..definition.keys.len()).map(records).collect()))
+    };
+    view.table_names().into_iter().map(read).collect()
+}
+
+fn intact(bytes: &[u8]) -> Tables {
+    let scratch = Scratch::holding(bytes);
+    tables(&Database::open(scratch.path()).unwrap().read().unwrap())
+}
+
+/// Also checks what holds of any salvage: the source is untouched and the copy is sound.
+fn salvage(bytes: &[u8]) -> (Tables, Salvage) {
+    let scratch = Scratch::holding(bytes);
+    let report = Database::salvage(scratch.path(), scratch.beside("copy.ism")).unwrap();
+    assert!(fs::read(scratch.path()).unwrap() == bytes);
+    File::read(&fs::read(scratch.beside("copy.ism")).unwrap()).audit();
+    let view = Database::open(scratch.beside("copy.ism")).unwrap().read().unwrap();
+    view.verify().unwrap();
+    let tables = tables(&view);
+    assert_eq!(report.tables.len(), tables.len());
+    for (name, count) in &report.tables {
+        assert_eq!(tables[name].1[0].len() as u64, *count);
+    }
+    (tables, report)
+}
+
+#[track_caller]
+fn assert_reports(report: &Salvage, parts: &[&str]) {
+    let is_there = report.lost.iter().any(|line| parts.iter().all(|part| line.contains(part)));
+    assert!(is_there, "{parts:?} in {report:#?}");
+}
+
+fn samples() -> [(&'static [u8], File<'static>, Tables); 2] {
+    let read = |it: &'static Sample| (&it.bytes[..], File::read(&it.bytes), intact(&it.bytes));
+    [Sample::closed(), Sample::crashed()].map(read)
+}
+
+#[test]
+fn an_intact_file_loses_only_its_history() {
+    for (bytes, _, expected) in samples() {
+        let (found, report) = salvage(bytes);
+        assert_eq!(found, expected);
+        assert_eq!(report.lost.len(), 1);
+        assert_reports(&report, &["history"]);
+    }
+}
+
+#[test]
+fn the_copy_carries_on_where_the_source_stopped() {
+    for (bytes, ..) in samples() {
+        let scratch = Scratch::holding(bytes);
+        Database::salvage(scratch.path(), scratch.beside("copy.ism")).unwrap();
+        let [source, copy] = [scratch.path(), scratch.beside("copy.ism")].map(|path| {
+            let database = Database::open(path).unwrap();
+            commit(&database, |transaction| work(transaction, 0)).unwrap();
+            tables(&database.read().unwrap())
+        });
+        assert_eq!(copy, source, "sequence keys and the order of duplicates go on alike");
+    }
+}
+
+#[test]
+fn a_damaged_version_loses_that_record_alone() {
+    let [(bytes, file, expected), _] = samples();
+    for table in &file.tables {
+        let name = &table.definition.name;
+        for (index, version) in table.scan(0, u64::MAX).iter().enumerate().step_by(3) {
+            let (found, report) = salvage(&flipped(bytes, [version.range.end - 1]));
+            let mut expected = expected.clone();
+            let by_key = &mut expected.get_mut(name).unwrap().1;
+            let lost = by_key[0][index].clone();
+            by_key.iter_mut().for_each(|records| records.retain(|record| *record != lost));
+            assert_eq!(found, expected);
+            assert_reports(&report, &[name, "is damaged"]);
+        }
+    }
+}
+
+/// Leaves, branches and roots, of the tables and of the file's own trees.
+#[test]
+fn no_one_damaged_page_loses_a_record() {
+    for (bytes, file, expected) in samples() {
+        assert!(file.table("accounts").live[0].pages.iter().any(|page| page.level > 0));
+        for page in file.trees().flat_map(|tree| &tree.pages) {
+            let (found, _) = salvage(&flipped(bytes, [page.number * PAGE + 2]));
+            assert_eq!(found, expected, "without page {}", page.number);
+        }
+    }
+}
+
+#[test]
+fn a_damaged_primary_index_or_catalog_is_reported() {
+    let [(bytes, file, _), _] = samples();
+    for page in &file.table("accounts").live[0].pages {
+        let (_, report) = salvage(&flipped(bytes, [page.number * PAGE]));
+        assert_reports(&report, &["accounts", "primary index"]);
+    }
+    let (_, report) = salvage(&flipped(bytes, [file.catalog.pages[0].number * PAGE]));
+    assert_reports(&report, &["list of tables"]);
+}
+
+#[test]
+fn records_are_found_without_any_index() {
+    for (bytes, file, expected) in samples() {
+        let pages = file.tables.iter().flat_map(|table| table.trees()).flat_map(|tree| &tree.pages);
+        assert_eq!(salvage(&flipped(bytes, pages.map(|page| page.number * PAGE))).0, expected);
+    }
+}
+
+#[test]
+fn records_are_found_without_either_header() {
+    for (bytes, _, expected) in samples() {
+        let mut wiped = bytes.to_vec();
+        wiped[..2 * PAGE].fill(0);
+        for damaged in [flipped(bytes, [100, PAGE + 100]), wiped] {
+            let (found, report) = salvage(&damaged);
+            assert_eq!(found, expected);
+            assert_reports(&report, &["damaged"]);
+        }
+    }
+}
+
+#[test]
+fn a_truncated_file_gives_up_the_records_that_it_still_holds() {
+    let [(bytes, file, expected), _] = samples();
+    let catalog_end = (file.catalog.pages[0].number + 1) * PAGE;
+    for length in (2 * PAGE..bytes.len()).step_by(PAGE + 100) {
+        let (found, report) = salvage(&bytes[..length]);
+        for table in file.tables.iter().filter(|_| length >= catalog_end) {
+            let name = &table.definition.name;
+            let records = table.scan(0, u64::MAX).into_iter().zip(&expected[name].1[0]);
+            for (_, record) in records.filter(|(version, _)| version.range.end <= length) {
+                assert!(found[name].1[0].contains(record), "{record} within {length} bytes");
+            }
+        }
+        assert!(found == expected || report.lost.iter().any(|line| line.contains("damaged")));
+    }
+}
+
+#[test]
+fn a_damaged_unreplayed_commit_is_reported() {
+    let [_, (bytes, file, _)] = samples();
+    let damaged = flipped(bytes, [file.unreplayed()[2][0].range.end - 1]);
+    let (found, report) = salvage(&damaged);
+    assert_eq!(found, intact(&damaged));
+    assert_reports(&report, &["commit"]);
+}
+
+#[test]
+fn a_foreign_file_is_refused_and_leaves_no_copy() {
+    for bytes in [&b"id,name\n"[..], &b"id,name\n".repeat(3_000)] {
+        let scratch = Scratch::holding(bytes);
+        let result = Database::salvage(scratch.path(), scratch.beside("copy.ism"));
+        assert!(matches!(result, Err(Error::NotADatabase { .. })), "{result:?}");
+        assert_eq!(fs::read_dir(scratch.beside("")).unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn an_existing_file_is_not_overwritten() {
+    let scratch = Scratch::holding(&Sample::closed().bytes);
+    fs::write(scratch.beside("copy.ism"), "precious").unwrap();
+    for target in [scratch.beside("copy.ism"), scratch.path()] {
+        let before = fs::read(&target).unwrap();
+        assert!(Database::salvage(scratch.path(), &target).is_err());
+        assert!(fs::read(&target).unwrap() == before);
+    }
+}
