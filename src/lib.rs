@@ -1,4 +1,45 @@
 //! An embedded, change-tracked ISAM storage engine.
+//!
+//! One file keeps your records, their keys and, under numbered snapshots, every superseded version.
+//! So you can read the past while others write, ask what changed, and roll back.
+//!
+//! ```
+//! use ctisam::{Column, ColumnType, Database, KeyDef, TableDef, Value, Where};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! let db = Database::create(folder.path().join("stock.ism"))?;
+//! let columns = [Column::new("item", ColumnType::Text), Column::new("count", ColumnType::Integer)];
+//!
+//! let mut tx = db.write()?;
+//! let mut stock = tx.create_table("stock", &TableDef::columns(columns).key(KeyDef::on(["item"])))?;
+//! stock.store(&[Value::from("bolt"), 40.into()])?;
+//! tx.commit()?;
+//! let monday = db.apply_snapshot()?;
+//!
+//! let mut tx = db.write()?;
+//! tx.table("stock")?.write(&[Value::from("bolt"), 25.into()])?;
+//! tx.commit()?;
+//!
+//! let view = db.read()?;
+//! let stock = view.table("stock")?;
+//! assert_eq!(stock.as_of(monday)?.read("bolt")?.unwrap().get("count")?, 40.into());
+//! assert_eq!(stock.select(Where::changes(monday, "now"))?.count(), 1);
+//! # Ok::<(), ctisam::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Open a file, apply snapshots, roll back, free, back up | [`Database`] |
+//! | Define a table | [`TableDef`], [`KeyDef`] |
+//! | Store, write and delete | [`WriteTransaction`], [`TableMut`] |
+//! | Read by key, or step through one | [`Table`], [`Cursor`], [`Row`] |
+//! | Select, from the present or from history | [`Where`], [`Point`], [`CTInfo`] |
+//! | Lock a record while someone edits it | [`Locker`] |
+//! | Follow changes exactly once | [`Database::next_batch`] |
+//!
+//! The default `cli` feature builds the programs and every job that they wrap. With
+//! `default-features = false` there is only the engine, and `serde`, `load`, `export`, `parquet`,
+//! `xlsx`, `sql`, `sync`, `import`, `synergy` and `local-time` each add their part.
 
 // The crash simulator shares the integration tests' model, which names this crate as they do.
 #[cfg(test)]
@@ -49,6 +90,10 @@ pub use schema::{
     Column, ColumnType, Date, Decimal, DuplicateOrder, Field, FieldType, Key, KeyDef, KeyRef,
     Segment, SegmentType, Shape, Source, TableDef, Timestamp, Value,
 };
-pub use select::*;
+pub use select::{Operand, Plan, Rows, Select, Where, byte_range, field};
 pub use table::{ChangeKind, Contents, Counts, Cursor, Match, Record, RecordId, Row, Table, View};
 pub use upkeep::{Salvage, Stats};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

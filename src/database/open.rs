@@ -94,8 +94,8 @@ impl Options {
     /// Joins the file's members, and keeps its gate shut.
     fn join(&self, gate: Gate) -> Result<Database> {
         let file = gate.file().clone();
-        let header = gate.is_first()?.then(|| read_header(&file, true)).transpose()?;
-        let member = gate.join(header.is_some())?;
+        let header = gate.is_first().then(|| read_header(&file, true)).transpose()?;
+        let member = gate.join()?;
         if let Some((root, found_in)) = header {
             // Whoever created or compacted the file may not have lived to make its name durable.
             file.sync_folder()?;

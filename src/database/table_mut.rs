@@ -116,8 +116,13 @@ impl<'a> TableMut<'a> {
 
     /// Adds a column after the others. It is NULL in the records that are there.
     pub fn add_column(&mut self, name: &str, kind: ColumnType) -> Result<()> {
+        self.add_columns([Column::new(name, kind)])
+    }
+
+    /// Adds several columns as one change, which keeps the table's definition small.
+    pub fn add_columns(&mut self, added: impl IntoIterator<Item = Column>) -> Result<()> {
         self.editor.alter_columns(self.slot, |_, columns| {
-            columns.push(Column::new(name, kind));
+            columns.extend(added.into_iter().map(|column| Column { id: 0, ..column }));
             Ok(())
         })
     }

@@ -22,6 +22,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 pub(crate) struct Gate {
     file: Arc<DataFile>,
     locks: ByteLocks,
+    /// The lock file of the file's members, if it has any.
+    in_use: Option<LockFile>,
 }
 
 impl Gate {
@@ -31,10 +33,11 @@ impl Gate {
         loop {
             // Opened afresh each time, since compaction puts another file under the name.
             let file = Arc::new(DataFile::open(disk.clone(), path, true)?);
-            let gate = Self { locks: ByteLocks::new(&file)?, file };
+            let mut gate = Self { locks: ByteLocks::new(&file)?, file, in_use: None };
             let passed = gate.locks.try_lock(GATE)? && is_named(&gate.file.file, gate.file.path());
             let (pause, reason) = match passed {
-                true if !alone || gate.is_first()? => return Ok(gate),
+                true if !alone => return gate.find_members().map(|()| gate),
+                true if !gate.locks.is_held(PRESENCE)? => return Ok(gate),
                 true => {
                     (deadline.pause(LONGEST_PAUSE), "it is open elsewhere; close it there first")
                 }
@@ -52,33 +55,46 @@ impl Gate {
         &self.file
     }
 
-    /// Whether the file has no members.
-    pub fn is_first(&self) -> Result<bool> {
-        Ok(!self.locks.is_held(PRESENCE)?)
-    }
-
-    /// Becomes a member, still holding the gate. The `first` one must publish a root before it
-    /// opens the gate.
-    pub fn join(self, first: bool) -> Result<Member> {
-        let Self { file, locks } = self;
-        let lock_file = if first { Some(LockFile::create(&file)?) } else { LockFile::open(&file)? };
-        let byte =
-            |lock_file: &LockFile| LOCK_FILES + (lock_file.memory().identity.load(SeqCst) >> 8);
-        let lock_file = match lock_file {
-            Some(lock_file) if first || locks.is_held(byte(&lock_file))? => lock_file,
-            _ => {
+    /// Members leave without passing the gate, so before one is taken for a stranger, its presence
+    /// is checked again.
+    fn find_members(&mut self) -> Result<()> {
+        if !self.locks.is_held(PRESENCE)? {
+            return Ok(());
+        }
+        match LockFile::open(&self.file)? {
+            Some(found) if self.locks.is_held(byte_of(&found))? => self.in_use = Some(found),
+            _ if self.locks.is_held(PRESENCE)? => {
                 let reason = "it is open under another name, or its lock file was deleted; \
                               close it everywhere first";
                 return Err(Error::Busy { reason });
             }
-        };
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether the file has no members.
+    pub fn is_first(&self) -> bool {
+        self.in_use.is_none()
+    }
+
+    /// Becomes a member, still holding the gate. The first must publish a root before it opens
+    /// the gate.
+    pub fn join(self) -> Result<Member> {
+        let Self { file, locks, in_use } = self;
+        let lock_file = in_use.map_or_else(|| LockFile::create(&file), Ok)?;
         let number = lock_file.memory().members_ever.fetch_add(1, SeqCst) % (1 << 56) + 1;
-        for byte in [byte(&lock_file), MEMBERS + number, PRESENCE] {
+        for byte in [byte_of(&lock_file), MEMBERS + number, PRESENCE] {
             locks.share(byte)?;
         }
         let lock_file = file.lock_file.get_or_init(|| lock_file.into()).clone();
         Ok(Member { locks, lock_file, number })
     }
+}
+
+/// The byte that the users of a lock file share.
+fn byte_of(lock_file: &LockFile) -> u64 {
+    LOCK_FILES + (lock_file.memory().identity.load(SeqCst) >> 8)
 }
 
 /// One handle's place among all that have the file open.
