@@ -26,6 +26,8 @@ mod transfer;
 pub use job::Job;
 pub use report::{FullReason, ImportReport, ImportedTable, Unlisted};
 
+use std::path::Path;
+
 use job::TableJob;
 use source::SourceTable;
 use state::{State, Watermark};
@@ -63,7 +65,7 @@ impl ImportOptions {
         Self { full, ..self }
     }
 
-    /// How long to wait while the source is locked.
+    /// How long to wait while the source, or the file that [`import_into`] opens, is locked.
     pub fn wait(self, wait: Wait) -> Self {
         Self { wait, ..self }
     }
@@ -98,6 +100,22 @@ pub fn import(db: &Database, job: &Job, options: &ImportOptions) -> Result<Impor
     }
     tx.commit()?;
     Ok(report)
+}
+
+/// The same, into the file at `path`. If there is none, it comes to be only if the import succeeds.
+pub fn import_into(
+    path: impl AsRef<Path>,
+    job: &Job,
+    options: &ImportOptions,
+) -> Result<ImportReport> {
+    let (path, opening) = (path.as_ref(), Database::options().wait(options.wait).create(true));
+    let is_new = !path.exists();
+    let imported = import(&opening.open(path)?, job, options);
+    if is_new && imported.is_err() {
+        // The import's own error is the one to tell.
+        _ = Database::remove_if_unused(path);
+    }
+    imported
 }
 
 struct Run<'a> {

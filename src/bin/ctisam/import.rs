@@ -36,10 +36,10 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let Self::Import { file, config, full, json } = self;
         let job = Job::read(config)?;
-        let database = context.create(&file)?;
+        context.check_mutable()?;
         let progress = context.progress("importing", None);
         let options = ImportOptions::new().full(full).wait(context.wait());
-        let report = import::import(&database, &job, &options)?;
+        let report = import::import_into(&file, &job, &options)?;
         drop(progress);
 
         report.tables.iter().for_each(|table| tell(context, table));
@@ -51,7 +51,7 @@ impl Command {
             None => context.note("nothing has changed, so no snapshot was applied"),
         }
         if report.snapshot.is_some() {
-            context.warn_near_limit(&database)?;
+            context.warn_near_limit(&context.open(&file)?)?;
         }
         let left: usize = report.tables.iter().map(|table| table.unlisted.len()).sum();
         if left > 0 {

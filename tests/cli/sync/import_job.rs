@@ -46,7 +46,7 @@ fn what_the_source_lacks_is_named() {
         rig.sandbox.write("job.toml", good.replace(old, new));
         rig.import("").exits(code).says(complaint);
     }
-    assert!(!rig.sandbox.path("missing.db").exists());
+    assert_eq!(rig.files(""), ["job.toml", "other.db"]);
 }
 
 #[test]
