@@ -54,7 +54,7 @@ fn write_extract(path: &Path, rows: u32, night: u32, shuffled: bool) -> Result<(
         let fate = if night == 2 { number % 1_000 } else { 1 };
         let id = 100_000_000 + 2 * number + u32::from(fate == 500);
         let mut word = |length: usize| (0..length).map(|_| random.lowercase()).collect::<String>();
-        let (first, last, reference) = (word(6), word(8), word(10));
+        let (first, last, reference) = (word(6), word(8), word(14));
         let city = CITIES[random.usize(..CITIES.len())];
         let (year, month, day) = (random.u32(1990..2025), random.u32(1..=12), random.u32(1..=28));
         let cents = random.u32(..10_000_000) + u32::from(fate % 125 == 7);

@@ -105,8 +105,11 @@ pub(super) fn create(
         let mut columns = archived.iter().flat_map(|table| &table.columns);
         Some(columns.find(|column| names::same(options.renamed(&column.name), name))?.kind)
     };
-    let names = if header.list().is_empty() { &key.columns } else { header.list() };
-    let columns = names.iter().map(|name| {
+    // Without even a header, the flags are all that is known of the columns.
+    let typed = options.types.iter().map(|(name, _)| name);
+    let named: Names = key.columns.iter().chain(typed).chain(options.indexes.iter().flatten()).chain(options.ignore.iter().flatten()).collect();
+    let header = if header.list().is_empty() { &named } else { header };
+    let columns = header.list().iter().map(|name| {
         let kind = given_type(options, name).or_else(|| inherited(name));
         Column::new(name, kind.unwrap_or(ColumnType::Text))
     });

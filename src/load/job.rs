@@ -3,7 +3,7 @@
 use super::columns::{self, LoadKey};
 use super::extract::Metered;
 use super::input::{Delimited, Jsonl, Rows, Unloaded, Window};
-use super::policy::Policy;
+use super::policy::{self, Policy};
 use super::report::quoted;
 use super::sort::Sorted;
 use super::target::Target;
@@ -48,8 +48,8 @@ pub(super) fn run(
         Some(table) => job.stage_records(table, window, format)?,
         None => job.stage_rows(window.unzipped()?, format)?,
     };
-    if job.report.rows == 0 && !options.allow_empty && !options.force {
-        return Err(Error::invalid("it has no rows; if that is right, give --allow-empty"));
+    if job.report.rows == 0 {
+        policy::guard_empty(options)?;
     }
     let table = job.transaction.table(table)?;
     merge::run(rows, job.stored, table, &target, options, &mut job.report, &*progress)?;
@@ -69,6 +69,9 @@ impl Job<'_> {
             Some(Format::Jsonl) => Box::new(Jsonl::open(window, &key.columns, options)?),
             _ => Box::new(Delimited::open(window, &key.columns, options)?),
         };
+        if rows.columns().list().is_empty() {
+            policy::guard_empty(options)?;
+        }
         let (transaction, header) = (&mut self.transaction, rows.columns());
         if let Some(stored) = self.stored.filter(|_| !key.replaces) {
             let mut table = transaction.table(self.table)?;

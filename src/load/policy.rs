@@ -91,3 +91,11 @@ impl Policy {
         Ok(())
     }
 }
+
+/// To be called for an extract without rows, which a failed export leaves more often than not.
+pub(super) fn guard_empty(options: &Options) -> Result<()> {
+    if options.allow_empty || options.force {
+        return Ok(());
+    }
+    Err(Error::invalid("it has no rows; if that is right, give --allow-empty"))
+}

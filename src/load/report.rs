@@ -42,6 +42,9 @@ pub enum Warning {
     DuplicatesSkipped { rows: u64 },
     /// A space follows every separator of the first row.
     PaddedValues,
+    /// Semicolons suggest a decimal comma, and every point in a number could group thousands.
+    #[non_exhaustive]
+    PointMayGroup { line: u64, number: String },
 }
 
 impl fmt::Display for Warning {
@@ -61,6 +64,11 @@ impl fmt::Display for Warning {
             Self::DuplicatesSkipped { rows } => {
                 write!(f, "skipped {} with a duplicate key", counted(*rows, "row"))
             }
+            Self::PointMayGroup { line, number } => write!(
+                f,
+                "line {line}: the point in {number:?} was read as a decimal point, though every \
+                 point in the file could group thousands; give --decimal-comma or --decimal-point"
+            ),
             Self::PaddedValues => f.write_str(
                 "a space follows each separator, and text keeps it: values are never trimmed",
             ),

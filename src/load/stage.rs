@@ -6,11 +6,11 @@ use std::{panic, thread};
 use super::input::{Batch, Rows, Unloaded, on_line, refuse_cell};
 use super::report::quoted;
 use super::sort::{Sorted, Sorter};
-use super::spelling::Spelling;
+use super::spelling::{PointDoubt, Spelling};
 use super::target::Target;
 use super::{Options, Report, Warning};
 use crate::schema::PartSource;
-use crate::{Error, Result, Value};
+use crate::{Column, ColumnType, Error, Result, Value};
 
 const SORT_BYTES: usize = 192 << 20;
 /// Batches that may wait between the thread that splits and the one that converts.
@@ -55,7 +55,7 @@ pub(super) fn rows(
         converting.join().unwrap_or_else(|payload| panic::resume_unwind(payload)).and(read)
     })?;
     report.rows = converter.rows;
-    report.warnings.extend(input.warning().into_iter().chain(converter.empty_keys));
+    report.warnings.extend([input.warning(), converter.point_doubt.warning, converter.empty_keys].into_iter().flatten());
     converter.sorter.finish()
 }
 
@@ -68,6 +68,7 @@ struct Converter<'a> {
     sorter: Sorter,
     rows: u64,
     empty_keys: Option<Warning>,
+    point_doubt: PointDoubt,
 }
 
 impl<'a> Converter<'a> {
@@ -93,6 +94,7 @@ impl<'a> Converter<'a> {
             sorter: Sorter::new(SORT_BYTES),
             rows: 0,
             empty_keys: None,
+            point_doubt: PointDoubt { is_open: options.decimal_mark.is_none() && input.suggests_decimal_comma(), warning: None },
         }
     }
 
@@ -111,20 +113,20 @@ impl<'a> Converter<'a> {
         let mut values = vec![Value::Null; layout.columns.len()];
         for (line, cells) in batch.rows(self.places.len()) {
             for (cell, &place) in cells.zip(&self.places) {
-                let column = &layout.columns[place];
-                let read = |text| {
-                    self.spelling.value(text, column.kind).map_err(|misfit| {
-                        let problem = self.spelling.explain(text, column.kind, misfit);
-                        refuse_cell(line, quoted(&column.name), &problem)
-                    })
+                let Some(text) = cell else {
+                    values[place] = Value::Null;
+                    continue;
                 };
-                values[place] = cell.map_or(Ok(Value::Null), read)?;
+                let Column { name, kind, .. } = &layout.columns[place];
+                values[place] = self.spelling.value(text, *kind).map_err(|misfit| {
+                    refuse_cell(line, quoted(name), &self.spelling.explain(text, *kind, misfit))
+                })?;
+                if self.point_doubt.is_open && matches!(kind, ColumnType::Decimal | ColumnType::Float) {
+                    self.point_doubt.see(line, text);
+                }
             }
-            if self
-                .key_places
-                .iter()
-                .any(|&place| values[place].is_null() || values[place].as_str() == Some(""))
-            {
+            let is_empty = |value: &Value| value.is_null() || value.as_str() == Some("");
+            if self.key_places.iter().any(|&place| is_empty(&values[place])) {
                 self.note_empty_key(line);
             }
             layout.encode(&values, record)?;

@@ -179,7 +179,8 @@ impl Command {
         let report = load::load_into(&load.file, context.wait(), &load.table, extract, &options)?;
         load.tell(&report, context)?;
         if report.snapshot.is_some() {
-            context.warn_near_limit(&context.open(&load.file)?)?;
+            // The load is committed, so a failure to look again must not report it as failed.
+            context.open(&load.file).and_then(|database| context.warn_near_limit(&database)).ok();
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -17,6 +17,11 @@ pub trait Rows {
     /// Adds the next row to `batch`. False after the last.
     fn read(&mut self, batch: &mut Batch) -> Result<bool>;
 
+    /// Whether the rows are laid out as where people write a decimal comma.
+    fn suggests_decimal_comma(&self) -> bool {
+        false
+    }
+
     /// What was unusual about the rows read.
     fn warning(&self) -> Option<Warning> {
         None

@@ -12,6 +12,7 @@ const RAGGED_SHOWN: usize = 5;
 
 pub struct Delimited<'a> {
     window: Window<'a>,
+    delimiter: u8,
     splitter: Splitter,
     lines: LineCounter,
     /// The header's cells. One without a name must have no values under it.
@@ -46,7 +47,7 @@ impl<'a> Delimited<'a> {
         window.consume(start);
         let splitter = Splitter::new(delimiter, !options.no_quotes);
         let (header, columns) = Default::default();
-        let mut reader = Self { window, splitter, lines, header, columns, padded: None };
+        let mut reader = Self { window, delimiter, splitter, lines, header, columns, padded: None };
         if let Some(line) = reader.split_filled_row()? {
             reader.take_header(line)?;
         }
@@ -152,7 +153,8 @@ impl<'a> Delimited<'a> {
     /// Refuses the ragged row on `line`, and reads on to name the others like it.
     fn refuse_ragged(&mut self, line: u64) -> Error {
         let (found, expected) = (counted(self.splitter.count() as u64, "cell"), self.header.len());
-        let mut problem = format!("the row is ragged: {found}, where the header has {expected}");
+        let first = String::from_utf8_lossy(self.splitter.cells().next().unwrap_or_default());
+        let mut problem = format!("the row is ragged: it begins {} and has {found}, where the header has {expected}", quoted(&first));
         let (mut shown, mut total) = (Vec::new(), 1);
         while let Ok(Some(line)) = self.split_filled_row() {
             if self.splitter.count() != expected {
@@ -163,7 +165,7 @@ impl<'a> Delimited<'a> {
         if total > 1 {
             problem += &format!(" (also {}; {total} rows in all)", shown.join(", "));
         }
-        refuse(line, problem + "; look for a cut-off row, or a separator that needs quotes")
+        refuse(line, problem + "; look for a cut-off row, a footer, or a separator that needs quotes")
     }
 }
 
@@ -195,6 +197,10 @@ impl Rows for Delimited<'_> {
         batch.text.push_str(text);
         batch.lines.push(line);
         Ok(true)
+    }
+
+    fn suggests_decimal_comma(&self) -> bool {
+        self.delimiter == b';'
     }
 
     fn warning(&self) -> Option<Warning> {

@@ -146,8 +146,15 @@ fn members(line: u64, text: &str) -> Result<Option<Members<'_>>> {
     parsed.map(Some).map_err(|error| {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        let advice = "JSONL is one whole object a line, with no array or commas around them";
-        refuse_cell(line, error.column().max(1), &format!("{}; {advice}", quoted(cause)))
+        let column = error.column().max(1);
+        let rest = String::from_utf8_lossy(text.as_bytes().get(column - 1..).unwrap_or_default());
+        let problem = format!(
+            "{} at {}; JSONL is one JSON object a line, each ended by LF or CRLF, with no array or \
+             commas around them",
+            quoted(cause),
+            quoted(&rest)
+        );
+        refuse_cell(line, column, &problem)
     })
 }
 

@@ -10,10 +10,14 @@ use super::report::quoted;
 use super::{DecimalMark, Options};
 use crate::local_time::Zone;
 use crate::{ColumnType, Date, Decimal, Timestamp, Value};
+pub(super) use number::PointDoubt;
 use time::Written;
 
 /// Databases write 9999-12-31 for "never", which no zone should move past the calendar's end.
 const LAST_YEAR: i16 = 9999;
+
+/// From 1927 to 2173, as spreadsheets count days.
+const SPREADSHEET_DAYS: std::ops::Range<f32> = 10_000.0..100_000.0;
 
 /// Why a cell is no value of its column.
 #[derive(Debug)]
@@ -120,9 +124,18 @@ impl<'a> Spelling<'a> {
         let as_null = format!("if it stands for no value, give --null {}", quoted(text));
         let problem = match (misfit, kind) {
             (Misfit::Other(problem), _) => problem,
-            (Misfit::AmbiguousDate, _) => "is ambiguous; give --date-format %d/%m/%Y or \
-                --date-format %m/%d/%Y, with the file's own separators"
-                .into(),
+            (Misfit::AmbiguousDate, _) => {
+                let mark = text.chars().find(|mark| "/.-".contains(*mark)).unwrap_or('/');
+                format!(
+                    "is ambiguous; give --date-format %d{mark}%m{mark}%Y if the day comes first, \
+                     or --date-format %m{mark}%d{mark}%Y"
+                )
+            }
+            (Misfit::WrongType, ColumnType::Date | ColumnType::Timestamp)
+                if text.parse::<f32>().is_ok_and(|days| SPREADSHEET_DAYS.contains(&days)) =>
+            {
+                "looks like a spreadsheet's day number; format the cells as dates and save again".into()
+            }
             (Misfit::AmbiguousNumber, _) => {
                 "is ambiguous; give --decimal-point for 1,234.5 or --decimal-comma for 1.234,5"
                     .into()

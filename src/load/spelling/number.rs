@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Misfit;
-use crate::load::DecimalMark;
+use crate::load::{DecimalMark, Warning};
 
 const GROUPING_SPACES: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
@@ -55,4 +55,22 @@ fn is_grouped_by_thousands<'a>(mut groups: impl Iterator<Item = &'a str>) -> boo
     let first = groups.next().unwrap_or_default().trim_start_matches('+');
     let can_lead = (1..=3).contains(&first.len()) && digits(first) && !first.starts_with('0');
     groups.all(|group| can_lead && group.len() == 3 && digits(group))
+}
+
+/// Watches whether the points in an extract's numbers could all be grouping thousands. One `1.5`
+/// shows that `1.234` is a fraction too.
+pub struct PointDoubt {
+    pub is_open: bool,
+    pub warning: Option<Warning>,
+}
+
+impl PointDoubt {
+    pub fn see(&mut self, line: u64, text: &str) {
+        let number = text.trim();
+        if reads_both_ways(number, '.') {
+            self.warning.get_or_insert_with(|| Warning::PointMayGroup { line, number: number.into() });
+        } else if number.contains('.') {
+            *self = Self { is_open: false, warning: None };
+        }
+    }
 }

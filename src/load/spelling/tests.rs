@@ -70,7 +70,9 @@ fn dates_with_one_reading_are_read() {
     reads(&plain, ColumnType::Date, &spellings, "2024-01-31");
     reads(&plain, ColumnType::Date, &["02/02/2024", "2 Feb 2024"], "2024-02-02");
     refuses(&plain, ColumnType::Date, &["01/02/2024", "1.2.2024 00:00"], "is ambiguous");
-    refuses(&plain, ColumnType::Date, &["31/01/24", "45322", "2024-02-30"], "--date-format");
+    refuses(&plain, ColumnType::Date, &["31/01/24", "2024-02-30"], "--date-format");
+    refuses(&plain, ColumnType::Date, &["01.02.2024"], "%d.%m.%Y");
+    refuses(&plain, ColumnType::Date, &["45322"], "spreadsheet");
     refuses(&plain, ColumnType::Date, &["2024-01-31 17:00"], "timestamp");
 }
 

@@ -60,6 +60,14 @@ fn an_extract_without_rows_needs_allow_empty() {
 }
 
 #[test]
+fn an_empty_first_extract_gives_the_columns_that_the_flags_name() {
+    let staging = Staging::new();
+    staging.load("", "--key id --type n=integer").exits(3).says("no rows");
+    staging.load("", "--key id --type n=integer --allow-empty").ok();
+    assert_eq!(staging.rows(), "id,n\n");
+}
+
+#[test]
 fn half_of_a_table_may_be_deleted_once_it_has_100_rows() {
     assert_eq!(Staging::with(&numbered(99, 0), "").counts(numbered(1, 0), ""), [0, 0, 98]);
     let staging = Staging::with(&numbered(100, 0), "");

@@ -79,6 +79,14 @@ fn a_space_after_each_separator_is_kept_with_a_warning() {
 }
 
 #[test]
+fn points_that_could_all_group_thousands_get_a_warning_among_semicolons() {
+    let staging = Staging::with("id,n\n1,1.234\n", "--type n=decimal");
+    staging.load("id;n\n1;1.234\n2;7\n", "").ok().says("line 2").says("--decimal-comma");
+    assert_eq!(staging.load("id;n\n1;1.234\n2;7\n", "--decimal-point").ok().stderr, "");
+    assert_eq!(staging.load("id;n\n1;1.234\n2;7.5\n", "").ok().stderr, "");
+}
+
+#[test]
 fn a_bad_header_is_refused() {
     let staging = sample();
     staging.refuses(with_header("no,name,opened,balance"), "").says("key \"id\"").says("\"no\"");
