@@ -107,7 +107,13 @@ pub(super) fn create(
     };
     // Without even a header, the flags are all that is known of the columns.
     let typed = options.types.iter().map(|(name, _)| name);
-    let named: Names = key.columns.iter().chain(typed).chain(options.indexes.iter().flatten()).chain(options.ignore.iter().flatten()).collect();
+    let named: Names = key
+        .columns
+        .iter()
+        .chain(typed)
+        .chain(options.indexes.iter().flatten())
+        .chain(options.ignore.iter().flatten())
+        .collect();
     let header = if header.list().is_empty() { &named } else { header };
     let columns = header.list().iter().map(|name| {
         let kind = given_type(options, name).or_else(|| inherited(name));

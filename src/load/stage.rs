@@ -55,7 +55,11 @@ pub(super) fn rows(
         converting.join().unwrap_or_else(|payload| panic::resume_unwind(payload)).and(read)
     })?;
     report.rows = converter.rows;
-    report.warnings.extend([input.warning(), converter.point_doubt.warning, converter.empty_keys].into_iter().flatten());
+    report.warnings.extend(
+        [input.warning(), converter.point_doubt.warning, converter.empty_keys]
+            .into_iter()
+            .flatten(),
+    );
     converter.sorter.finish()
 }
 
@@ -94,7 +98,10 @@ impl<'a> Converter<'a> {
             sorter: Sorter::new(SORT_BYTES),
             rows: 0,
             empty_keys: None,
-            point_doubt: PointDoubt { is_open: options.decimal_mark.is_none() && input.suggests_decimal_comma(), warning: None },
+            point_doubt: PointDoubt {
+                is_open: options.decimal_mark.is_none() && input.suggests_decimal_comma(),
+                warning: None,
+            },
         }
     }
 
@@ -118,10 +125,12 @@ impl<'a> Converter<'a> {
                     continue;
                 };
                 let Column { name, kind, .. } = &layout.columns[place];
-                values[place] = self.spelling.value(text, *kind).map_err(|misfit| {
+                self.spelling.read(text, *kind, &mut values[place]).map_err(|misfit| {
                     refuse_cell(line, quoted(name), &self.spelling.explain(text, *kind, misfit))
                 })?;
-                if self.point_doubt.is_open && matches!(kind, ColumnType::Decimal | ColumnType::Float) {
+                if self.point_doubt.is_open
+                    && matches!(kind, ColumnType::Decimal | ColumnType::Float)
+                {
                     self.point_doubt.see(line, text);
                 }
             }

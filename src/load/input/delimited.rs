@@ -154,7 +154,10 @@ impl<'a> Delimited<'a> {
     fn refuse_ragged(&mut self, line: u64) -> Error {
         let (found, expected) = (counted(self.splitter.count() as u64, "cell"), self.header.len());
         let first = String::from_utf8_lossy(self.splitter.cells().next().unwrap_or_default());
-        let mut problem = format!("the row is ragged: it begins {} and has {found}, where the header has {expected}", quoted(&first));
+        let mut problem = format!(
+            "the row is ragged: it begins {} and has {found}, where the header has {expected}",
+            quoted(&first)
+        );
         let (mut shown, mut total) = (Vec::new(), 1);
         while let Ok(Some(line)) = self.split_filled_row() {
             if self.splitter.count() != expected {
@@ -165,7 +168,10 @@ impl<'a> Delimited<'a> {
         if total > 1 {
             problem += &format!(" (also {}; {total} rows in all)", shown.join(", "));
         }
-        refuse(line, problem + "; look for a cut-off row, a footer, or a separator that needs quotes")
+        refuse(
+            line,
+            problem + "; look for a cut-off row, a footer, or a separator that needs quotes",
+        )
     }
 }
 

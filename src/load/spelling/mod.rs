@@ -4,6 +4,7 @@
 mod number;
 mod time;
 
+use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
 
 use super::report::quoted;
@@ -13,6 +14,7 @@ use crate::{ColumnType, Date, Decimal, Timestamp, Value};
 pub(super) use number::PointDoubt;
 use time::Written;
 
+const EPOCH: DateTime = jiff::civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 /// Databases write 9999-12-31 for "never", which no zone should move past the calendar's end.
 const LAST_YEAR: i16 = 9999;
 
@@ -47,54 +49,55 @@ impl<'a> Spelling<'a> {
         }
     }
 
+    /// Sets `value` in place: moving one out of a `Result` costs more than reading most cells.
     #[inline]
-    pub fn value<'t>(&self, text: &'t str, kind: ColumnType) -> Result<Value<'t>, Misfit> {
+    pub fn read<'t>(
+        &self,
+        text: &'t str,
+        kind: ColumnType,
+        value: &mut Value<'t>,
+    ) -> Result<(), Misfit> {
+        use Misfit::WrongType;
+        let text = if kind == ColumnType::Text || self.is_null(text) { text } else { text.trim() };
+        let number = || number::plain(text, self.decimal_mark);
         match kind {
-            _ if self.is_null(text) => Ok(Value::Null),
-            ColumnType::Text => Ok(text.into()),
-            _ => self.typed(text.trim(), kind),
+            _ if self.is_null(text) => *value = Value::Null,
+            ColumnType::Text => *value = text.into(),
+            _ if text.is_empty() => *value = Value::Null,
+            ColumnType::Bytes => *value = hexadecimal(text).ok_or(WrongType)?.into(),
+            ColumnType::Bool => *value = boolean(text).ok_or(WrongType)?.into(),
+            ColumnType::Integer => *value = text.parse().or_else(|_| self.integer(text))?.into(),
+            ColumnType::Decimal => *value = Decimal::parse(&number()?).ok_or(WrongType)?.into(),
+            ColumnType::Float => *value = float(&number()?).ok_or(WrongType)?.into(),
+            ColumnType::Date => *value = self.date(text)?.into(),
+            ColumnType::Timestamp => *value = self.timestamp(text)?.into(),
         }
+        Ok(())
     }
 
+    #[inline]
     fn is_null(&self, text: &str) -> bool {
         self.nulls.iter().any(|null| null == text)
     }
 
-    fn typed(&self, text: &str, kind: ColumnType) -> Result<Value<'static>, Misfit> {
-        let number = || number::plain(text, self.decimal_mark);
-        let value = match kind {
-            _ if text.is_empty() || self.is_null(text) => Some(Value::Null),
-            ColumnType::Text => Some(text.to_owned().into()),
-            ColumnType::Bytes => hexadecimal(text).map(Value::from),
-            ColumnType::Bool => boolean(text).map(Value::from),
-            ColumnType::Integer => self.integer(text)?,
-            ColumnType::Decimal => Decimal::parse(&number()?).map(Value::from),
-            ColumnType::Float => float(&number()?).map(Value::from),
-            ColumnType::Date => Some(self.date(text)?.into()),
-            ColumnType::Timestamp => Some(self.timestamp(text)?.into()),
-        };
-        value.ok_or(Misfit::WrongType)
-    }
-
-    fn integer(&self, text: &str) -> Result<Option<Value<'static>>, Misfit> {
-        if let Ok(whole) = text.parse::<i64>() {
-            return Ok(Some(whole.into()));
-        }
+    /// A whole number that is written as more than its digits.
+    fn integer(&self, text: &str) -> Result<i64, Misfit> {
         if self.decimal_mark.is_none() && number::reads_both_ways(text, '.') {
             return Err(Misfit::AmbiguousNumber);
         }
         let decimal = Decimal::parse(&number::plain(text, self.decimal_mark)?);
-        Ok(decimal.and_then(|decimal| Value::from(decimal).convert(ColumnType::Integer)))
+        let whole = decimal.and_then(|decimal| decimal.rescale(0)?.mantissa().try_into().ok());
+        whole.ok_or(Misfit::WrongType)
     }
 
     fn date(&self, text: &str) -> Result<Date, Misfit> {
         let Written { date, time, .. } = time::read(text, self.date_format.as_deref())?;
-        if time != jiff::civil::Time::midnight() {
+        if time != Time::midnight() {
             return Err(Misfit::Other(
                 "has a time of day; make the column a timestamp with --type".into(),
             ));
         }
-        Date::new(date.year().into(), date.month() as u8, date.day() as u8).ok_or(Misfit::WrongType)
+        Ok(Date::from_days((date.duration_since(EPOCH.date()).as_hours() / 24) as i32))
     }
 
     fn timestamp(&self, text: &str) -> Result<Timestamp, Misfit> {
@@ -112,11 +115,8 @@ impl<'a> Spelling<'a> {
             }
             _ => offset.unwrap_or(Offset::UTC),
         };
-        let since_epoch =
-            local.duration_since(Offset::UTC.to_datetime(jiff::Timestamp::UNIX_EPOCH));
-        Ok(Timestamp::from_micros(
-            (since_epoch - offset.duration_since(Offset::UTC)).as_micros() as i64
-        ))
+        let since_epoch = local.duration_since(EPOCH) - offset.duration_since(Offset::UTC);
+        Ok(Timestamp::from_micros(since_epoch.as_micros() as i64))
     }
 
     /// What is wrong with `text`, and what to do.
@@ -134,7 +134,8 @@ impl<'a> Spelling<'a> {
             (Misfit::WrongType, ColumnType::Date | ColumnType::Timestamp)
                 if text.parse::<f32>().is_ok_and(|days| SPREADSHEET_DAYS.contains(&days)) =>
             {
-                "looks like a spreadsheet's day number; format the cells as dates and save again".into()
+                "looks like a spreadsheet's day number; format the cells as dates and save again"
+                    .into()
             }
             (Misfit::AmbiguousNumber, _) => {
                 "is ambiguous; give --decimal-point for 1,234.5 or --decimal-comma for 1.234,5"

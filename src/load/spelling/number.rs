@@ -9,6 +9,7 @@ const GROUPING_SPACES: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'',
 
 /// `text` with a leading minus sign, a decimal point and no grouping. What is no number at all
 /// passes through, for the caller's parser to refuse.
+#[inline]
 pub fn plain(text: &str, mark: Option<DecimalMark>) -> Result<Cow<'_, str>, Misfit> {
     let is_plain = |byte: u8| byte.is_ascii_digit() || byte == b'.';
     if mark != Some(DecimalMark::Comma)
@@ -16,6 +17,10 @@ pub fn plain(text: &str, mark: Option<DecimalMark>) -> Result<Cow<'_, str>, Misf
     {
         return Ok(text.into());
     }
+    respell(text, mark).map(Cow::Owned)
+}
+
+fn respell(text: &str, mark: Option<DecimalMark>) -> Result<String, Misfit> {
     let (sign, unsigned) = split_sign(text);
     let (point, grouping) = if mark == Some(DecimalMark::Comma) { (',', '.') } else { ('.', ',') };
     let (whole, fraction) = match unsigned.split_once(point) {
@@ -32,7 +37,7 @@ pub fn plain(text: &str, mark: Option<DecimalMark>) -> Result<Cow<'_, str>, Misf
         return Err(Misfit::AmbiguousNumber);
     }
     let fraction = fraction.into_iter().flat_map(|digits| [".", digits]);
-    Ok(std::iter::once(sign).chain(groups()).chain(fraction).collect::<String>().into())
+    Ok(std::iter::once(sign).chain(groups()).chain(fraction).collect())
 }
 
 /// Whether `mark` in `text` could start a fraction as well as group thousands, as in `1,234`.
@@ -68,7 +73,8 @@ impl PointDoubt {
     pub fn see(&mut self, line: u64, text: &str) {
         let number = text.trim();
         if reads_both_ways(number, '.') {
-            self.warning.get_or_insert_with(|| Warning::PointMayGroup { line, number: number.into() });
+            self.warning
+                .get_or_insert_with(|| Warning::PointMayGroup { line, number: number.into() });
         } else if number.contains('.') {
             *self = Self { is_open: false, warning: None };
         }

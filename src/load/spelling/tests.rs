@@ -5,8 +5,9 @@ use super::*;
 
 fn read(options: &Options, kind: ColumnType, text: &str) -> Result<String, String> {
     let spelling = Spelling::new(options);
-    let value = spelling.value(text, kind).map(|value| value.to_string());
-    value.map_err(|misfit| spelling.explain(text, kind, misfit))
+    let mut value = Value::Null;
+    let read = spelling.read(text, kind, &mut value).map(|()| value.to_string());
+    read.map_err(|misfit| spelling.explain(text, kind, misfit))
 }
 
 #[track_caller]
@@ -68,6 +69,7 @@ fn dates_with_one_reading_are_read() {
         "1/31/2024 12:00:00 AM",
     ];
     reads(&plain, ColumnType::Date, &spellings, "2024-01-31");
+    reads(&plain, ColumnType::Date, &["0001-01-01", "1/1/0001"], "0001-01-01");
     reads(&plain, ColumnType::Date, &["02/02/2024", "2 Feb 2024"], "2024-02-02");
     refuses(&plain, ColumnType::Date, &["01/02/2024", "1.2.2024 00:00"], "is ambiguous");
     refuses(&plain, ColumnType::Date, &["31/01/24", "2024-02-30"], "--date-format");
