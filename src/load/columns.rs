@@ -48,16 +48,13 @@ impl LoadKey {
         let definition = table.definition();
         let own: Vec<String> = key_columns(&definition.keys[0]).map(renamed).collect();
         let columns = if given.is_empty() { own.clone() } else { given };
-        let same_columns = own
-            .iter()
-            .map(|name| names::fold(name))
-            .eq(columns.iter().map(|name| names::fold(name)));
+        let folded = |key: &[String]| key.iter().map(|name| names::fold(name)).collect::<Vec<_>>();
         let is_retyped = |name: &str| {
             let kind = column(table.columns(), name, "--key").ok().map(|column| column.kind);
             given_type(options, options.renamed(name)).is_some_and(|given| Some(given) != kind)
         };
         let change = match key_columns(&definition.keys[0]).find(|name| is_retyped(name)) {
-            _ if !same_columns => {
+            _ if folded(&own) != folded(&columns) => {
                 format!("the table's key is {}, not {}", listed(own), listed(&columns))
             }
             Some(name) => format!("--type would change the key column {}", quoted(name)),
@@ -106,15 +103,9 @@ pub(super) fn create(
         Some(columns.find(|column| names::same(options.renamed(&column.name), name))?.kind)
     };
     // Without even a header, the flags are all that is known of the columns.
-    let typed = options.types.iter().map(|(name, _)| name);
-    let named: Names = key
-        .columns
-        .iter()
-        .chain(typed)
-        .chain(options.indexes.iter().flatten())
-        .chain(options.ignore.iter().flatten())
-        .collect();
+    let named: Names = key.columns.iter().chain(options.named_columns()).collect();
     let header = if header.list().is_empty() { &named } else { header };
+    options.renames.iter().try_for_each(|(_, new)| new_name(header, new).map(drop))?;
     let columns = header.list().iter().map(|name| {
         let kind = given_type(options, name).or_else(|| inherited(name));
         Column::new(name, kind.unwrap_or(ColumnType::Text))
@@ -158,9 +149,9 @@ pub(super) fn evolve(
             quoted(&format!("{old}={new}"))
         )));
     }
-    report
-        .warnings
-        .extend(missing.into_iter().map(|name| Warning::MissingColumn { column: name.clone() }));
+    for name in missing {
+        report.warnings.push(Warning::MissingColumn { column: name.clone() });
+    }
     for name in added {
         table.add_column(name, given_type(options, name).unwrap_or(ColumnType::Text))?;
         report.added_columns.push(name.clone());
@@ -175,13 +166,18 @@ fn rename(table: &mut TableMut, header: &Names, old: &str, new: &str) -> Result<
         Ok(column) => column.name.clone(),
         Err(error) => return column(columns, new, "--rename").map(drop).map_err(|_| error),
     };
-    let Some(place) = header.place(new) else {
-        let new = quoted(new);
-        return Err(Error::invalid(format!(
-            "--rename gives {new}, which the extract does not have"
-        )));
-    };
-    table.rename_column(&old, &header.list()[place])
+    table.rename_column(&old, new_name(header, new)?)
+}
+
+/// The extract's own spelling of the name that a rename gives.
+fn new_name<'a>(header: &'a Names, new: &str) -> Result<&'a str> {
+    header.place(new).map(|place| header.list()[place].as_str()).ok_or_else(|| {
+        Error::invalid(format!(
+            "--rename gives {}, which the extract does not have; OLD=NEW goes from the table's \
+             name to the extract's",
+            quoted(new)
+        ))
+    })
 }
 
 /// Those of the columns at `places` that hold a value in some record. A column that an earlier

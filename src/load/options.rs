@@ -74,6 +74,12 @@ impl Options {
         let rename = self.renames.iter().find(|(old, _)| names::same(old, name));
         rename.map_or(name, |(_, new)| new)
     }
+
+    /// The columns that are typed, indexed or ignored.
+    pub(super) fn named_columns(&self) -> impl Iterator<Item = &String> {
+        let typed = self.types.iter().map(|(name, _)| name);
+        typed.chain(self.indexes.iter().chain(&self.ignore).flatten())
+    }
 }
 
 /// What an extract stands for.

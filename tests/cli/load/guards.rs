@@ -104,6 +104,7 @@ fn a_refused_or_dry_first_load_leaves_no_file() {
         ("id,v\n1,a\n1,b\n", "--key id", 3),
         ("id,v\n1,a\n", "", 3),
         ("id,v\n1,a\n", "--key nope", 3),
+        ("id,v\n1,a\n", "--key id --rename v=w", 3),
         ("id,v\n1,a\n", "--key id --at 2999-01-01", 3),
         ("id,v\n1,a\n", "--key id --dry-run", 0),
     ] {
