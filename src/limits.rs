@@ -1,5 +1,5 @@
 //! Every bound that a caller can meet. Past one, the call fails with
-//! [`Error::Limit`](crate::Error::Limit) and changes nothing.
+//! [`Error::Limit`] and changes nothing.
 
 use crate::{Error, Result};
 
