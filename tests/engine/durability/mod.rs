@@ -1,1 +1,10 @@
-//! Tests: durability.
+//! Real files and real processes: damage, kills, sharing and space.
+//!
+//! Power cuts and failing calls need a simulated disk, and are tested in `src/simulation`.
+
+mod child;
+mod damage;
+mod kills;
+mod rounds;
+mod sharing;
+mod space;

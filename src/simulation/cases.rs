@@ -1,0 +1,171 @@
+//! Particular accidents that random workloads would seldom arrange.
+
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+
+use super::drive::{Image, Luck};
+use super::ledger::{KEY_BYTES, TABLE, post, record};
+use super::machine::{FILE_NAME, Machine};
+use super::process::{Fault, Process, unless_killed};
+use super::state::State;
+use crate::{Database, Error, NewSnapshot, Point};
+
+fn state(database: &Database) -> State {
+    State::of(database).unwrap()
+}
+
+fn recovered(image: Image) -> State {
+    state(&Machine::boot(image, 0).open().unwrap())
+}
+
+/// A machine with an open ledger of `accounts`.
+fn ledger(image: Image, accounts: u32) -> (Machine, Database) {
+    let machine = Machine::boot(image, 0);
+    let database = machine.open().unwrap();
+    post(&database, 0..accounts, 0, true).unwrap();
+    (machine, database)
+}
+
+fn contents(image: &mut Image) -> &mut Vec<u8> {
+    image.get_mut(OsStr::new(FILE_NAME)).unwrap()
+}
+
+#[test]
+fn a_backup_appears_whole_or_not_at_all() {
+    let (machine, database) = ledger(Image::new(), 60);
+    let (start, expected) = (machine.after_cut(Luck::All), state(&database));
+    let backup_in = |mut image: Image| {
+        assert_eq!(recovered(image.clone()), expected);
+        *contents(&mut image) = image.remove(OsStr::new("backup.ism"))?;
+        Some(recovered(image))
+    };
+    for fault in [Fault::Once(ErrorKind::Other), Fault::Death] {
+        for call in 0.. {
+            let machine = Machine::boot(start.clone(), call as u64);
+            let _first = machine.open().unwrap();
+            let process = Process::start(&machine, Some((fault, call)));
+            let database = process.options().open(machine.path()).unwrap();
+            let destination = machine.path().with_file_name("backup.ism");
+            let outcome = unless_killed(|| database.backup(destination));
+            if !process.is_struck() {
+                outcome.unwrap().unwrap();
+                assert_eq!(backup_in(machine.after_cut(Luck::Nothing)), Some(expected));
+                break;
+            }
+            for luck in [Luck::All, Luck::Sectors(8)] {
+                assert!(backup_in(machine.after_cut(luck)).is_none_or(|found| found == expected));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_full_disk_leaves_reading_and_freeing() {
+    let (machine, _database) = ledger(Image::new(), 8);
+    let mut start = machine.after_cut(Luck::All);
+    let day = |database: &Database, balance| {
+        let mut transaction = database.write()?;
+        for account in 0..4 {
+            transaction.table(TABLE)?.put(&record(account, balance))?;
+        }
+        transaction.apply_snapshot(&NewSnapshot::new())?;
+        transaction.commit()
+    };
+    for room_pages in (40..200).step_by(9) {
+        let machine = Machine::boot(start.clone(), 0);
+        let capacity_bytes = contents(&mut start).len() as u64 + room_pages * 4096;
+        machine.hardware.lock().capacity_bytes = capacity_bytes;
+        let database = machine.open().unwrap();
+        let failure = |days| Some((days, day(&database, days + 1).err()?));
+        let (days, error) = (0..).find_map(failure).unwrap();
+        assert!(error.is_disk_full(), "{error}");
+        assert_eq!(database.read().unwrap().snapshot_count(), days);
+        let before = state(&database);
+
+        let crashed = Machine::boot(machine.after_any_cut(), 0);
+        crashed.hardware.lock().capacity_bytes = capacity_bytes;
+        assert_eq!(state(&crashed.open().unwrap()), before, "{room_pages} pages");
+
+        database.free(Point::Back(1)).unwrap();
+        assert_eq!(database.read().unwrap().snapshot_count(), 0);
+        assert_eq!(recovered(machine.after_any_cut()), state(&database));
+        machine.hardware.lock().capacity_bytes = u64::MAX;
+        day(&database, days + 1).unwrap();
+        assert_eq!(recovered(machine.after_any_cut()), state(&database));
+    }
+}
+
+#[test]
+fn a_disk_with_no_room_for_the_lock_file_can_still_be_read() {
+    let (machine, database) = ledger(Image::new(), 8);
+    let full = Machine::boot(machine.after_cut(Luck::All), 0);
+    full.hardware.lock().capacity_bytes = 0;
+    let error = full.open().unwrap_err();
+    assert!(matches!(error, Error::Io { action: "create the lock file", .. }), "{error}");
+    let immutable = Database::options().immutable(true).open(full.path()).unwrap();
+    assert_eq!(immutable.read().unwrap().table(TABLE).unwrap().count().unwrap(), 8);
+    drop(immutable);
+    full.hardware.lock().capacity_bytes = u64::MAX;
+    assert_eq!(state(&full.open().unwrap()), state(&database));
+}
+
+#[test]
+fn an_empty_durable_commit_secures_those_before_it() {
+    let (machine, database) = ledger(Image::new(), 8);
+    let before = state(&database);
+    post(&database, [1], 1, false).unwrap();
+    assert_eq!(recovered(machine.after_cut(Luck::Nothing)), before);
+    database.write().unwrap().commit().unwrap();
+    assert_eq!(recovered(machine.after_cut(Luck::Nothing)), state(&database));
+}
+
+/// The second of two commits outlives the first. Once another commit of the same size has taken
+/// the first's place, the second's frame has the right address and the right number.
+#[test]
+fn neither_a_stale_frame_nor_a_record_that_holds_one_is_replayed() {
+    let (machine, database) = ledger(Image::new(), 2);
+    let (start, before) = (machine.after_cut(Luck::All), state(&database));
+    post(&database, [0], 1, false).unwrap();
+    post(&database, [1], 2, false).unwrap();
+    let (mut stale, first) = (machine.after_cut(Luck::All), record(0, 1));
+    let at = contents(&mut stale).windows(first.len()).position(|bytes| bytes == first).unwrap();
+
+    let (machine, disguise) = (Machine::boot(start, 0), &contents(&mut stale)[at..][..5_000]);
+    let database = machine.open().unwrap();
+    let mut transaction = database.write().unwrap();
+    transaction.table(TABLE).unwrap().put(disguise).unwrap();
+    transaction.commit().unwrap();
+    let mut disguised = machine.after_cut(Luck::All);
+    assert_eq!(&contents(&mut disguised)[at..][..disguise.len()], disguise);
+
+    for mut image in [stale, disguised] {
+        contents(&mut image)[at..][..512].fill(0);
+        let machine = Machine::boot(image, 0);
+        let database = machine.open().unwrap();
+        assert_eq!(state(&database), before);
+        post(&database, [0], 3, false).unwrap();
+        assert_eq!(recovered(machine.after_cut(Luck::All)), state(&database));
+    }
+}
+
+#[test]
+fn a_small_commit_writes_little_however_scattered_the_free_space() {
+    const ACCOUNTS: u32 = 16_000;
+    let (machine, database) = ledger(Image::new(), ACCOUNTS);
+    database.apply_snapshot().unwrap();
+    // Runs of accounts that are two leaves long, so that every other few pages come free.
+    let mut transaction = database.write().unwrap();
+    for account in (0..ACCOUNTS).filter(|account| account / 16 % 2 == 0) {
+        let key = &record(account, 0)[..KEY_BYTES];
+        assert!(transaction.table(TABLE).unwrap().delete(key).unwrap());
+    }
+    transaction.commit().unwrap();
+    assert!(database.stats().unwrap().free_bytes > 2_000 * 4096);
+    for balance in 1..=100 {
+        machine.hardware.lock().written_bytes = 0;
+        post(&database, [ACCOUNTS - 1], balance, false).unwrap();
+        let written_pages = machine.hardware.lock().written_bytes / 4096;
+        assert!(written_pages <= 64, "commit {balance} wrote {written_pages} pages");
+    }
+    state(&database);
+}
