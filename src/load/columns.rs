@@ -152,10 +152,9 @@ pub(super) fn evolve(
     for name in missing {
         report.warnings.push(Warning::MissingColumn { column: name.clone() });
     }
-    for name in added {
-        table.add_column(name, given_type(options, name).unwrap_or(ColumnType::Text))?;
-        report.added_columns.push(name.clone());
-    }
+    let kind = |name: &str| given_type(options, name).unwrap_or(ColumnType::Text);
+    table.add_columns(added.iter().map(|name| Column::new(*name, kind(name))))?;
+    report.added_columns = added.into_iter().cloned().collect();
     add_given(table, options)
 }
 

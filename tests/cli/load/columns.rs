@@ -58,6 +58,15 @@ fn a_new_column_changes_the_rows_that_have_a_value_in_it() {
 }
 
 #[test]
+fn a_table_can_grow_to_the_most_columns_in_one_load() {
+    let staging = Staging::with("id\n1\n", "");
+    let header: String = (1..ctisam::limits::COLUMNS).map(|number| format!(",c{number}")).collect();
+    let extract = format!("id{header}\n1{header}\n");
+    assert_eq!(staging.counts(&extract, ""), [0, 1, 0]);
+    assert!(staging.rows() == extract);
+}
+
+#[test]
 fn a_missing_column_becomes_null_and_can_come_back() {
     let staging = Staging::with("id,v,w\n1,a,x\n2,b,\n", "");
     staging.load("id,v\n1,a\n2,b\n", "").ok().says("column \"w\" is missing");
