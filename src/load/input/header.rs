@@ -68,10 +68,14 @@ fn advice(text: &[u8], widest: &[String]) -> String {
     let garbled = |cell: &String| cell.contains(['\0', '\u{fffd}']);
     if text.starts_with(b"PK\x03\x04") {
         "this is a zip archive or a spreadsheet: unpack it, or save it as CSV".into()
+    } else if text.starts_with(b"PAR1") {
+        "this is a Parquet file, which cannot be loaded: convert it to CSV or JSONL".into()
     } else if text.starts_with(b"{") {
         "if this is JSON, one object a line, give --input-format jsonl".into()
     } else if widest.iter().any(garbled) {
-        "this is not UTF-8 text: name its encoding with --encoding".into()
+        "this is not UTF-8 text: if it is other text, name its --encoding; if it is a spreadsheet \
+         or a database, export it as CSV or JSONL"
+            .into()
     } else if let [only] = widest {
         format!("it begins {}: check --key, or name the separator with --delimiter", quoted(only))
     } else {

@@ -95,6 +95,16 @@ fn a_bad_header_is_refused() {
 }
 
 #[test]
+fn files_that_are_not_text_are_refused_as_such() {
+    let staging = sample();
+    for (name, cause) in [("out.parquet", "Parquet"), ("out.xlsx", "spreadsheet")] {
+        staging.0.ctisam(&format!("select f.ism t --output {name}")).ok();
+        staging.refuses(staging.0.read(name), "").says(cause).says("CSV");
+    }
+    staging.refuses(staging.0.read("f.ism"), "").says("database");
+}
+
+#[test]
 fn gzip_and_standard_input_are_read() {
     let staging = sample();
     for line in [
