@@ -1,7 +1,10 @@
 //! Particular accidents that random workloads would seldom arrange.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::io::ErrorKind;
+
+use fastrand::Rng;
 
 use super::drive::{Image, Luck};
 use super::ledger::{KEY_BYTES, TABLE, post, record};
@@ -107,6 +110,50 @@ fn a_disk_with_no_room_for_the_lock_file_can_still_be_read() {
     drop(immutable);
     full.hardware.lock().capacity_bytes = u64::MAX;
     assert_eq!(state(&full.open().unwrap()), state(&database));
+}
+
+/// One header is bad on the disk. After a failed write, the cache shows it as good all the same.
+#[test]
+fn recovery_never_tears_the_only_good_header() {
+    let (machine, database) = ledger(Image::new(), 2);
+    for has_frames in [false, true] {
+        if has_frames {
+            post(&database, [0], 1, true).unwrap();
+        }
+        for (header, is_cached) in [(0, false), (0, true), (1, false), (1, true)] {
+            let mut intact = machine.after_cut(Luck::All);
+            let mut image = intact.clone();
+            contents(&mut image)[header * 4096..][..4096].fill(0);
+            let damaged = Machine::boot(image, 0);
+            if is_cached {
+                fs::write(damaged.path(), contents(&mut intact)).unwrap();
+            }
+            damaged.hardware.lock().luck = Some(Luck::Torn);
+            damaged.imagine_cuts(1);
+            damaged.open().unwrap();
+            for cut in damaged.take_cuts() {
+                assert_eq!(recovered(cut), state(&database));
+            }
+        }
+    }
+}
+
+/// A record that does not fit closes the tail early. Replay claims that segment at its full size,
+/// so what was left of it must not become another segment before the next checkpoint.
+#[test]
+fn the_unused_end_of_a_segment_is_held_for_replay() {
+    let mut random = Rng::with_seed(0);
+    for _ in 0..24 {
+        let (machine, database) = ledger(Image::new(), 2);
+        for account in 0..8 {
+            let mut record = record(account, 1);
+            record.resize([2_000, 9_000, 14_000, 26_000][random.usize(..4)], 0);
+            let mut transaction = database.write().unwrap();
+            transaction.table(TABLE).unwrap().put(&record).unwrap();
+            transaction.commit().unwrap();
+            assert_eq!(recovered(machine.after_any_cut()), state(&database));
+        }
+    }
 }
 
 #[test]

@@ -22,6 +22,8 @@ pub enum Luck {
     Nothing,
     /// The worst reordering: the newest write overtakes all the others.
     Newest,
+    /// The newest write stops after its first sector.
+    Torn,
     /// Each write lands whole or not at all.
     Writes,
     /// Each sector is lost at these odds against.
@@ -31,7 +33,7 @@ pub enum Luck {
 impl Luck {
     pub fn draw(random: &mut Rng) -> Self {
         use Luck::*;
-        let all = [All, Nothing, Newest, Writes, Writes, Sectors(2), Sectors(2), Sectors(24)];
+        let all = [All, Nothing, Newest, Torn, Writes, Writes, Sectors(2), Sectors(24)];
         all[random.usize(..all.len())]
     }
 
@@ -40,7 +42,7 @@ impl Luck {
         match self {
             Self::All | Self::Sectors(_) => true,
             Self::Nothing => false,
-            Self::Newest => is_newest,
+            Self::Newest | Self::Torn => is_newest,
             Self::Writes => random.bool(),
         }
     }
@@ -75,9 +77,13 @@ impl Sectors {
 
     fn land(&self, disk: &mut Vec<u8>, luck: Luck, random: &mut Rng) {
         lengthen(disk, self.end());
-        let step = if matches!(luck, Luck::Sectors(_)) { SECTOR_BYTES } else { usize::MAX };
+        let (step, most) = match luck {
+            Luck::Torn => (SECTOR_BYTES, 1),
+            Luck::Sectors(_) => (SECTOR_BYTES, usize::MAX),
+            _ => (usize::MAX, 1),
+        };
         for (old, new) in
-            disk[self.offset..self.end()].chunks_mut(step).zip(self.bytes.chunks(step))
+            disk[self.offset..self.end()].chunks_mut(step).zip(self.bytes.chunks(step)).take(most)
         {
             if luck.spares_sector(random) {
                 old.copy_from_slice(new);

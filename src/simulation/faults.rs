@@ -79,6 +79,9 @@ impl Checker {
         let has_company = fault != Fault::DeathAlone;
         match unless_killed(|| progress.play(session, &machine, &process, has_company)) {
             Some(Err(Failure::Engine { error: Error::Io { .. }, .. })) if process.is_struck() => {}
+            // On a full disk, free tries again, and so meets the poison from its own first attempt.
+            Some(Err(Failure::Engine { error: Error::Poisoned, .. }))
+                if process.is_struck() && fault.error() == Some(ErrorKind::StorageFull) => {}
             outcome => outcome.unwrap_or(Ok(()))?,
         }
         // A time of another length can shift a frame, so a session may have fewer calls this time.
@@ -103,11 +106,7 @@ impl Checker {
 /// Checks that a bystander still reads, and may write if and only if the disk can be trusted.
 fn if_usable(bystander: Database, fault: Fault, kept: &[State]) -> Checked<Option<Database>> {
     State::of(&bystander)?.among(kept).map_err(Failure::at("a bystander"))?;
-    let failure = match fault {
-        Fault::Once(kind) | Fault::ForGood(kind) => Some(kind),
-        Fault::Death | Fault::DeathAlone => None,
-    };
-    match (bystander.write().map(drop), failure) {
+    match (bystander.write().map(drop), fault.error()) {
         (Err(Error::Poisoned), Some(_)) => Ok(None),
         (Err(error), _) => Err(error.into()),
         (Ok(()), None | Some(ErrorKind::StorageFull)) => Ok(Some(bystander)),

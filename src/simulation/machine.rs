@@ -19,6 +19,8 @@ pub struct Hardware {
     pub drive: Drive,
     pub random: Rng,
     pub ignored: Option<Barrier>,
+    /// What befalls every imagined cut, instead of chance.
+    pub luck: Option<Luck>,
     /// No file may grow past this.
     pub capacity_bytes: u64,
     pub written_bytes: usize,
@@ -30,7 +32,7 @@ pub struct Hardware {
 impl Hardware {
     pub fn imagine_cut(&mut self) {
         if self.cut_odds.is_some_and(|odds| self.random.u32(..odds) == 0) {
-            let luck = Luck::draw(&mut self.random);
+            let luck = self.luck.unwrap_or_else(|| Luck::draw(&mut self.random));
             self.cuts.push(self.drive.after_cut(luck, &mut self.random));
         }
     }
@@ -54,6 +56,7 @@ impl Machine {
             drive,
             random: Rng::with_seed(seed),
             ignored: None,
+            luck: None,
             capacity_bytes: u64::MAX,
             written_bytes: 0,
             cut_odds: None,

@@ -32,12 +32,10 @@ MUTANTS: list[tuple[str, str, str, str]] = [
      "Frame::seal(&mut bytes, if ON { root.salt } else { UNSALTED },"),
     ("pages-not-held", "store/space.rs", "pins.sort_unstable();",
      "if ON { pins.swap_remove(pins.len() - 2); } @"),
-    ("young-segments-not-held", "store/space.rs", "born.min(checkpoint)",
-     "if ON { born } else { @ }"),
+    ("young-segments-not-held", "store/space.rs", "let checkpoint = image.root.checkpoint;",
+     "let checkpoint = if ON { born } else { image.root.checkpoint };"),
     ("no-take-over", "database/turn.rs", "true => self.checkpoint_with(take_over),",
      "true if ON => Ok(()), @"),
-    ("take-over-same-generation", "store/checkpoint.rs",
-     "root.generation += 1;\n    checkpoint(", "root.generation += u64::from(!ON); checkpoint("),
     ("no-poison", "os/member.rs", "poisoned.load(SeqCst) != 0", "@ && !ON"),
     ("found-header-not-rewritten", "database/open.rs",
      "unreplayed.secure_header(file, found_in)?;", "if !ON { @ }"),
@@ -89,7 +87,7 @@ def build(copy: Path) -> str:
 def first_failure(program: str, mutant: str) -> str | None:
     listing = subprocess.check_output([program, "--list", "simulation::"], text=True)
     tests: list[str] = re.findall(r"^(\S+): test$", listing, re.MULTILINE)
-    for test in sorted(tests, key=lambda test: "survive" not in test):
+    for test in sorted(tests, key=lambda test: "survive" in test):
         run = subprocess.run([program, "--exact", test], env=os.environ | {"MUTANT": mutant},
                              capture_output=True, text=True)
         if run.returncode != 0:

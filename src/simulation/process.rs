@@ -24,6 +24,15 @@ pub enum Fault {
     DeathAlone,
 }
 
+impl Fault {
+    pub fn error(self) -> Option<ErrorKind> {
+        match self {
+            Self::Once(kind) | Self::ForGood(kind) => Some(kind),
+            Self::Death | Self::DeathAlone => None,
+        }
+    }
+}
+
 /// A call that makes something durable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Barrier {
