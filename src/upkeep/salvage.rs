@@ -53,6 +53,9 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
     if !has_header && catalog.schemas.is_empty() {
         return read_header(source, false).map(|_| report);
     }
+    if catalog.schemas.is_empty() && !report.lost.is_empty() {
+        report.lost = vec!["the list of tables is lost, so no record could be saved".into()];
+    }
     let source = View::new(image, catalog.into());
 
     let mut root = new_root();
