@@ -4,10 +4,10 @@
 
 use super::condition::Join;
 use super::filter::Filter;
-use super::operand::Comparison;
 use super::piece::{Piece, encode, is_string};
 use super::predicate::{Check, Location};
 use super::ranges::{Cut, Range, Ranges};
+use super::spellings;
 use crate::format::KeyBytes;
 use crate::schema::{KeySpec, Part, PartSource};
 use crate::{ColumnType, SegmentType, Shape, Table, Value};
@@ -51,8 +51,17 @@ impl Bounds {
                 // Such a segment often spans several fields, and each can be fixed in turn.
                 let end = offset + length;
                 while offset < end {
-                    let length = longest_string_at(offset, filter)?.min(end - offset);
-                    let piece = Piece::Text { offset, length, no_case: kind == NoCase };
+                    let (room, no_case) = (end - offset, kind == NoCase);
+                    let (piece, length) = match longest_string_at(offset, filter) {
+                        Some(longest) => {
+                            let length = longest.min(room);
+                            (Piece::Text { offset, length, no_case }, length)
+                        }
+                        None => {
+                            let field = spellings::field_at(offset, room, filter)?;
+                            (Piece::Digits { field, no_case }, field.length)
+                        }
+                    };
                     self.fix(piece, part.descending, filter)?;
                     offset += length;
                 }
@@ -153,14 +162,10 @@ fn shortest_match(filter: &Filter) -> usize {
         Filter::Test(_) | Filter::ChangeType { .. } => return 0,
     };
     let Location::Field(field) = predicate.subject.location else { return 0 };
-    let values = match &predicate.check {
-        Check::Compare(..) | Check::In(_) if !is_string(field) => {
-            return field.offset + field.length;
-        }
-        Check::Compare(Comparison::Equal, value) => std::slice::from_ref(value),
-        Check::In(values) => values,
-        _ => return 0,
-    };
+    if !is_string(field) && matches!(predicate.check, Check::Compare(..) | Check::In(_)) {
+        return field.offset + field.length;
+    }
+    let Some(values) = predicate.check.equal_values() else { return 0 };
     // A record may end within a text field, but only where the rest would be padding. Letters
     // beyond ASCII count as one byte each, since their other case may be shorter.
     let shortest = |value: &Value<'_>| {

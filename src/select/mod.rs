@@ -21,6 +21,7 @@ mod query;
 mod ranges;
 mod rows;
 mod sort;
+mod spellings;
 
 pub use condition::Where;
 pub use operand::{Operand, byte_range, field};

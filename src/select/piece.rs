@@ -8,6 +8,7 @@ use super::filter::Filter;
 use super::operand::Comparison;
 use super::predicate::{Check, Location, Predicate};
 use super::ranges::{Cut, Range, Ranges};
+use super::spellings::spellings;
 use crate::format::KeyBytes;
 use crate::schema::{Part, PartSource};
 use crate::{Field, FieldType, SegmentType, Value, limits};
@@ -18,6 +19,8 @@ pub(super) enum Piece {
     Column { index: usize, part: Part },
     Number(Part),
     Text { offset: usize, length: usize, no_case: bool },
+    // A zoned or date field under a segment that takes it for text.
+    Digits { field: Field, no_case: bool },
 }
 
 /// Where a value lies in a piece.
@@ -68,6 +71,12 @@ impl Piece {
         if !self.suits(predicate) {
             return None;
         }
+        if let Self::Digits { field, no_case } = self {
+            let values = predicate.check.equal_values()?.iter();
+            let all = values.flat_map(|value| spellings(field, value));
+            let cased = |bytes: Vec<u8>| if no_case { bytes.to_ascii_uppercase() } else { bytes };
+            return Some(all.map(cased).map(Range::point).collect());
+        }
         let values = match &predicate.check {
             Check::Compare(Comparison::NotEqual, _) => return None,
             Check::Compare(Comparison::Equal, value) => std::slice::from_ref(value),
@@ -99,6 +108,7 @@ impl Piece {
         match (self, subject.location) {
             (Self::Column { index, .. }, Location::Column(own)) => index == own && !subject.no_case,
             (Self::Number(part), Location::Field(field)) => is_encoded_as(field, part),
+            (Self::Digits { field, .. }, Location::Field(own)) => field == own,
             (Self::Text { offset, no_case, .. }, Location::Field(field)) => {
                 // A nocase key keeps equal texts together, but not in their own order.
                 let is_ordering = matches!(check, Check::Compare(by, _) if by.is_ordering());
@@ -127,7 +137,7 @@ impl Piece {
                     false => Spot::Among { start, fills_piece: field.length >= length },
                 });
             }
-            (_, Location::Column(_)) => return None,
+            (Self::Digits { .. }, _) | (_, Location::Column(_)) => return None,
         };
         let encoded = encoded.filter(|()| key.len() <= limits::KEY_BYTES);
         Some(encoded.map_or(Spot::Nowhere, |()| Spot::Exactly(key.to_vec())))
@@ -162,7 +172,7 @@ impl Piece {
                 prefix.truncate(length);
                 self.cased(predicate, prefix)
             }
-            Self::Number(_) => None,
+            Self::Number(_) | Self::Digits { .. } => None,
         }
     }
 

@@ -41,6 +41,17 @@ pub(super) enum Check {
     IsNull,
 }
 
+impl Check {
+    /// The values of an equality or a list.
+    pub(super) fn equal_values(&self) -> Option<&[Value<'static>]> {
+        match self {
+            Self::Compare(Comparison::Equal, value) => Some(std::slice::from_ref(value)),
+            Self::In(values) => Some(values),
+            _ => None,
+        }
+    }
+}
+
 impl Predicate {
     /// Gives `None` for a test that is never true, because it compares with NULL.
     pub(super) fn bind(

@@ -184,6 +184,39 @@ fn fields_narrow_the_segments_that_they_coincide_with() {
 }
 
 #[test]
+fn an_alpha_key_finds_every_spelling_of_a_number() {
+    for kind in [SegmentType::Alpha, SegmentType::NoCase] {
+        let definition = TableDef::fixed(32)
+            .field("id", 0, 1, FieldType::Alpha)
+            .field("n", 1, 3, FieldType::Zoned(0))
+            .field("day", 4, 8, FieldType::Date)
+            .field("wide", 12, 20, FieldType::Zoned(2))
+            .key(KeyDef::new("id", [Segment::bytes(0, 1, kind)]))
+            .key(KeyDef::new("k", [Segment::bytes(1, 11, kind).descending()]).allow_duplicates())
+            .key(KeyDef::new("wide", [Segment::bytes(12, 20, kind)]).allow_duplicates());
+        let fixture = Fixture::new(&definition);
+        let numbers = ["010", " 10", " 1 ", "01p", " 1P", "000", "   ", "0 p", "100"];
+        for (id, number) in ('a'..).zip(numbers) {
+            let day = if id == 'b' { "2 24 131" } else { "20240201" };
+            let record = format!("{id}{number}{day}{:>20}", u8::from(id == 'c'));
+            fixture.change(|table| table.store(record.as_bytes()));
+        }
+        for (text, plan, ids) in [
+            ("n = 10", r#"search key "k" in 4 ranges"#, "a b c"),
+            ("n = -10", r#"search key "k" in 2 ranges"#, "d"),
+            ("n in (0, 100, 1000)", r#"search key "k" in 16 ranges"#, "f g h i"),
+            ("n = 10 and day = '2024-01-31'", r#"search key "k" in 16 ranges"#, "b"),
+            ("n > 10", "scan", "i"),
+            ("n not in (0, 10)", "scan", "d i"),
+            ("wide = 0.01", "scan", "c"),
+        ] {
+            assert!(fixture.plan(when(text)).starts_with(plan), "{}", fixture.plan(when(text)));
+            assert_eq!(fixture.ids(when(text)), ids, "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_search_too_wide_to_sort_still_gives_every_row_in_order() {
     const RECORDS: i64 = 100_200;
     let fixture =

@@ -49,7 +49,7 @@ const FIELDS: [(&str, FieldType, &[&[u8]]); 8] = [
 const RECORD_BYTES: usize = 23;
 
 /// Segments that match a field, span two, cover part of one, or read one as another type.
-const SEGMENTS: [(usize, usize, SegmentType); 18] = {
+const SEGMENTS: [(usize, usize, SegmentType); 21] = {
     use SegmentType::*;
     [
         (0, 3, Alpha),
@@ -61,6 +61,9 @@ const SEGMENTS: [(usize, usize, SegmentType); 18] = {
         (3, 5, NoCase),
         (5, 3, Zoned),
         (5, 3, Alpha),
+        (5, 5, NoCase),
+        (3, 7, Alpha),
+        (8, 2, Alpha),
         (8, 2, Zoned),
         (10, 2, Signed),
         (10, 2, Unsigned),
