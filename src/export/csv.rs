@@ -1,4 +1,4 @@
-//! CSV that tells NULL from empty text, as PostgreSQL's does. The `csv` crate cannot.
+//! CSV and TSV that tell NULL from empty text, as PostgreSQL's do. The `csv` crate cannot.
 
 use std::fmt::Write;
 
@@ -10,18 +10,23 @@ const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 pub(super) struct Csv {
     line: String,
+    separator: char,
 }
 
 impl Csv {
-    pub(super) fn begin(output: &mut Output<'_>, headings: &[Heading]) -> Result<Self> {
+    pub(super) fn begin(
+        output: &mut Output<'_>,
+        headings: &[Heading],
+        separator: char,
+    ) -> Result<Self> {
         let names: Vec<Value<'_>> = headings.iter().map(|heading| (&heading.name).into()).collect();
-        let mut csv = Self { line: String::new() };
+        let mut csv = Self { line: String::new(), separator };
         csv.write(output, &names)?;
         Ok(csv)
     }
 
     fn text(&mut self, text: &str) {
-        if text.is_empty() || text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        if text.is_empty() || text.contains([self.separator, '"', '\n', '\r']) {
             self.line.extend(["\"", &text.replace('"', "\"\""), "\""]);
         } else {
             self.line.push_str(text);
@@ -34,7 +39,7 @@ impl Encoder for Csv {
         self.line.clear();
         for (index, value) in values.iter().enumerate() {
             if index > 0 {
-                self.line.push(',');
+                self.line.push(self.separator);
             }
             match value {
                 Value::Text(text) if output.escape_formulas && text.starts_with(FORMULA_STARTS) => {

@@ -6,6 +6,14 @@ use std::str::FromStr;
 
 use crate::{Error, Result};
 
+/// Extensions that promise compression, which no format has.
+const COMPRESSED: [&str; 9] = ["7z", "br", "bz2", "gz", "lz4", "tgz", "xz", "zip", "zst"];
+/// Extensions of formats that we do not write.
+const FOREIGN: [&str; 23] = [
+    "arrow", "avro", "db", "dbf", "docx", "duckdb", "feather", "htm", "html", "md", "ods", "orc",
+    "pdf", "psv", "sql", "sqlite", "sqlite3", "xls", "xlsb", "xlsm", "xml", "yaml", "yml",
+];
+
 /// How rows are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -14,6 +22,8 @@ pub enum Format {
     Table,
     /// Comma-separated values under a header. NULL is an empty cell, and empty text is `""`.
     Csv,
+    /// The same with tabs between the values.
+    Tsv,
     /// One JSON object a line. Decimals are strings, so that no reader rounds them.
     Jsonl,
     /// Each byte record and a line feed.
@@ -33,6 +43,7 @@ impl Format {
     pub const ALL: &[Self] = &[
         Self::Table,
         Self::Csv,
+        Self::Tsv,
         Self::Jsonl,
         Self::Fixed,
         Self::Binary,
@@ -47,6 +58,7 @@ impl Format {
         match self {
             Self::Table => "table",
             Self::Csv => "csv",
+            Self::Tsv => "tsv",
             Self::Jsonl => "jsonl",
             Self::Fixed => "fixed",
             Self::Binary => "binary",
@@ -57,16 +69,33 @@ impl Format {
         }
     }
 
-    /// The format that a file's extension stands for, if any.
-    pub fn of_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "json" | "ndjson" => Some(Self::Jsonl),
-            other => other.parse().ok(),
+    /// The format for a file: the `chosen` one, or else the one that its extension stands for, if
+    /// any. A name is refused if it promises compression or, with nothing chosen, another format.
+    pub fn for_path(path: &Path, chosen: Option<Self>) -> Result<Option<Self>> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match extension.as_str() {
+            other if COMPRESSED.contains(&other) => Err(Error::invalid(format!(
+                "{path:?} names a compressed file, and output is not compressed; pipe it to a \
+                 compressor such as gzip, or use parquet"
+            ))),
+            _ if chosen.is_some() => Ok(chosen),
+            other if FOREIGN.contains(&other) => Err(Error::invalid(format!(
+                "{path:?} names a format that cannot be written; use one of {}",
+                Self::names()
+            ))),
+            "json" | "ndjson" => Ok(Some(Self::Jsonl)),
+            "tab" => Ok(Some(Self::Tsv)),
+            "parq" | "pq" => "parquet".parse().map(Some),
+            other => Ok(other.parse().ok()),
         }
     }
 
+    fn names() -> String {
+        Self::ALL.iter().map(|format| format.name()).collect::<Vec<_>>().join(", ")
+    }
+
     pub(super) fn is_text(self) -> bool {
-        matches!(self, Self::Table | Self::Csv | Self::Jsonl | Self::Fixed)
+        matches!(self, Self::Table | Self::Csv | Self::Tsv | Self::Jsonl | Self::Fixed)
     }
 }
 
@@ -82,8 +111,7 @@ impl FromStr for Format {
     fn from_str(text: &str) -> Result<Self> {
         let named = Self::ALL.iter().find(|format| format.name().eq_ignore_ascii_case(text));
         named.copied().ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|format| format.name()).collect();
-            Error::invalid(format!("{text:?} is not a format; use one of {}", names.join(", ")))
+            Error::invalid(format!("{text:?} is not a format; use one of {}", Self::names()))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Rows and changes out: tables for people, CSV, JSONL, unloaded records, Parquet and xlsx.
+//! Rows and changes out: tables for people, CSV, TSV, JSONL, unloaded records, Parquet and xlsx.
 //!
 //! Every writer works in bounded memory and rounds nothing. A file appears whole or not at all.
 //! Text stays text in a spreadsheet, and a control character never reaches a terminal raw.

@@ -108,7 +108,9 @@ impl<'a> Output<'a> {
     /// Writes a line of data: exactly, unless a terminal is reading.
     pub(super) fn line(&mut self, line: &[u8]) -> Result<()> {
         if self.terminal {
-            return self.safe_line(&printable_bytes(line));
+            let is_separator = |&byte: &u8| self.format == Format::Tsv && byte == b'\t';
+            let cells: Vec<_> = line.split(is_separator).map(printable_bytes).collect();
+            return self.safe_line(&cells.join("\t"));
         }
         self.bytes(line)?;
         self.bytes(b"\n")

@@ -94,7 +94,8 @@ impl<'a> RowWriter<'a> {
         let headings = distinct(headings.into_iter().map(Into::into));
         let encoder: Box<dyn Encoder> = match output.format {
             Format::Table => Box::new(table::Table::new(&headings)),
-            Format::Csv => Box::new(csv::Csv::begin(&mut output, &headings)?),
+            Format::Csv => Box::new(csv::Csv::begin(&mut output, &headings, ',')?),
+            Format::Tsv => Box::new(csv::Csv::begin(&mut output, &headings, '\t')?),
             Format::Jsonl => Box::new(json::Jsonl::new(&headings)),
             #[cfg(feature = "parquet")]
             Format::Parquet => Box::new(super::parquet::Parquet::new(&headings)),

@@ -26,7 +26,7 @@ pub struct OutputArgs {
     #[arg(long, alias = "colour", value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
 
-    /// In CSV, put an apostrophe before text that a spreadsheet would run as a formula
+    /// In CSV and TSV, put an apostrophe before text that a spreadsheet would run as a formula
     #[arg(long)]
     escape_formulas: bool,
 }
@@ -58,7 +58,8 @@ impl OutputArgs {
 
     /// The same, with another format for when the flags name none.
     pub fn open_or(&self, file: &Path, default: Format) -> Result<Output<'static>> {
-        let format = self.format.or_else(|| Format::of_path(self.path()?)).unwrap_or(default);
+        let named = self.path().map_or(Ok(self.format), |path| Format::for_path(path, self.format));
+        let format = named?.unwrap_or(default);
         let output = match self.path() {
             Some(path) if is_same_file(path, file) => {
                 return Err(Failure::refused(format!(

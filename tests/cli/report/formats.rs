@@ -185,3 +185,26 @@ fn an_unload_that_would_not_read_back_is_refused() {
     sandbox.ctisam("select f.ism t --format binary").exits(3).says("vary in length");
     assert_eq!(sandbox.ctisam("select f.ism t").ok().stdout, "record\na\n\"b\nc\"\n");
 }
+
+#[test]
+fn a_file_holds_what_its_name_says() {
+    let rows = [["a,b".into(), "c\td".into()], ["e".into(), ctisam::Value::Null]];
+    let sandbox = filled(&columns(&[("id", ColumnType::Text), ("note", ColumnType::Text)]), rows);
+    sandbox.ctisam("select f.ism t --output out.tsv").ok();
+    assert_eq!(sandbox.read("out.tsv"), b"id\tnote\na,b\t\"c\td\"\ne\t\n");
+    assert_eq!(sandbox.ctisam("load f.ism t out.tsv --json").ok().json()["unchanged"], 2);
+
+    for (flags, cause) in [
+        ("out.csv.gz", "compressed"),
+        ("out.csv.gz --format csv", "compressed"),
+        ("out.XLS", "xlsx"),
+        ("out.xml", "cannot be written"),
+    ] {
+        sandbox.ctisam(&format!("select f.ism t --output {flags}")).exits(3).says(cause);
+    }
+    assert_eq!(sandbox.shell("ls out.*").ok().stdout, "out.tsv\n");
+    for (name, flags) in [("out.xls", "--format csv"), ("out.tmp", "")] {
+        sandbox.ctisam(&format!("select f.ism t --output {name} {flags}")).ok();
+        assert!(sandbox.read(name).starts_with(b"id,note\n"));
+    }
+}
