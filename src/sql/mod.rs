@@ -29,6 +29,7 @@
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
+mod comparisons;
 mod connection;
 mod cursor;
 mod decimals;
@@ -89,7 +90,9 @@ impl Query {
             name: column.name().to_owned(),
             kind: column.decl_type().and_then(Declared::parse).map(Declared::column_type),
         });
-        Ok(Statement { columns: columns.collect(), session: Arc::clone(&session) })
+        let columns = columns.collect();
+        let warnings = comparisons::warnings(&connection, &session.query);
+        Ok(Statement { columns, warnings, session: Arc::clone(&session) })
     }
 }
 
@@ -107,6 +110,7 @@ pub struct ResultColumn {
 pub struct Statement {
     session: Arc<Session>,
     columns: Vec<ResultColumn>,
+    warnings: Vec<String>,
 }
 
 /// What a finished query has to report.
@@ -115,7 +119,8 @@ pub struct Statement {
 pub struct Summary {
     /// The number of rows.
     pub rows: u64,
-    /// Where decimals of more than 15 digits may have made the answer other than expected.
+    /// Where the answer may be other than expected: decimals of more than 15 digits, or a number
+    /// that is compared as text.
     pub warnings: Vec<String>,
 }
 
@@ -134,7 +139,8 @@ impl Statement {
             let long_before = decimals.long_count();
             let outcome = self.run(&mut rows, &mut each);
             if decimals.long_count() == long_before {
-                return outcome.map(|()| Summary { rows, warnings: decimals.warnings() });
+                let warnings = [self.warnings, decimals.warnings()].concat();
+                return outcome.map(|()| Summary { rows, warnings });
             }
         }
     }

@@ -40,7 +40,7 @@ pub struct Sql {
     #[arg(long, value_name = "POINT")]
     as_of: Option<String>,
 
-    /// The text for the query's next ?; may be repeated
+    /// The text for the query's next ?; may be repeated. For a number, write ? + 0
     #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
     parameters: Vec<String>,
 

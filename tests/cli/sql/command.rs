@@ -116,3 +116,33 @@ fn rows_stream_and_a_closed_pipe_ends_quietly() {
         accounts().sandbox.shell(&format!("timeout 60 ctisam sql a.ism '{endless}' | head -2"));
     assert_eq!((run.code, &*run.stdout, &*run.stderr), (0, "i\n1\n", ""));
 }
+
+#[test]
+fn a_number_that_is_compared_as_text_draws_a_warning() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.write("t.csv", "id,n\n1,5\n20,50\n");
+    sandbox.ctisam("load f.ism t t.csv --key id --type n=integer").ok();
+    let run =
+        |rest| sandbox.ctisam(&format!("sql f.ism 'select id from t {rest}' --param 20")).ok();
+    for rest in ["group by id having sum(n) > ?", "where ? < n * 1"] {
+        run(rest).says("parameter 1 is the text '20'");
+    }
+    for rest in ["where id > 9 and ?", "where id between 1.5 and ?", "where ? and id < 2024-01-31"]
+    {
+        run(rest).says("9 comes after 10");
+    }
+    for rest in [
+        "where id = 20 and n > 9 and cast(id as real) > 9 and ? limit 5",
+        "group by id having sum(n) > ? + 0",
+        "where n > ?",
+        "where n * 1 > ? + 0",
+        "where id > 1 || ?",
+        "where n > ? + 1 and id > char(49)",
+        "where id = ?",
+        "where id in (?, 7)",
+        "where trim(id) = cast(? as text)",
+    ] {
+        let run = run(rest);
+        assert_eq!((&*run.stdout, &*run.stderr), ("id\n20\n", ""), "{rest}");
+    }
+}
