@@ -7,6 +7,7 @@ use ctisam::export::printable;
 use ctisam::{Error, View};
 
 pub const FAILED: u8 = 1;
+pub const USAGE: u8 = 2;
 pub const REFUSED: u8 = 3;
 const BUSY: u8 = 4;
 const NO_SUCH_POINT: u8 = 5;

@@ -7,8 +7,6 @@ use ctisam::Error;
 
 use crate::exit;
 
-const USAGE: u8 = 2;
-
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// A library error with `?`, or a message of the program's own.
@@ -22,7 +20,7 @@ pub struct Failure {
 impl Failure {
     /// The arguments make no sense together.
     pub fn usage(message: impl Into<String>) -> Self {
-        Self::new(message, USAGE)
+        Self::new(message, exit::USAGE)
     }
 
     /// The command was understood and declined, with nothing changed.

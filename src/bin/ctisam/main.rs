@@ -70,8 +70,16 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, context } =
-        Arguments::from_arg_matches(&grammar().get_matches()).unwrap_or_else(|error| error.exit());
+    let parsed = grammar().try_get_matches().and_then(|found| Arguments::from_arg_matches(&found));
+    let Arguments { command, context } = match parsed {
+        Ok(arguments) => arguments,
+        // The message quotes what was typed, control characters and all.
+        Err(mistake) if mistake.use_stderr() => {
+            exit::say(mistake.to_string().trim_end());
+            return exit::USAGE.into();
+        }
+        Err(help) => help.exit(),
+    };
     let outcome = match command {
         Command::Load(command) => command.run(&context),
         Command::Create(command) => command.run(&context),

@@ -15,7 +15,6 @@ use ctisam::export::{self, Format, Output};
 use ctisam::synergy::{Operation, Outcome};
 use ctisam::{Database, Error, Result, Wait};
 
-const USAGE: u8 = 2;
 const WAIT: Wait = Wait::For(Duration::from_secs(10));
 
 const HELP: &str = "\
@@ -52,7 +51,7 @@ fn main() -> ExitCode {
         Ok(Request::Work(work)) => return work.run(),
         Err(mistake) => {
             exit::say(format_args!("error: {mistake}; `ctutl -h` lists the flags"));
-            return USAGE.into();
+            return exit::USAGE.into();
         }
     }
     ExitCode::SUCCESS

@@ -20,6 +20,7 @@ fn control_characters_never_reach_a_terminal() {
     for command in [
         "select f.ism t",
         "select f.ism t --format csv",
+        "select f.ism t --format tsv",
         "select f.ism t --format jsonl",
         "select f.ism t --output /dev/tty",
         "changes f.ism t --layout debezium",
@@ -37,6 +38,15 @@ fn control_characters_never_reach_a_terminal() {
         assert!(!shown.replace("\r\n", "").contains(char::is_control), "{command}: {shown:?}");
     }
     assert!(sandbox.ctisam("select f.ism t").ok().stdout.contains(HOSTILE));
+}
+
+#[test]
+fn a_usage_error_quotes_no_control_character() {
+    let sandbox = bank();
+    for start in ["", "select f.ism t", "select f.ism t --format", "log f.ism --tz"] {
+        let shown = on_terminal(&sandbox, &format!("ctisam {start} '{HOSTILE}'"), "").exits(2);
+        assert!(!shown.stdout.replace("\r\n", "").contains(char::is_control), "{shown:?}");
+    }
 }
 
 #[test]
