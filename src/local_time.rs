@@ -52,11 +52,19 @@ impl Zone {
         match spelling(text, self.now()) {
             Some(Spelling::Instant(instant)) => Ok(from_jiff(instant)),
             Some(Spelling::Local(local)) => self.resolve(local),
-            Some(Spelling::Day(day)) => Ok(self.start_of(day)),
+            Some(Spelling::Day(day)) => self.start_of(day),
             None => Err(Error::invalid(format!(
                 "{text:?} is not a time; write it like 2024-01-31, \"2024-01-31 17:00\", \
                  2024-01-31T17:00:00Z, \"yesterday 17:00\" or \"friday 17:00\""
             ))),
+        }
+    }
+
+    /// The same, or `None` for text that has an offset of its own or is no time.
+    pub(crate) fn time_if_local(&self, text: &str) -> Result<Option<Timestamp>> {
+        match spelling(text, self.now()) {
+            Some(Spelling::Local(_) | Spelling::Day(_)) => self.time(text).map(Some),
+            Some(Spelling::Instant(_)) | None => Ok(None),
         }
     }
 
@@ -70,7 +78,7 @@ impl Zone {
         Ok(match spelling(text, self.now()) {
             None => plain,
             Some(Spelling::Day(day)) => {
-                let next = self.start_of(day.saturating_add(1.day()));
+                let next = self.start_of(day.saturating_add(1.day()))?;
                 Point::Time(Timestamp::from_micros(next.micros() - 1))
             }
             Some(_) => Point::Time(self.time(text)?),
@@ -96,7 +104,7 @@ impl Zone {
 
     /// The one instant at which this zone's clocks showed `local`.
     pub(crate) fn resolve(&self, local: DateTime) -> Result<Timestamp> {
-        let candidates = self.0.to_ambiguous_timestamp(local);
+        let candidates = self.known()?.to_ambiguous_timestamp(local);
         let zone = self.0.iana_name().unwrap_or("the local zone");
         let (problem, before, after) = match candidates.offset() {
             AmbiguousOffset::Fold { before, after } => {
@@ -116,12 +124,23 @@ impl Zone {
     }
 
     /// A day has one start even where the clocks change at midnight.
-    fn start_of(&self, day: Date) -> Timestamp {
+    fn start_of(&self, day: Date) -> Result<Timestamp> {
         let (AmbiguousOffset::Unambiguous { offset }
         | AmbiguousOffset::Gap { before: offset, .. }
         | AmbiguousOffset::Fold { before: offset, .. }) =
-            self.0.to_ambiguous_timestamp(day.into()).offset();
-        at_offset(day.into(), offset)
+            self.known()?.to_ambiguous_timestamp(day.into()).offset();
+        Ok(at_offset(day.into(), offset))
+    }
+
+    /// A system that names no zone is in UTC, but a misspelt `TZ` must not pass for that.
+    fn known(&self) -> Result<&TimeZone> {
+        match std::env::var_os("TZ").filter(|name| self.0.is_unknown() && !name.is_empty()) {
+            None => Ok(&self.0),
+            Some(name) => Err(Error::invalid(format!(
+                "the TZ variable, {name:?}, is not a time zone like Europe/Oslo or UTC; correct \
+                 it, or give the time an offset"
+            ))),
+        }
     }
 
     fn now(&self) -> DateTime {
@@ -158,7 +177,8 @@ pub fn check_label(label: &str) -> Result<()> {
 
 fn spelling(text: &str, now: DateTime) -> Option<Spelling> {
     let text = text.trim();
-    if let Ok(instant) = text.parse() {
+    let in_utc = text.strip_suffix("UTC").map(|time| format!("{}Z", time.trim_end()));
+    if let Ok(instant) = in_utc.as_deref().unwrap_or(text).parse() {
         return Some(Spelling::Instant(instant));
     }
     if let Ok(pieces) = Pieces::parse(text) {
@@ -217,6 +237,7 @@ mod tests {
             " 2024-7-5  5 PM ",
             "2024-07-05 5:00pm",
             "2024-07-05T15:00:00Z",
+            "2024-07-05 15:00 UTC",
             "2024-07-05 11:00-04:00",
         ] {
             assert_eq!(oslo().time(text).unwrap().to_string(), "2024-07-05T15:00:00Z", "{text}");

@@ -22,6 +22,8 @@ mod ranges;
 mod rows;
 mod sort;
 mod spellings;
+#[cfg(feature = "local-time")]
+mod zone;
 
 pub use condition::Where;
 pub use operand::{Operand, byte_range, field};

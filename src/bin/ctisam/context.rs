@@ -19,7 +19,8 @@ pub struct Context {
     #[arg(long, global = true, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     wait: Duration,
 
-    /// The zone of times without an offset, like Europe/Oslo, UTC or +02:00 [default: local]
+    /// The zone of times without an offset, like Europe/Oslo, UTC or +02:00 [default: local for
+    /// points and --at, UTC for values]
     #[arg(long, global = true, value_name = "ZONE", allow_hyphen_values = true)]
     tz: Option<Zone>,
 

@@ -68,10 +68,14 @@ struct Filter {
 }
 
 impl Filter {
-    fn apply(&self, view: Where) -> Result<Select> {
-        let select = Select::from(match &self.condition {
-            Some(condition) => view.and(condition.parse()?),
-            None => view,
+    fn apply(&self, context: &Context, table: &Table<'_>, view: Where) -> Result<Select> {
+        let select = Select::from(match (&self.condition, context.given_zone()) {
+            (None, _) => view,
+            (Some(condition), None) => view.and(condition.parse()?),
+            (Some(condition), Some(zone)) => {
+                let columns = table.select(view.clone())?.columns();
+                view.and(condition.parse::<Where>()?.in_zone(&zone, columns)?)
+            }
         });
         Ok(match self.limit {
             Some(limit) => select.limit(limit),
@@ -117,7 +121,7 @@ impl SelectArgs {
         if let Some(point) = &self.as_of {
             table = table.as_of(context.point(&view, point)?)?;
         }
-        let mut select = self.filter.apply(Where::all())?;
+        let mut select = self.filter.apply(context, &table, Where::all())?;
         if let Some(key) = &self.by {
             select = match key.parse::<usize>() {
                 Ok(number) => select.by(number),
@@ -189,7 +193,7 @@ impl ChangesArgs {
             });
             range = range.and(Where::change_type(states.collect()));
         }
-        let rows = table.select(self.filter.apply(range)?)?;
+        let rows = table.select(self.filter.apply(context, &table, range)?)?;
         let output = self.output.open_for(&self.file, &layout)?;
         let mut writer = ChangeWriter::new(output, layout, table.name(), rows.columns())?;
         for row in rows {

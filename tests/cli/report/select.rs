@@ -81,3 +81,37 @@ fn a_failure_has_its_exit_code_and_prints_no_rows() {
     assert_eq!(bank.read("notes.txt"), b"no database");
     assert!(!bank.path("missing.ism").exists());
 }
+
+#[test]
+fn a_misspelt_zone_is_not_taken_for_utc() {
+    let bank = bank();
+    let select =
+        |point| bank.shell(&format!("TZ=Europe/Olso ctisam select f.ism t --as-of {point}"));
+    select("2024-01-02").exits(3).says("Europe/Olso");
+    select("'2024-01-02 17:30'").exits(3).says("Europe/Olso");
+    for point in ["day2", "2024-01-02T17:30:00Z", "2024-01-02 --tz UTC"] {
+        select(point).ok();
+    }
+}
+
+#[test]
+fn a_condition_reads_times_in_the_zone_that_is_given() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.write(
+        "t.csv",
+        "id,at,day\na,2024-01-01 09:00,2024-01-01\nb,2024-01-01 23:30,2024-01-02\n",
+    );
+    sandbox.ctisam("load f.ism t t.csv --key id --type at=timestamp --type day=date").ok();
+    for (condition, ids) in [
+        ("AT = '2024-01-01 10:00'", "a"),
+        ("at >= 2024-01-02", "b"),
+        ("at not in ('2024-01-02 00:30')", "a"),
+        ("at = '2024-01-01T09:00:00Z' or day = '2024-01-02'", "a b"),
+    ] {
+        for (command, pointer) in [("select", "/id"), ("changes", "/record/id")] {
+            let line =
+                format!("{command} f.ism t --where \"{condition}\" --tz +01:00 --format jsonl");
+            assert_eq!(super::members(&sandbox.ctisam(&line).ok(), pointer), ids, "{line}");
+        }
+    }
+}
