@@ -117,7 +117,7 @@ pub enum Error {
     NotTracked { table: String },
 
     /// The point names nothing in this file.
-    #[error("there is no snapshot at {point:?}; the snapshot list shows the points that exist")]
+    #[error("no snapshot answers to {point:?}; the snapshot list shows the points that exist")]
     #[non_exhaustive]
     NoSuchSnapshot { point: String },
 

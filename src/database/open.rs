@@ -110,7 +110,7 @@ impl Options {
     fn open_immutable(&self, path: &Path) -> Result<Database> {
         let file = Arc::new(DataFile::open(self.disk.clone(), path, false)?);
         let unreplayed = Unreplayed::new(&file, read_header(&file, false)?.0)?;
-        let frames = unreplayed.frames();
+        let frames = unreplayed.frames()?;
         let view = match frames.is_empty() {
             true => checkpoint_view(&unreplayed)?,
             false => replay(&file, &unreplayed, &frames, false)?.view,
@@ -164,7 +164,7 @@ impl fmt::Debug for Options {
 fn recover(file: &Arc<DataFile>, root: Root, found_in: PageNumber) -> Result<Root> {
     let unreplayed = Unreplayed::new(file, root)?;
     unreplayed.secure_header(file, found_in)?;
-    let frames = unreplayed.frames();
+    let frames = unreplayed.frames()?;
     if frames.is_empty() {
         return unreplayed.renew(file, found_in);
     }

@@ -8,16 +8,22 @@
 //! other ends its commit, and the next frame follows it directly.
 
 use super::{Address, Decoder, Encoder, Extent, Item, KeyBytes, Pointer, TxnNumber};
+use crate::os::find;
 
 pub(crate) const FRAME_HEADER_BYTES: usize = 32;
 /// The salt of a frame that must never be replayed. No header has it.
 pub(crate) const UNSALTED: u64 = 0;
+/// Set beside the transaction number of a frame that was written synchronously.
+const DURABLE: u64 = 1 << 63;
+const SALT_OFFSET: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Frame<'a> {
     pub address: Address,
     pub salt: u64,
     pub transaction: TxnNumber,
+    /// If so, every frame before it was on the disk when it was written.
+    pub is_durable: bool,
     pub next_segment: Option<Extent>,
     /// The whole frame.
     pub bytes: &'a [u8],
@@ -25,13 +31,19 @@ pub(crate) struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     /// Fills in the header that `bytes` leaves room for.
-    pub fn seal(bytes: &mut [u8], salt: u64, transaction: TxnNumber, next_segment: Option<Extent>) {
+    pub fn seal(
+        bytes: &mut [u8],
+        salt: u64,
+        transaction: TxnNumber,
+        is_durable: bool,
+        next_segment: Option<Extent>,
+    ) {
         let next = next_segment.unwrap_or_default();
         let mut header = KeyBytes::new();
         header
             .u32(bytes.len() as u32)
             .u64(salt)
-            .u64(transaction.0)
+            .u64(transaction.0 | if is_durable { DURABLE } else { 0 })
             .u32(next.first.0)
             .u32(next.pages);
         bytes[4..FRAME_HEADER_BYTES].copy_from_slice(&header);
@@ -41,14 +53,34 @@ impl<'a> Frame<'a> {
 
     /// Checks and reads the frame at `address`. `read` gives that many bytes from there.
     pub fn decode(address: Address, read: impl Fn(usize) -> Option<&'a [u8]>) -> Option<Self> {
-        let mut header = Decoder(read(FRAME_HEADER_BYTES)?);
+        let claimed = Self::unchecked(address, read(FRAME_HEADER_BYTES)?)?;
+        let mut header = Decoder(claimed.bytes);
         let (checksum, length) = (header.u32()?, header.u32()? as usize);
-        let (salt, transaction) = (header.u64()?, TxnNumber(header.u64()?));
-        let next_segment =
-            Some(Extent::new(header.u32()?, header.u32()?)?).filter(|next| next.pages > 0);
         let bytes = read(length).filter(|_| length >= FRAME_HEADER_BYTES)?;
-        let frame = Self { address, salt, transaction, next_segment, bytes };
-        (crc32fast::hash(&bytes[4..]) == checksum).then_some(frame)
+        (crc32fast::hash(&bytes[4..]) == checksum).then_some(Self { bytes, ..claimed })
+    }
+
+    /// What a frame's header claims.
+    pub fn unchecked(address: Address, header: &'a [u8]) -> Option<Self> {
+        let mut fields = Decoder(header.get(SALT_OFFSET..)?);
+        let (salt, number) = (fields.u64()?, fields.u64()?);
+        let next_segment =
+            Some(Extent::new(fields.u32()?, fields.u32()?)?).filter(|next| next.pages > 0);
+        let (transaction, is_durable) = (TxnNumber(number & !DURABLE), number & DURABLE != 0);
+        Some(Self { address, salt, transaction, is_durable, next_segment, bytes: header })
+    }
+
+    /// The claims of whatever looks like a frame with this salt, in `bytes` that lie at `address`.
+    pub fn search(bytes: &'a [u8], address: Address, salt: u64) -> impl Iterator<Item = Self> {
+        let mut start = 0;
+        std::iter::from_fn(move || {
+            start += find(bytes.get(start + SALT_OFFSET..)?, &salt.to_le_bytes())? + 1;
+            Some(Self::unchecked(
+                address.plus(start - 1),
+                bytes.get(start - 1..)?.get(..FRAME_HEADER_BYTES)?,
+            ))
+        })
+        .flatten()
     }
 
     pub fn end(&self) -> Address {

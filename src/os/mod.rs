@@ -40,3 +40,12 @@ fn call(mut system_call: impl FnMut() -> i64) -> io::Result<i64> {
         }
     }
 }
+
+/// Where `needle` first occurs in `bytes`.
+pub(crate) fn find(bytes: &[u8], needle: &[u8]) -> Option<usize> {
+    // SAFETY: both pointers and lengths describe live slices, which the call only reads.
+    let found = unsafe {
+        libc::memmem(bytes.as_ptr().cast(), bytes.len(), needle.as_ptr().cast(), needle.len())
+    };
+    (!found.is_null()).then(|| found.addr() - bytes.as_ptr().addr())
+}

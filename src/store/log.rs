@@ -167,13 +167,13 @@ impl Writer {
         let root = &mut image.root;
         for OpenFrame { address, mut bytes, next_segment } in image.frames.drain(..) {
             if self.needs_checkpoint() {
-                Frame::seal(&mut bytes, UNSALTED, root.transaction, next_segment);
+                Frame::seal(&mut bytes, UNSALTED, root.transaction, false, next_segment);
                 self.file.write(address.0, &bytes)?;
                 self.file.start_sync(address.0, bytes.len());
                 self.spare_frame = bytes;
                 continue;
             }
-            Frame::seal(&mut bytes, root.salt, root.transaction, next_segment);
+            Frame::seal(&mut bytes, root.salt, root.transaction, durable, next_segment);
             root.replay_bytes += bytes.len() as u64;
             root.unsynced |= !durable;
             let tail = &mut root.tail;

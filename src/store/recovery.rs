@@ -5,9 +5,14 @@ use std::collections::BTreeSet;
 
 use super::checkpoint::{renew, write_headers};
 use super::{Image, Writer};
-use crate::format::{Extent, FRAME_HEADER_BYTES, Frame, HEADER_PAGES, PageNumber, Root};
+use crate::format::{
+    Address, Extent, FRAME_HEADER_BYTES, Frame, HEADER_PAGES, PageNumber, Root, TxnNumber,
+};
 use crate::os::DataFile;
 use crate::{Error, Result};
+
+/// How many seeming frames past a break in the chain are worth checking.
+const MOST_CLAIMS: usize = 64;
 
 /// The file as the last checkpoint left it, with all of its length in view.
 pub(crate) struct Unreplayed {
@@ -25,8 +30,19 @@ impl Unreplayed {
         Ok(Self { image: Image::through(file.window(file.length_bytes()?)?, root) })
     }
 
-    /// The frames of the commits that are whole, in order.
-    pub fn frames(&self) -> Vec<Frame<'_>> {
+    /// The frames of the commits that are whole, in order. The chain may end in a commit that a
+    /// crash cut short, but not in one that a later, durable commit shows to have been whole.
+    pub fn frames(&self) -> Result<Vec<Frame<'_>>> {
+        match self.follow_chain() {
+            (frames, None) => Ok(frames),
+            (_, Some(broken)) => Err(Error::corrupt(format!(
+                "the frame at {broken} fails its checksum, and commits follow it"
+            ))),
+        }
+    }
+
+    /// The same frames, and where the chain breaks if that is damage.
+    pub fn follow_chain(&self) -> (Vec<Frame<'_>>, Option<Address>) {
         let root = &self.image.root;
         let (mut segment, mut address) = (root.tail.segment, root.tail.next);
         let (mut frames, mut whole, mut transaction) = (Vec::new(), 0, root.transaction.0 + 1);
@@ -46,7 +62,34 @@ impl Unreplayed {
             }
         }
         frames.truncate(whole);
-        frames
+        (
+            frames,
+            self.has_durable_frame_after(TxnNumber(transaction), address, segment)
+                .then_some(address),
+        )
+    }
+
+    /// Looks through the rest of a segment, and the next one if a frame there seems to name it.
+    fn has_durable_frame_after(
+        &self,
+        transaction: TxnNumber,
+        address: Address,
+        segment: Extent,
+    ) -> bool {
+        let claims = |address: Address, segment: Extent| {
+            let window = &self.image.pages.window;
+            let length =
+                segment.end().address().0.min(window.length_bytes()).saturating_sub(address.0);
+            let bytes = window.bytes(address.0, length as usize).unwrap_or_default();
+            Frame::search(bytes, address, self.image.root.salt)
+                .take(MOST_CLAIMS)
+                .map(move |claim| (claim, segment))
+        };
+        let next = claims(address, segment).find_map(|(claim, _)| claim.next_segment);
+        let all = claims(address, segment)
+            .chain(next.into_iter().flat_map(|next| claims(next.first.address(), next)));
+        all.filter(|(claim, _)| claim.is_durable && claim.transaction > transaction)
+            .any(|(claim, segment)| self.image.frame_at(claim.address, segment).is_some())
     }
 
     /// An image to replay the frames into.

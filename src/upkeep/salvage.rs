@@ -54,7 +54,8 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
         return read_header(source, false).map(|_| report);
     }
     if catalog.schemas.is_empty() && !report.lost.is_empty() {
-        report.lost = vec!["the list of tables is lost, so no record could be saved".into()];
+        report.lost =
+            vec!["the list of tables is damaged beyond repair; no record was saved".into()];
     }
     let source = View::new(image, catalog.into());
 
@@ -69,7 +70,7 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
     );
     let mut rescue = Rescue { source: &source, copy, report };
     (0..source.states.len()).try_for_each(|slot| rescue.table(slot))?;
-    rescue.later_commits(&unreplayed.frames())?;
+    rescue.later_commits(&unreplayed.follow_chain().0)?;
     (0..source.states.len()).try_for_each(|slot| rescue.keys(slot))?;
     if source.catalog.schemas.iter().any(|schema| schema.tracked) {
         rescue.report.lost.push(

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::Result;
 use crate::btree::{Direction, KeyRange, Pages};
 use crate::format::{
-    Address, Decoder, Encoder, Item, KeyBytes, Node, PAGE_BYTES, PageRef, Pointer, TxnNumber,
-    Version,
+    Address, Decoder, Encoder, Frame, Item, KeyBytes, Node, PAGE_BYTES, PageRef, Pointer,
+    TxnNumber, Version,
 };
 use crate::schema::Schema;
 use crate::store::Image;
@@ -63,9 +63,9 @@ impl<'a> Scavenger<'a> {
 
     /// Whether any frame since the last checkpoint belongs to a commit after `last`.
     pub fn has_commit_after(&self, last: TxnNumber) -> bool {
-        let salt = self.image.root.salt.to_le_bytes();
-        let mut places = self.file.windows(16).skip(2 * PAGE_BYTES);
-        places.any(|bytes| bytes[..8] == salt && Decoder(&bytes[8..]).u64() > Some(last.0))
+        let past_headers = self.file.get(2 * PAGE_BYTES..).unwrap_or_default();
+        Frame::search(past_headers, Address::default(), self.image.root.salt)
+            .any(|claim| claim.transaction > last)
     }
 
     /// Every valid item, wherever it lies.

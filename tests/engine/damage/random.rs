@@ -73,10 +73,15 @@ fn offset(sample: &Sample, random: &mut Rng) -> usize {
 
 fn change_single_bytes(sample: &Sample) -> BTreeMap<Outcome, u64> {
     let whole = intact_answers(&sample.bytes);
-    // A damaged frame after the last checkpoint looks like one that a power cut tore.
     let commits = File::read(&sample.bytes).unreplayed();
-    let before = |start| intact_answers(&flipped(&sample.bytes, [start]));
-    let earlier: Vec<_> = commits.iter().map(|frames| before(frames[0].range.start)).collect();
+    let starts = |first: usize| commits[first..].iter().flatten().map(|frame| frame.range.start);
+    let before = |commit| intact_answers(&flipped(&sample.bytes, starts(commit)));
+    let earlier: Vec<_> = (0..commits.len()).map(before).collect();
+    // Damage looks like a power cut where no later commit can be found to vouch for this one.
+    let may_pass_as_torn = |commit: usize, at: usize| {
+        let mut links = commits[commit].iter().filter(|frame| !frame.next_segment.is_empty());
+        commit + 1 == commits.len() || links.any(|frame| at.wrapping_sub(frame.range.start) < 32)
+    };
 
     let mut outcomes = BTreeMap::new();
     let mut random = Rng::with_seed(7);
@@ -87,10 +92,11 @@ fn change_single_bytes(sample: &Sample) -> BTreeMap<Outcome, u64> {
         let torn = commits.iter().position(|it| it.iter().any(|frame| frame.range.contains(&at)));
         let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| match torn {
             None => judge(&bytes, &whole),
-            Some(commit) => {
-                assert_eq!(judge(&bytes, &earlier[commit]), Outcome::Unharmed);
-                Outcome::EarlierCommit
-            }
+            Some(commit) => match judge(&bytes, &earlier[commit]) {
+                Outcome::Unharmed if may_pass_as_torn(commit, at) => Outcome::EarlierCommit,
+                Outcome::OpeningIsCorrupt => Outcome::OpeningIsCorrupt,
+                other => panic!("commit {commit} was dropped: {other:?}"),
+            },
         }));
         let outcome = outcome.unwrap_or_else(|_| panic!("with byte {at} changed by {mask:#04x}"));
         *outcomes.entry(outcome).or_default() += 1;

@@ -165,7 +165,8 @@ fn a_damaged_unreplayed_commit_is_reported() {
     let [_, (bytes, file, _)] = samples();
     let damaged = flipped(bytes, [file.unreplayed()[2][0].range.end - 1]);
     let (found, report) = salvage(&damaged);
-    assert_eq!(found, intact(&damaged));
+    let later = file.unreplayed().into_iter().skip(3).flatten().map(|frame| frame.range.start);
+    assert_eq!(found, intact(&flipped(&damaged, later)));
     assert_reports(&report, &["commit"]);
 }
 
