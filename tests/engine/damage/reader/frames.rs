@@ -11,7 +11,7 @@ pub struct Frame<'a> {
     pub range: Range<usize>,
     salt: u64,
     transaction: u64,
-    next_segment: Range<usize>,
+    pub next_segment: Range<usize>,
     items: Bytes<'a>,
 }
 
