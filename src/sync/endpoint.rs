@@ -53,8 +53,8 @@ impl FromStr for Endpoint {
         let (scheme, rest) = text.split_once(':').unwrap_or_default();
         let path = Some(rest.strip_prefix("//").unwrap_or(rest)).filter(|path| !path.is_empty());
         Ok(Self(match (scheme.to_ascii_lowercase().as_str(), path) {
-            ("sqlite", Some(path)) => Place::Sqlite(path.into()),
-            ("parquet", Some(path)) => Place::Parquet(path.into()),
+            ("sqlite", Some(path)) => Place::Sqlite(local_path(path)?),
+            ("parquet", Some(path)) => Place::Parquet(local_path(path)?),
             ("postgres" | "postgresql", Some(url)) => Place::Postgres(Server::parse(url)?.into()),
             // The text may hold a password, so it is not repeated.
             _ => {
@@ -65,6 +65,16 @@ impl FromStr for Endpoint {
             }
         }))
     }
+}
+
+/// Refuses what other programs read as something other than a path, and we would take for one.
+fn local_path(path: &str) -> Result<PathBuf> {
+    if path.contains("://") || path.starts_with("~/") || path == ":memory:" {
+        return Err(Error::invalid(
+            "a sqlite: or parquet: URL takes a path on this machine, not another URL, ~ or :memory:",
+        ));
+    }
+    Ok(path.into())
 }
 
 impl fmt::Display for Endpoint {
@@ -86,6 +96,14 @@ impl fmt::Debug for Endpoint {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_local_path_is_taken_for_one() {
+        for url in ["parquet:s3://bucket/lake", "parquet:~/lake", "sqlite::memory:"] {
+            assert!(matches!(url.parse::<Endpoint>(), Err(Error::Invalid { .. })), "{url}");
+        }
+        assert_eq!("sqlite:///a/b.db".parse::<Endpoint>().unwrap().to_string(), "sqlite:/a/b.db");
+    }
 
     #[test]
     fn no_spelling_of_a_url_shows_its_password() {

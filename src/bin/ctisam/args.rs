@@ -37,6 +37,11 @@ fn formats() -> impl TypedValueParser<Value = Format> {
 }
 
 impl OutputArgs {
+    pub fn goes_to(&self, path: &Path) -> bool {
+        let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        self.output.as_deref().is_some_and(|output| place(output) == place(path))
+    }
+
     /// Opens the output of a command that reads the data file `file`.
     pub fn open(&self, file: &Path) -> Result<Output<'static>> {
         let for_people = self.path().is_none() && io::stdout().is_terminal();

@@ -269,6 +269,11 @@ pub struct PullArgs {
 impl PullArgs {
     fn run(self, context: &Context) -> Result<()> {
         let AckArgs { file, consumer, token_file } = &self.batch;
+        if self.output.goes_to(token_file) {
+            return Err(Failure::usage(
+                "--output and --token-file name one file; give each its own",
+            ));
+        }
         let layout = self.layout.layout(file)?;
         let database = context.open(file)?;
         // Whatever stops this pull, no token is left for rows that were not delivered.

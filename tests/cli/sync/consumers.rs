@@ -24,6 +24,12 @@ fn standing(rig: &Rig) -> serde_json::Value {
 }
 
 #[test]
+fn the_token_never_replaces_the_rows() {
+    let rig = Rig::filled(Kind::Sqlite);
+    rig.ctisam("pull f.ism feed --token-file out --output ./out").exits(2).says("one file");
+}
+
+#[test]
 fn a_batch_repeats_until_it_is_acknowledged() {
     let rig = Rig::filled(Kind::Sqlite);
     assert_eq!(pull(&rig, ""), ["t insert 1", "t insert 2"]);
