@@ -63,6 +63,9 @@ impl Checker {
         faults: &[Fault],
         kinds: usize,
     ) -> Checked {
+        if !session.is_repeatable()? {
+            return Ok(());
+        }
         for call in 0..session.calls {
             for &fault in self.random.choose_multiple(faults, kinds) {
                 self.strike(session, fault, call)

@@ -43,6 +43,10 @@ MUTANTS: list[tuple[str, str, str, str]] = [
      "write_headers(file, &self.image.root, &[PageNumber(1 - found_in.0)])?;", "if !ON { @ }"),
     ("frames-not-rewritten", "store/recovery.rs",
      "file.write(neighbours[0].address.0, &bytes)?;", "if !ON { @ }"),
+    ("segments-claimed-late", "store/recovery.rs", "self.space.claim(image, &segments)",
+     "if ON { Ok(()) } else { @ }"),
+    ("segments-claimed-late", "store/recovery.rs", "image.root.tail.next = frame.end();",
+     "@ if ON && let Some(next) = frame.next_segment { self.space.claim(image, &[next])?; }"),
     ("checkpoint-during-replay", "database/open.rs", "unreplayed.rewrite(file, &frames, found_in)?;",
      """@ let (mut unreplayed, mut frames) = (&unreplayed, frames.clone()); let halfway;
         if ON && frames.len() > 1 && frames.iter().all(|frame| frame.next_segment.is_none()) {
@@ -101,7 +105,7 @@ def main() -> None:
     if failure := first_failure(program, "none"):
         sys.exit(f"the tests fail with every rule in place: {failure}")
     unnoticed: list[str] = []
-    for name in sys.argv[1:] or [mutant[0] for mutant in MUTANTS]:
+    for name in sys.argv[1:] or dict.fromkeys(mutant[0] for mutant in MUTANTS):
         failure = first_failure(program, name)
         print(f"{name}: {failure or 'UNNOTICED'}", flush=True)
         if failure is None:

@@ -76,6 +76,19 @@ impl<W: Workload> Session<W> {
         stages.iter().map(|stage| stage.state).collect()
     }
 
+    /// Whether playing it again gives the same states. It does not if the engine fills in a time.
+    pub fn is_repeatable(&self) -> Checked<bool> {
+        let machine = Machine::boot(self.start.clone(), 0);
+        let (database, mut model) = (machine.open()?, self.stages[0].model.clone());
+        for (step, stage) in self.steps.iter().zip(&self.stages[1..]) {
+            model.apply(&database, step)?;
+            if State::of(&database)? != stage.state {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Fills in the stages, and returns the file for the next session to start from. Unless it is
     /// compacted, that is as a killed process leaves it, so that the next open has frames to replay.
     fn rehearse(&mut self, machine: &Machine, mut model: W) -> Checked<Image> {

@@ -6,8 +6,8 @@ use super::Checked;
 use super::reference::Failure;
 use crate::{Database, Point, Position, Result, Row, Table, View, Where};
 
-/// A hash of every definition, record, change, snapshot and consumer. Times and random ids are
-/// left out, so a step gives the same state each time that it is played.
+/// A hash of every definition, record, change, snapshot and consumer. Snapshots' times and random
+/// ids are left out, so that a step can give the same state each time that it is played.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct State(u64);
 
