@@ -1,21 +1,23 @@
 //! Searching a whole file for definitions and records that no intact tree leads to.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use crate::Result;
 use crate::btree::{Direction, KeyRange, Pages};
 use crate::format::{
-    Address, Decoder, Encoder, Frame, Item, KeyBytes, Node, PAGE_BYTES, PageRef, Pointer,
-    TxnNumber, Version,
+    Address, Decoder, Encoder, FRAME_HEADER_BYTES, Frame, Item, KeyBytes, Node, PAGE_BYTES,
+    PageRef, Pointer, TxnNumber, Version,
 };
 use crate::schema::Schema;
 use crate::store::Image;
 use crate::table::{Catalog, CatalogKey, Table};
 
 /// Bytes that merely look like the start of an item cost a checksum each. Past this many times the
-/// file's length, only small items are tried, which keeps the search linear.
+/// file's length, only small ones are tried, which keeps the search linear.
 const WASTE_RATIO: usize = 16;
 const SMALL_ITEM_BYTES: usize = 4096;
+const LIKELY_TRANSACTIONS: Range<u64> = 1..1 << 40;
 
 pub(super) struct Scavenger<'a> {
     image: &'a Image,
@@ -70,20 +72,26 @@ impl<'a> Scavenger<'a> {
 
     /// Every valid item, wherever it lies.
     fn items(&self) -> impl Iterator<Item = (Item<'a>, Pointer)> + use<'a> {
-        let (file, mut offset, mut wasted) = (self.file, 0, 0);
+        let (file, mut offset, mut expected) = (self.file, 0, 0);
+        // Counted apart, so that look-alikes elsewhere cannot cost a large record its turn.
+        let (mut wasted_in_frames, mut wasted_elsewhere) = (0, 0);
         std::iter::from_fn(move || {
             while let Some(rest) = file.get(offset..) {
-                let most =
-                    if wasted / WASTE_RATIO > file.len() { SMALL_ITEM_BYTES } else { rest.len() };
-                if let Some(bytes) = Item::plausible_size(rest)
-                    .filter(|&size| size <= most)
-                    .and_then(|size| rest.get(..size))
-                {
-                    if let Some(found) = Item::decode(bytes, Address(offset as u64)) {
-                        offset += bytes.len();
-                        return Some(found);
+                if let Some(bytes) = Item::plausible_size(rest).and_then(|size| rest.get(..size)) {
+                    let in_frame = offset == expected || opens_frame(&file[..offset], bytes.len());
+                    let wasted =
+                        if in_frame { &mut wasted_in_frames } else { &mut wasted_elsewhere };
+                    if bytes.len() <= SMALL_ITEM_BYTES || *wasted / WASTE_RATIO <= file.len() {
+                        if let Some(found) = Item::decode(bytes, Address(offset as u64)) {
+                            offset += bytes.len();
+                            expected = offset;
+                            return Some(found);
+                        }
+                        *wasted += bytes.len();
                     }
-                    wasted += bytes.len();
+                    if in_frame && offset >= expected {
+                        expected = offset + bytes.len();
+                    }
                 }
                 offset += 1;
             }
@@ -144,6 +152,15 @@ impl<'a> Scavenger<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether these bytes end in what could be the header of a frame with room for an item.
+fn opens_frame(before: &[u8], item_bytes: usize) -> bool {
+    before.last_chunk::<FRAME_HEADER_BYTES>().is_some_and(|header| {
+        let (length, claim) = (Decoder(&header[4..]).u32(), Frame::unchecked(Address(0), header));
+        length.is_some_and(|length| length as usize >= FRAME_HEADER_BYTES + item_bytes)
+            && claim.is_some_and(|claim| LIKELY_TRANSACTIONS.contains(&claim.transaction.0))
+    })
 }
 
 impl Table<'_> {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use ctisam::{Database, Error, Salvage, View, Where};
+use ctisam::{Database, Error, Salvage, Value, View, Where};
 
 use super::answers::contents;
 use super::reader::{File, PAGE};
 use super::sample::{Sample, commit, work};
-use super::{Scratch, flipped};
+use super::{Scratch, flipped, scaled};
+use crate::model::reference::{self, Step};
 
 /// Each table's definition, and its records in the order of each key.
 type Tables = BTreeMap<String, (String, Vec<Vec<String>>)>;
@@ -128,6 +129,57 @@ fn records_are_found_without_any_index() {
         let pages = file.tables.iter().flat_map(|table| table.trees()).flat_map(|tree| &tree.pages);
         assert_eq!(salvage(&flipped(bytes, pages.map(|page| page.number * PAGE))).0, expected);
     }
+}
+
+/// Rollbacks, frees and folded changes leave versions behind that must not displace the right ones.
+#[test]
+fn random_histories_survive_the_loss_of_their_primary_indexes() {
+    for seed in 0..scaled(4) {
+        let scratch = Scratch::new();
+        reference::run(&scratch.path(), &Step::from_seed(100 + seed, 20)).unwrap();
+        let bytes = fs::read(scratch.path()).unwrap();
+        let (file, expected) = (File::read(&bytes), intact(&bytes));
+        assert!(salvage(&bytes).0 == expected, "seed {seed}");
+
+        let roots = file.tables.iter().filter_map(|table| table.live[0].pages.last());
+        let (found, _) = salvage(&flipped(&bytes, roots.map(|root| root.number * PAGE)));
+        for (name, (_, by_key)) in &expected {
+            let table = file.table(name);
+            // Once the history around a version is freed, nothing shows that it is the active one.
+            let is_vouched_for = |sequence| {
+                sequence > table.floor || file.snapshots().first().is_none_or(|it| it.number == 0)
+            };
+            for (version, record) in table.scan(0, u64::MAX).iter().zip(&by_key[0]) {
+                let is_found = found[name].1[0].contains(record);
+                assert!(
+                    is_found || !is_vouched_for(version.sequence),
+                    "in {name} with seed {seed}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn large_records_are_found_among_bytes_that_look_like_items() {
+    let scratch = Scratch::holding(&Sample::closed().bytes);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut note = |urgent: Value<'static>, size| {
+        let body = Vec::from_iter((0..size).map(|_| [1, 0x80][random.usize(..2)]));
+        [urgent, body.into()]
+    };
+    commit(&Database::open(scratch.path()).unwrap(), |transaction| {
+        let mut notes = transaction.table("notes")?;
+        notes.store(&note(Value::Null, 20_000))?;
+        (0..8).try_for_each(|_| notes.store(&note(true.into(), 9_000)).map(drop))
+    })
+    .unwrap();
+    let bytes = fs::read(scratch.path()).unwrap();
+    let (file, mut expected) = (File::read(&bytes), intact(&bytes));
+    let notes = file.table("notes");
+    let damage = [notes.live[0].pages[0].number * PAGE, notes.scan(0, u64::MAX)[0].range.end - 1];
+    expected.get_mut("notes").unwrap().1[0].remove(0);
+    assert!(salvage(&flipped(&bytes, damage)).0 == expected);
 }
 
 #[test]
