@@ -102,6 +102,13 @@ impl Zone {
         Ok(from_jiff(then.timestamp()))
     }
 
+    /// The text that parses back to this zone, if it has a name or a fixed offset.
+    #[cfg(feature = "load")]
+    pub(crate) fn name(&self) -> Option<String> {
+        let text = jiff::fmt::temporal::DateTimePrinter::new().time_zone_to_string(&self.0).ok();
+        text.filter(|text| text.parse::<Self>().is_ok())
+    }
+
     /// The one instant at which this zone's clocks showed `local`.
     pub(crate) fn resolve(&self, local: DateTime) -> Result<Timestamp> {
         let candidates = self.known()?.to_ambiguous_timestamp(local);

@@ -36,6 +36,7 @@ pub(super) fn run(
         other => Some(other?),
     };
     let policy = Policy::new(stored, options)?;
+    let options = &policy.complete(options)?;
     let mut job = Job { transaction, table, stored, policy, options, report: Report::default() };
 
     let format = options.format.or(extract.format_by_name());

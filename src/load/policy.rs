@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Options;
 use super::names::{self, Names};
 use super::report::{counted, quoted};
+use crate::local_time::Zone;
 use crate::{Column, Counts, Error, Result, Source, Table, TableMut};
 
 const PROPERTY: &str = "ctisam.load";
@@ -18,6 +19,8 @@ pub(super) struct Policy {
     ignore: Vec<String>,
     max_deleted: Option<f64>,
     max_changed: Option<f64>,
+    /// Forgetting the zone for one night would move every timestamp, with no error to show it.
+    zone: Option<String>,
 }
 
 impl Policy {
@@ -33,6 +36,7 @@ impl Policy {
             ignore: ignore.iter().map(|name| options.renamed(name).to_owned()).collect(),
             max_deleted: options.max_deleted.or(remembered.max_deleted),
             max_changed: options.max_changed.or(remembered.max_changed),
+            zone: options.zone.as_ref().map_or(remembered.zone, Zone::name),
         })
     }
 
@@ -51,6 +55,13 @@ impl Policy {
         }
         let json = serde_json::to_vec(self).map_err(|error| Error::invalid(error.to_string()))?;
         table.set_property(PROPERTY, Some(&json))
+    }
+
+    /// `options`, with the remembered zone unless they give one.
+    pub fn complete(&self, options: &Options) -> Result<Options> {
+        let remembered = self.zone.as_deref().filter(|_| options.zone.is_none());
+        let zone = remembered.map(str::parse).transpose()?.or_else(|| options.zone.clone());
+        Ok(Options { zone, ..options.clone() })
     }
 
     /// For each of the table's columns, whether a difference in it alone is no change.

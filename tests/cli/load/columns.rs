@@ -38,6 +38,9 @@ fn times_without_an_offset_are_in_the_given_zone_or_utc() {
     let run = staging.0.shell("TZ=EST5 ctisam load f.ism t in.csv --json").ok();
     assert_eq!(super::counts(&run), [0, 0, 0]);
     assert_eq!(staging.counts("id,at\n1,2024-01-31 18:00\n", "--tz +01:00"), [0, 0, 0]);
+    assert_eq!(staging.counts("id,at\n1,2024-01-31 18:00\n", ""), [0, 0, 0], "it is remembered");
+    assert_eq!(staging.counts("id,at\n1,2024-01-31 17:00\n", "--tz UTC"), [0, 0, 0]);
+    assert_eq!(staging.counts("id,at\n1,2024-01-31 17:00\n", ""), [0, 0, 0]);
 }
 
 #[test]
