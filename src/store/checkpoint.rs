@@ -56,14 +56,44 @@ pub(super) fn renew(root: &mut Root) {
 
 /// Makes a root durable in itself, with no need of frames.
 pub(crate) fn checkpoint(file: &DataFile, root: &mut Root) -> Result<()> {
+    checkpoint_in_order(file, root, [PageNumber(0), PageNumber(1)])
+}
+
+fn checkpoint_in_order(file: &DataFile, root: &mut Root, pages: [PageNumber; 2]) -> Result<()> {
     file.sync()?;
     renew(root);
-    write_headers(file, root, &[PageNumber(0), PageNumber(1)])
+    write_headers(file, root, &pages)
 }
 
 /// Checkpoints the published root after a writer died. It may have written a frame or a header
 /// that nobody saw, and whose pages the next transaction would overwrite.
 pub(crate) fn take_over(file: &DataFile, root: &mut Root) -> Result<()> {
     root.generation += 1;
-    checkpoint(file, root)
+    checkpoint_in_order(file, root, safe_order(file)?)
+}
+
+/// A dead writer may have left half a header, so the one that is known to be good goes last.
+fn safe_order(file: &DataFile) -> Result<[PageNumber; 2]> {
+    read_header(file, true).map(|(_, good)| [PageNumber(1 - good.0), good])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::os::{NewFile, SystemDisk};
+
+    #[test]
+    fn the_header_that_is_written_last_on_taking_over_is_the_good_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let new =
+            NewFile::create(Arc::new(SystemDisk), &folder.path().join("f.ism"), None).unwrap();
+        let (file, mut root) = (new.file(), new_root());
+        for (torn, order) in [(0, [0, 1]), (1, [1, 0])] {
+            checkpoint(file, &mut root).unwrap();
+            file.write(PageNumber(torn).address().0 + 512, &[0xff; 512]).unwrap();
+            assert_eq!(safe_order(file).unwrap(), order.map(PageNumber));
+        }
+    }
 }
