@@ -140,6 +140,26 @@ impl Pages {
         self.arrive(approach, key)
     }
 
+    /// Like `get`, for a key that is about to change. Its leaf will be copied, so all of that is
+    /// fetched at once.
+    #[inline]
+    pub fn get_to_change(&self, root: PageRef, key: &[u8]) -> Result<Option<&[u8]>> {
+        let mut approach = self.approach(root, key)?;
+        if approach.leaf.draft().is_none() {
+            self.prefetch_page(approach.leaf);
+        } else {
+            self.aim(&mut approach);
+        }
+        self.arrive(approach, key)
+    }
+
+    #[inline]
+    pub(super) fn prefetch_page(&self, page: PageRef) {
+        if let Some(node) = self.unchecked(page) {
+            (0..node.0.len()).step_by(CACHE_LINE_BYTES).for_each(|offset| prefetch(node.0, offset));
+        }
+    }
+
     #[inline]
     pub fn approach(&self, root: PageRef, key: &[u8]) -> Result<Approach> {
         let (mut search, mut leaf) = (Search::new(key), root);

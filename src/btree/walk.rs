@@ -29,13 +29,19 @@ impl Pages {
     ) -> Result<()> {
         let Some(draft) = root.draft() else { return Ok(()) };
         if self.node(*root)?.level() > 0 {
-            for index in 0..self.draft(draft).count() {
-                let mut child = self.draft(draft).child(index);
-                if child.draft().is_some() {
-                    self.child(self.draft(draft), index)?;
-                    self.seal(&mut child, born, place)?;
-                    self.draft_mut(draft).overwrite(index, &child.to_bytes());
-                }
+            let next_draft = |branch: Node<'_>, from| {
+                (from..branch.count()).find(|&index| branch.child(index).draft().is_some())
+            };
+            let mut next = next_draft(self.draft(draft), 0);
+            while let Some(index) = next {
+                let branch = self.draft(draft);
+                let mut child = branch.child(index);
+                self.child(branch, index)?;
+                // The one after it arrives in the cache while this one is being written.
+                next = next_draft(branch, index + 1)
+                    .inspect(|&next| self.prefetch_page(branch.child(next)));
+                self.seal(&mut child, born, place)?;
+                self.draft_mut(draft).overwrite(index, &child.to_bytes());
             }
         }
         self.draft_mut(draft).set_born(born);

@@ -91,7 +91,7 @@ impl<'a> Table<'a> {
                 Some(self.schema.record_id(&self.new_version(record, order, order))?)
             }
         };
-        let old = id.as_ref().map(|id| self.active(id)).transpose()?.flatten();
+        let old = id.as_ref().map(|id| self.active_to_change(id)).transpose()?.flatten();
         let table = || self.name().to_owned();
         match (intent, &old) {
             (Intent::Write | Intent::WriteId(_), None) => {
@@ -191,7 +191,7 @@ impl Editor {
         let id = table.schema.record_id(&new)?;
         self.check_unlocked(&table, &id)?;
         match &target {
-            None if table.active(&id)?.is_some() => return Err(table.duplicate(0, &new)),
+            None if table.active_to_change(&id)?.is_some() => return Err(table.duplicate(0, &new)),
             Some((old_id, _)) if *old_id != id => {
                 return Err(table.schema.invalid(
                     "a write cannot change the primary key; delete the record and store it again",
@@ -234,7 +234,7 @@ impl Editor {
     /// Deletes a record. False if there is none with this id.
     pub fn delete(&mut self, slot: usize, id: &[u8]) -> Result<bool> {
         let (table, sequence) = (self.table(slot)?, self.next_sequence());
-        let Some(old) = table.active(id)? else { return Ok(false) };
+        let Some(old) = table.active_to_change(id)? else { return Ok(false) };
         self.check_unlocked(&table, id)?;
         let plan = table.plan(id.into(), Some(&old), None, sequence)?;
         let item = Item::Deletion { table: table.id(), sequence, record_id: id };

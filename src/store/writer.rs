@@ -13,8 +13,9 @@ const DRAFT_BUDGET: usize = if cfg!(test) { 48 } else { 24 << 10 };
 /// Frames that recovery may have to replay. The pages that a checkpoint holds need no budget of
 /// their own: they are at most one copy of the trees.
 const REPLAY_BUDGET_BYTES: u64 = if cfg!(test) { 96 << 10 } else { 64 << 20 };
-/// The most neighbouring pages that go into one write.
-const JOINED_BYTES: usize = 256 << 10;
+/// The most neighbouring pages that go into one write. Linux caches a long write as one unit, and
+/// every later write to one page of it then costs in proportion to the whole.
+const JOINED_BYTES: usize = 16 << 10;
 /// Past the pages in use, the file keeps this many, and a page in every [`RESERVE_RATIO`], so that
 /// history can still be freed on a full disk.
 const RESERVE_PAGES: u64 = 32;

@@ -188,6 +188,13 @@ impl<'a> Table<'a> {
             .transpose()
     }
 
+    /// The same, for a record that is about to change.
+    #[inline]
+    pub(crate) fn active_to_change(&self, id: &[u8]) -> Result<Option<Stored<'a>>> {
+        let value = self.view.image.pages.get_to_change(self.state.keys[0].live, id)?;
+        value.map(|value| self.linked(value)).transpose()
+    }
+
     /// When a record that is not active was deleted, if that is still known.
     #[inline]
     pub(crate) fn deleted(&self, id: &[u8]) -> Result<Option<Sequence>> {
