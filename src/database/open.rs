@@ -81,6 +81,23 @@ impl Options {
         Ok(database)
     }
 
+    /// Opens the file, runs `job` on it and closes it. A file that this call created is removed
+    /// again if it still has no table, so a first job that is refused leaves nothing behind.
+    pub fn with_file<T, E: From<Error>>(
+        &self,
+        path: impl AsRef<Path>,
+        job: impl FnOnce(&Database) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let path = path.as_ref();
+        let is_new = !path.exists();
+        let outcome = job(&self.open(path)?);
+        if is_new {
+            // The job's own outcome is the one to tell.
+            _ = Database::remove_if_unused(path);
+        }
+        outcome
+    }
+
     fn create_file(&self, path: &Path) -> Result<()> {
         let (new, mut root) = (NewFile::create(self.disk.clone(), path, None)?, new_root());
         new.file().grow(root.end.address().0)?;
@@ -135,7 +152,6 @@ impl Options {
 
 impl Database {
     /// Removes a file that has no table and that nobody has open.
-    #[cfg(any(feature = "load", feature = "import"))]
     pub(crate) fn remove_if_unused(path: &Path) -> Result<()> {
         let database = match Self::options().wait(Wait::No).open_alone(path) {
             Err(Error::Busy { .. }) => return Ok(()),
