@@ -120,7 +120,6 @@ impl DataFile {
         Ok(())
     }
 
-    #[cfg(any(feature = "load", feature = "import"))]
     pub fn remove(&self) -> Result<()> {
         fs::remove_file(&self.path).map_err(Error::io("remove", &self.path))
     }
