@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::SnapshotNumber;
+
 /// The result of any call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -36,10 +38,12 @@ pub enum Error {
 
     /// A write or a sync failed earlier, so what the disk holds is unknown.
     #[error("an earlier write to the file failed; close it in every process, then open it again")]
+    #[non_exhaustive]
     Poisoned,
 
     /// An earlier call failed halfway through this transaction.
     #[error("an earlier error left this transaction incomplete; drop it and begin another")]
+    #[non_exhaustive]
     TransactionFailed,
 
     /// The file was opened as immutable.
@@ -122,15 +126,16 @@ pub enum Error {
     NoSuchSnapshot { point: String },
 
     /// The point lies before the history that is kept.
-    #[error("that history is not kept; the oldest point available is snapshot {oldest}")]
+    #[error("that history is not kept; the oldest point available is {}", oldest_point(*oldest))]
     #[non_exhaustive]
-    HistoryFreed { oldest: u64 },
+    HistoryFreed { oldest: Option<SnapshotNumber> },
 
     /// The position is not part of this file's history.
     #[error(
         "the position comes from another file, or from a past that was rolled back or restored \
          over; start again from a full copy"
     )]
+    #[non_exhaustive]
     Diverged,
 
     /// The file is marked *no rollback*.
@@ -146,6 +151,13 @@ pub enum Error {
     #[error("{context}: {source}")]
     #[non_exhaustive]
     External { context: String, source: Box<dyn std::error::Error + Send + Sync> },
+}
+
+fn oldest_point(oldest: Option<SnapshotNumber>) -> String {
+    match oldest {
+        Some(number) => format!("snapshot {number}"),
+        None => "\"beginning\", as the table's tracking began after the newest snapshot".into(),
+    }
 }
 
 impl Error {

@@ -78,7 +78,7 @@ pub mod sync;
 pub mod synergy;
 
 pub use database::{
-    Batch, Database, Lock, Locker, Options, ReadTransaction, TableMut, WriteTransaction,
+    Batch, Database, Lock, Locker, OpenOptions, ReadTransaction, TableMut, WriteTransaction,
 };
 pub use error::{Error, Result};
 pub use history::{
@@ -88,7 +88,7 @@ pub use history::{
 pub use os::Wait;
 pub use schema::{
     Column, ColumnType, Date, Decimal, DuplicateOrder, Field, FieldType, Key, KeyDef, KeyRef,
-    Segment, SegmentType, Shape, Source, TableDef, Timestamp, Value,
+    Segment, SegmentSource, SegmentType, Shape, TableDef, Timestamp, Value,
 };
 pub use select::{Operand, Plan, Rows, Select, Where, byte_range, field};
 pub use table::{ChangeKind, Contents, Counts, Cursor, Match, Record, RecordId, Row, Table, View};

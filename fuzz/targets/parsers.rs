@@ -56,7 +56,7 @@ fn store(definition: &Definition, input: &[u8]) -> Result<()> {
     let record: Vec<u8> = input.iter().rev().copied().cycle().take(size).collect();
     let mut table = transaction.table("defined")?;
     let id = table.store(&record)?;
-    let row = table.view().read_id(&id)?.expect("the record just stored");
+    let row = table.as_table().read_id(&id)?.expect("the record just stored");
     (0..row.columns().len()).for_each(|column| refused_at_worst(row.value(column).map(drop)));
     Ok(())
 }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use batch::Batch;
 pub use locker::{Lock, Locker};
-pub use open::Options;
+pub use open::OpenOptions;
 pub use read::ReadTransaction;
 pub use table_mut::TableMut;
 use turn::Shared;
@@ -60,8 +60,8 @@ impl Database {
     }
 
     /// Other ways to open a file.
-    pub fn options() -> Options {
-        Options::default()
+    pub fn options() -> OpenOptions {
+        OpenOptions::default()
     }
 
     fn shared(&self) -> Result<&Arc<Shared>> {

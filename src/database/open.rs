@@ -25,20 +25,20 @@ const CREATE_ATTEMPTS: usize = 4;
 /// # Ok::<(), ctisam::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Options {
+pub struct OpenOptions {
     create: bool,
     immutable: bool,
     wait: Wait,
     pub(crate) disk: Arc<dyn Disk>,
 }
 
-impl Default for Options {
+impl Default for OpenOptions {
     fn default() -> Self {
         Self { create: false, immutable: false, wait: Wait::Forever, disk: Arc::new(SystemDisk) }
     }
 }
 
-impl Options {
+impl OpenOptions {
     /// Whether to create the file if it is not there.
     #[must_use]
     pub fn create(self, create: bool) -> Self {
@@ -165,10 +165,10 @@ impl Database {
     }
 }
 
-impl fmt::Debug for Options {
+impl fmt::Debug for OpenOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { create, immutable, wait, .. } = self;
-        f.debug_struct("Options")
+        f.debug_struct("OpenOptions")
             .field("create", create)
             .field("immutable", immutable)
             .field("wait", wait)

@@ -25,19 +25,19 @@ impl<'a> TableMut<'a> {
 
     /// The table to read from, with this transaction's changes so far.
     #[inline]
-    pub fn view(&self) -> Table<'_> {
+    pub fn as_table(&self) -> Table<'_> {
         let view = &self.editor.view;
         view.loaded_table(self.slot, view.states[self.slot].get().expect("`new` read the state"))
     }
 
     /// The record with this primary key, or the first of them.
     pub fn read<'k>(&self, key: impl Into<Key<'k>>) -> Result<Option<Row<'_>>> {
-        self.view().read(key)
+        self.as_table().read(key)
     }
 
     /// Adds a record, and returns its id.
     pub fn store<'r>(&mut self, record: impl Into<Contents<'r>>) -> Result<RecordId> {
-        Ok(RecordId(self.editor.put(self.slot, Intent::Store, record.into().0)?.0))
+        Ok(RecordId(self.editor.put(self.slot, Intent::Store, record.into().body())?.0))
     }
 
     /// Adds many records, and counts them. It is several times faster than storing them one by one,
@@ -49,7 +49,7 @@ impl<'a> TableMut<'a> {
         &mut self,
         records: impl IntoIterator<Item: Into<Contents<'r>>>,
     ) -> Result<u64> {
-        self.editor.store_all(self.slot, records.into_iter().map(|record| record.into().0))
+        self.editor.store_all(self.slot, records.into_iter().map(Into::into))
     }
 
     /// Replaces the record that has this one's primary key. False if they are equal.
@@ -57,8 +57,8 @@ impl<'a> TableMut<'a> {
     /// If several records have the key, a [`Record`] means the one that it was copied from, and
     /// anything else needs [`write_id`](Self::write_id).
     pub fn write<'r>(&mut self, record: impl Into<Contents<'r>>) -> Result<bool> {
-        match record.into().0 {
-            body @ Body::Record(record) if record.is_from(&self.view()) => {
+        match record.into().body() {
+            body @ Body::Record(record) if record.is_from(&self.as_table()) => {
                 self.replace(Intent::WriteId(record.id().as_bytes()), body)
             }
             body => self.replace(Intent::Write, body),
@@ -67,7 +67,7 @@ impl<'a> TableMut<'a> {
 
     /// Replaces the record with this id. False if they are equal.
     pub fn write_id<'r>(&mut self, id: &RecordId, record: impl Into<Contents<'r>>) -> Result<bool> {
-        self.replace(Intent::WriteId(id.as_bytes()), record.into().0)
+        self.replace(Intent::WriteId(id.as_bytes()), record.into().body())
     }
 
     /// Writes an edited copy back, unless the record has changed or gone since it was copied. That
@@ -83,13 +83,13 @@ impl<'a> TableMut<'a> {
     /// Writes the record if one has its primary key, and stores it otherwise. Says which it did,
     /// unless nothing changed.
     pub fn put<'r>(&mut self, record: impl Into<Contents<'r>>) -> Result<Option<ChangeKind>> {
-        Ok(self.editor.put(self.slot, Intent::Put, record.into().0)?.1)
+        Ok(self.editor.put(self.slot, Intent::Put, record.into().body())?.1)
     }
 
     /// Deletes the record with this primary key. False if there is none. If there are several, use
     /// [`delete_id`](Self::delete_id).
     pub fn delete<'k>(&mut self, key: impl Into<Key<'k>>) -> Result<bool> {
-        let table = self.view();
+        let table = self.as_table();
         let id = table.sole_id(table.probe(&key.into())?)?;
         id.map_or(Ok(false), |id| self.editor.delete(self.slot, &id))
     }
@@ -180,6 +180,6 @@ impl<'a> TableMut<'a> {
 
 impl fmt::Debug for TableMut<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("TableMut").field(&self.view().name()).finish()
+        f.debug_tuple("TableMut").field(&self.as_table().name()).finish()
     }
 }

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::printable::printable_bytes;
 use super::{ChangeWriter, Format, Heading, Layout, Output, Written, printable, records};
-use crate::{ChangeKind, Column, Point, Result, Row, Rows, Source, Table, Value, Where};
+use crate::{ChangeKind, Column, Point, Result, Row, Rows, SegmentSource, Table, Value, Where};
 
 const NEW: Style = AnsiColor::Green.on_default();
 const OLD: Style = AnsiColor::Red.on_default();
@@ -124,9 +124,9 @@ enum KeyPart {
 impl Printer {
     fn new(table: &Table<'_>) -> Result<Self> {
         let definition = table.definition();
-        let part = |source: &Source| match *source {
-            Source::Column(ref name) => table.column(name).map(KeyPart::Column),
-            Source::Bytes { offset, length, .. } => {
+        let part = |source: &SegmentSource| match *source {
+            SegmentSource::Column(ref name) => table.column_index(name).map(KeyPart::Column),
+            SegmentSource::Bytes { offset, length, .. } => {
                 let named = table.columns().iter().position(|column| {
                     column
                         .field

@@ -73,7 +73,7 @@ pub(super) fn values<'a>(row: &Row<'a>) -> Result<Vec<Value<'a>>> {
 pub(super) fn changed(row: &Row<'_>) -> Result<Vec<usize>> {
     match row.kind() {
         Some(crate::ChangeKind::Update) if row.columns().is_empty() => Ok(vec![0]),
-        Some(crate::ChangeKind::Update) => row.changed(),
+        Some(crate::ChangeKind::Update) => row.changed_columns(),
         _ => Ok(Vec::new()),
     }
 }

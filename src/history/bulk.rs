@@ -7,7 +7,7 @@
 use super::keys::Collision;
 use super::{Editor, Intent};
 use crate::format::{Encoder, Item, Sequence};
-use crate::table::{Body, Change, ChangeKind, Entry, EntryValue};
+use crate::table::{Body, Change, ChangeKind, Contents, Entry, EntryValue};
 use crate::{Error, Result};
 
 /// The memory for gathered entries, over all keys.
@@ -76,14 +76,14 @@ impl Editor {
     pub fn store_all<'r>(
         &mut self,
         slot: usize,
-        records: impl Iterator<Item = Body<'r>>,
+        records: impl Iterator<Item = Contents<'r>>,
     ) -> Result<u64> {
         self.change(|editor| {
             let mut runs: Vec<Run> =
                 editor.table(slot)?.schema.keys.iter().map(|_| Run::default()).collect();
             let (mut buffer, mut count, mut gathered_bytes) = (Vec::new(), 0, 0);
-            for body in records {
-                let record = editor.table(slot)?.encode_body(body, &mut buffer)?;
+            for contents in records {
+                let record = editor.table(slot)?.encode_body(contents.body(), &mut buffer)?;
                 gathered_bytes += editor.gather(slot, record, &mut runs)?;
                 count += 1;
                 if gathered_bytes >= RUN_BYTES {

@@ -169,10 +169,11 @@ impl View {
             });
         }
         let oldest = || self.snapshot_through(history.floor).map(|(_, number)| number.0);
+        let freed = |oldest| Error::HistoryFreed { oldest: Some(SnapshotNumber(oldest)) };
         // A point that is not there was freed only if it lies in the part that was.
         let missing = |is_earlier: bool| {
             let oldest = oldest()?;
-            Err(if is_earlier && oldest > 0 { Error::HistoryFreed { oldest } } else { unknown() })
+            Err(if is_earlier && oldest > 0 { freed(oldest) } else { unknown() })
         };
         match *point {
             Point::Now => Ok(Sequence::NOW),
@@ -202,7 +203,7 @@ impl View {
                 Err(Error::Diverged)
             }
             Point::Position(position) if position.sequence < history.floor.0 => {
-                Err(Error::HistoryFreed { oldest: oldest()? })
+                Err(freed(oldest()?))
             }
             Point::Position(position) => {
                 let mark = self.first_mark_from(Sequence(position.sequence))?;
@@ -278,8 +279,7 @@ impl<'a> Table<'a> {
     /// The error for a point before this table's history.
     pub(super) fn not_kept(&self) -> Error {
         match self.view.snapshot_from(self.floor()) {
-            Ok(Some((_, oldest))) => Error::HistoryFreed { oldest: oldest.0 },
-            Ok(None) => Error::HistoryFreed { oldest: self.view.image.root.history.next_snapshot },
+            Ok(oldest) => Error::HistoryFreed { oldest: oldest.map(|(_, number)| number) },
             Err(error) => error,
         }
     }

@@ -5,8 +5,8 @@ use crate::sync::connection::{Decode, Raw, show};
 use crate::sync::report::count;
 use crate::sync::sqlite::failure;
 use crate::{
-    Column, Counts, Error, KeyDef, RecordId, Result, Shape, Source, Table, TableDef, TableMut,
-    Value, WriteTransaction,
+    Column, Counts, Error, KeyDef, RecordId, Result, SegmentSource, Shape, Table, TableDef,
+    TableMut, Value, WriteTransaction,
 };
 
 /// Creates the table, or makes its columns follow the source's. Says whether that changed it.
@@ -46,11 +46,11 @@ pub(super) fn prepare(
         }
     }
     for column in &source.columns {
-        if table.view().column(&column.name).is_err() {
+        if table.as_table().column_index(&column.name).is_err() {
             table.add_column(&column.name, column.kind)?;
         }
     }
-    Ok(table.view().columns() != existing)
+    Ok(table.as_table().columns() != existing)
 }
 
 fn check_kind<'a>(table: Table<'a>, key: &[&str]) -> Result<Table<'a>> {
@@ -62,7 +62,7 @@ fn check_kind<'a>(table: Table<'a>, key: &[&str]) -> Result<Table<'a>> {
         primary.duplicates.is_none()
             && primary.segments.len() == key.len()
             && parts.all(|(segment, wanted)| {
-                matches!(&segment.source, Source::Column(name) if name.eq_ignore_ascii_case(wanted))
+                matches!(&segment.source, SegmentSource::Column(name) if name.eq_ignore_ascii_case(wanted))
             })
     });
     if table.shape() == Shape::Columns && same_key {
@@ -124,11 +124,11 @@ pub(super) struct Receiver<'a> {
 
 impl<'a> Receiver<'a> {
     pub fn new(table: TableMut<'a>, source: &'a SourceTable, decode: Decode) -> Result<Self> {
-        let view = table.view();
+        let view = table.as_table();
         let mut columns: Vec<_> =
             view.columns().iter().map(|it| (it.clone(), usize::MAX)).collect();
         for (from, column) in source.columns.iter().enumerate() {
-            let (own, place) = &mut columns[view.column(&column.name)?];
+            let (own, place) = &mut columns[view.column_index(&column.name)?];
             if std::mem::replace(place, from) != usize::MAX {
                 let why = "differ only in letter case; import from a view that renames one";
                 return Err(Error::invalid(format!("two columns named {:?} {why}", own.name)));
@@ -149,7 +149,7 @@ impl<'a> Receiver<'a> {
         let from = &self.source.main.quoted;
         let parts = self.source.key.iter().map(|&index| &row[index]);
         let key = self.keys.read(parts, || format!("a row of {from}"))?;
-        if !self.seen.insert(&self.table.view().id_for(key.as_slice())?)? {
+        if !self.seen.insert(&self.table.as_table().id_for(key.as_slice())?)? {
             return Err(Error::invalid(format!(
                 "{from} has two rows with the key {}; correct them, or the job's key",
                 show(&key)
@@ -167,7 +167,7 @@ impl<'a> Receiver<'a> {
 
     /// Deletes the record with this key, unless the source has just given a row for it.
     pub fn delete(&mut self, key: &[Value<'_>]) -> Result<()> {
-        self.delete_unseen(&self.table.view().id_for(key)?)
+        self.delete_unseen(&self.table.as_table().id_for(key)?)
     }
 
     /// Deletes every record of `before` that the source has given no row for.

@@ -7,7 +7,7 @@ use super::report::{listed, quoted};
 use super::{Options, Report, Warning};
 use crate::btree::Direction;
 use crate::{
-    Column, ColumnType, Error, KeyDef, Result, Source, Table, TableDef, TableMut, Timestamp,
+    Column, ColumnType, Error, KeyDef, Result, SegmentSource, Table, TableDef, TableMut, Timestamp,
     WriteTransaction,
 };
 
@@ -21,8 +21,8 @@ pub(super) fn column<'a>(columns: &'a [Column], name: &str, flag: &str) -> Resul
 
 pub(super) fn key_columns(key: &KeyDef) -> impl Iterator<Item = &str> {
     key.segments.iter().filter_map(|segment| match &segment.source {
-        Source::Column(name) => Some(name.as_str()),
-        Source::Bytes { .. } => None,
+        SegmentSource::Column(name) => Some(name.as_str()),
+        SegmentSource::Bytes { .. } => None,
     })
 }
 
@@ -133,7 +133,7 @@ pub(super) fn evolve(
     for (old, new) in &options.renames {
         rename(table, header, old, new)?;
     }
-    let columns = table.view().columns().to_vec();
+    let columns = table.as_table().columns().to_vec();
     let known: Names = columns.iter().map(|column| &column.name).collect();
     let added: Vec<&String> = header.list().iter().filter(|name| !known.contains(name)).collect();
     let is_absent =
@@ -160,7 +160,7 @@ pub(super) fn evolve(
 
 /// A rename that an earlier load made is no error, so that a script may keep the flag.
 fn rename(table: &mut TableMut, header: &Names, old: &str, new: &str) -> Result<()> {
-    let columns = table.view().columns();
+    let columns = table.as_table().columns();
     let old = match column(columns, old, "--rename") {
         Ok(column) => column.name.clone(),
         Err(error) => return column(columns, new, "--rename").map(drop).map_err(|_| error),
@@ -196,7 +196,7 @@ fn holding_values(table: Table, mut places: Vec<usize>) -> Result<Vec<usize>> {
 fn add_given(table: &mut TableMut, options: &Options) -> Result<()> {
     for (name, kind) in &options.types {
         let Column { name, kind: own, .. } =
-            column(table.view().columns(), options.renamed(name), "--type")?.clone();
+            column(table.as_table().columns(), options.renamed(name), "--type")?.clone();
         if !own.widens_to(*kind) {
             return Err(Error::invalid(format!(
                 "column {} is {own} and cannot become {kind}: a type may widen, never narrow; \
@@ -212,7 +212,7 @@ fn add_given(table: &mut TableMut, options: &Options) -> Result<()> {
 }
 
 fn add_index(table: &mut TableMut, columns: &[impl AsRef<str>]) -> Result<()> {
-    let definition = table.view().definition();
+    let definition = table.as_table().definition();
     let index = key_on(&definition.columns, columns, "--index")?.allow_duplicates();
     if definition.keys.iter().any(|key| key.segments == index.segments) {
         return Ok(());

@@ -131,7 +131,7 @@ impl Job<'_> {
         policy.guard(report.counts, stored.map_or(Ok(0), |table| table.count())?, options)?;
         let mut table = transaction.table(table)?;
         policy.remember(&mut table)?;
-        if table.view().is_tracked() && !options.no_snapshot {
+        if table.as_table().is_tracked() && !options.no_snapshot {
             let snapshot = options.snapshot.clone().source(source);
             report.snapshot = Some(transaction.apply_snapshot(&snapshot)?);
         }

@@ -168,7 +168,7 @@ impl Merge<'_, '_> {
 
 /// Replaces the record with this `id`, or without one stores a new record.
 fn write(table: &mut TableMut, id: &[u8], entry: &Entry) -> Result<()> {
-    let contents = Contents(Body::Encoded(entry.record()));
+    let contents = Contents::of(Body::Encoded(entry.record()));
     let written = match id {
         [] => table.store(contents).map(drop),
         id => table.write_id(&RecordId::from_bytes(id), contents).map(drop),

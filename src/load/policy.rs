@@ -6,7 +6,7 @@ use super::Options;
 use super::names::{self, Names};
 use super::report::{counted, quoted};
 use crate::local_time::Zone;
-use crate::{Column, Counts, Error, Result, Source, Table, TableMut};
+use crate::{Column, Counts, Error, Result, SegmentSource, Table, TableMut};
 
 const PROPERTY: &str = "ctisam.load";
 const DEFAULT_MAX_DELETED: f64 = 50.0;
@@ -50,7 +50,7 @@ impl Policy {
     }
 
     pub fn remember(&self, table: &mut TableMut) -> Result<()> {
-        if Self::remembered(table.view())? == *self {
+        if Self::remembered(table.as_table())? == *self {
             return Ok(());
         }
         let json = serde_json::to_vec(self).map_err(|error| Error::invalid(error.to_string()))?;
@@ -70,8 +70,7 @@ impl Policy {
         for name in options.ignore.iter().flatten() {
             let Column { name, .. } =
                 super::columns::column(table.columns(), options.renamed(name), "--ignore")?;
-            let is_it =
-                |source: &Source| matches!(source, Source::Column(key) if names::same(key, name));
+            let is_it = |source: &SegmentSource| matches!(source, SegmentSource::Column(key) if names::same(key, name));
             if primary.segments.iter().any(|segment| is_it(&segment.source)) {
                 let name = quoted(name);
                 return Err(Error::invalid(format!("--ignore names {name}, a column of the key")));

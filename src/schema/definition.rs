@@ -215,7 +215,7 @@ impl KeyDef {
     #[must_use]
     pub fn allow_duplicates(self) -> Self {
         match self.segments.first().map(|segment| &segment.source) {
-            Some(Source::Column(_)) => self.duplicates(DuplicateOrder::PrimaryKey),
+            Some(SegmentSource::Column(_)) => self.duplicates(DuplicateOrder::PrimaryKey),
             _ => self.duplicates(DuplicateOrder::Fifo),
         }
     }
@@ -250,7 +250,7 @@ impl KeyDef {
 #[non_exhaustive]
 pub struct Segment {
     /// Where its value comes from.
-    pub source: Source,
+    pub source: SegmentSource,
     /// Whether it sorts from high to low.
     pub descending: bool,
 }
@@ -258,7 +258,7 @@ pub struct Segment {
 /// Where a segment's value comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Source {
+pub enum SegmentSource {
     /// The column of this name.
     Column(String),
     /// A range of a byte record.
@@ -305,12 +305,12 @@ impl SegmentType {
 impl Segment {
     /// An ascending segment on a column.
     pub fn column(name: impl Into<String>) -> Self {
-        Self { source: Source::Column(name.into()), descending: false }
+        Self { source: SegmentSource::Column(name.into()), descending: false }
     }
 
     /// An ascending segment on `length` bytes from `offset`.
     pub fn bytes(offset: usize, length: usize, kind: SegmentType) -> Self {
-        Self { source: Source::Bytes { offset, length, kind }, descending: false }
+        Self { source: SegmentSource::Bytes { offset, length, kind }, descending: false }
     }
 
     /// Sorts the segment from high to low.

@@ -14,11 +14,13 @@ mod value;
 pub(crate) use columns::Layout;
 pub use decimal::Decimal;
 pub use definition::{
-    Column, DuplicateOrder, Field, FieldType, KeyDef, Segment, SegmentType, Shape, Source, TableDef,
+    Column, DuplicateOrder, Field, FieldType, KeyDef, Segment, SegmentSource, SegmentType, Shape,
+    TableDef,
 };
 pub(crate) use key::{KeySpec, Part, PartSource};
 pub(crate) use probe::Coverage;
 pub use probe::{Key, KeyRef};
 pub(crate) use table::Schema;
 pub use time::{Date, Timestamp};
+pub(crate) use value::from_tuples;
 pub use value::{ColumnType, Value};

@@ -1,7 +1,10 @@
 //! The key values that callers look for.
 
 use super::field::{to_alpha, to_binary, to_zoned};
-use super::{ColumnType, Date, Decimal, KeySpec, Part, PartSource, SegmentType, Timestamp, Value};
+use super::{
+    ColumnType, Date, Decimal, KeySpec, Part, PartSource, SegmentType, Timestamp, Value,
+    from_tuples,
+};
 use crate::format::KeyBytes;
 use crate::{Error, Result};
 
@@ -57,17 +60,13 @@ impl<'a> From<Vec<Value<'a>>> for Key<'a> {
     }
 }
 
-macro_rules! tuples {
-    ($(($($part:ident $index:tt),*))*) => {$(
-        impl<'a, $($part: Into<Value<'a>>),*> From<($($part),*)> for Key<'a> {
-            fn from(parts: ($($part),*)) -> Self {
-                vec![$(parts.$index.into()),*].into()
-            }
-        }
-    )*};
+impl<'a, const N: usize> From<&'a [Value<'a>; N]> for Key<'a> {
+    fn from(parts: &'a [Value<'a>; N]) -> Self {
+        Self(Parts::Borrowed(parts))
+    }
 }
 
-tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+from_tuples!(Key: A a, B b, C c, D d, E e, F f, G g, H h);
 
 /// One of a table's keys, by number or by name. Key 0 is the primary key.
 #[derive(Clone, Debug, PartialEq, Eq)]

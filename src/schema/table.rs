@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{
     Column, DuplicateOrder, KeyDef, KeyRef, KeySpec, Layout, Part, PartSource, Segment,
-    SegmentType, Shape, Source, TableDef, Value,
+    SegmentSource, SegmentType, Shape, TableDef, Value,
 };
 use crate::format::{KeyBytes, Sequence, Version};
 use crate::{Error, Result, limits};
@@ -106,10 +106,10 @@ impl Schema {
     pub fn compile_key(&self, key: &KeyDef, added: Sequence) -> Result<KeySpec> {
         let compile = |&Segment { ref source, descending }: &Segment| {
             let source = match *source {
-                Source::Bytes { offset, length, kind } => {
+                SegmentSource::Bytes { offset, length, kind } => {
                     PartSource::Bytes { offset, length, kind }
                 }
-                Source::Column(ref name) => {
+                SegmentSource::Column(ref name) => {
                     let column = &self.layout().columns[self.column(self.layout(), name)?];
                     PartSource::Column { id: column.id, kind: column.kind }
                 }
@@ -191,11 +191,13 @@ impl Schema {
         let segment = |part: &Part| Segment {
             source: match part.source {
                 PartSource::Bytes { offset, length, kind } => {
-                    Source::Bytes { offset, length, kind }
+                    SegmentSource::Bytes { offset, length, kind }
                 }
                 PartSource::Column { id, .. } => {
                     let column = layout.column_with_id(id).or(self.layout().column_with_id(id));
-                    Source::Column(column.map(|column| column.name.clone()).unwrap_or_default())
+                    SegmentSource::Column(
+                        column.map(|column| column.name.clone()).unwrap_or_default(),
+                    )
                 }
             },
             descending: part.descending,

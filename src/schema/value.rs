@@ -297,3 +297,23 @@ impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
         value.map_or(Self::Null, Into::into)
     }
 }
+
+/// Lets a type that converts from a `Vec<Value>` convert from tuples, up to the length given.
+macro_rules! from_tuples {
+    ($target:ident: $($kind:ident $part:ident),*) => {
+        from_tuples!($target [] $($kind $part)*);
+    };
+    ($target:ident [$($done:tt)*]) => {};
+    ($target:ident [$($kind:ident $part:ident)*] $last_kind:ident $last:ident $($rest:tt)*) => {
+        impl<'a, $($kind: Into<Value<'a>>,)* $last_kind: Into<Value<'a>>>
+            From<($($kind,)* $last_kind,)> for $target<'a>
+        {
+            fn from(($($part,)* $last,): ($($kind,)* $last_kind,)) -> Self {
+                let values: Vec<Value<'a>> = vec![$($part.into(),)* $last.into()];
+                values.into()
+            }
+        }
+        from_tuples!($target [$($kind $part)* $last_kind $last] $($rest)*);
+    };
+}
+pub(crate) use from_tuples;

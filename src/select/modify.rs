@@ -16,7 +16,7 @@ impl TableMut<'_> {
         mut edit: impl FnMut(&mut Record) -> Result<()>,
     ) -> Result<u64> {
         self.change_each(select.into(), |table, id| {
-            let Some(row) = table.view().read_id(id)? else { return Ok(false) };
+            let Some(row) = table.as_table().read_id(id)? else { return Ok(false) };
             let mut record = row.to_record()?;
             edit(&mut record)?;
             table.write_id(id, &record)
@@ -36,7 +36,7 @@ impl TableMut<'_> {
     ) -> Result<u64> {
         // End to end, since a list of ids would take several times the memory.
         let (mut ids, mut lengths) = (Vec::new(), Vec::new());
-        for row in self.view().select(select)? {
+        for row in self.as_table().select(select)? {
             let row = row?;
             let is_history = row.table.at != Sequence::NOW || row.kind().is_some();
             if is_history && row.ct_info()?.state().intersects(CTState::CHANGED | CTState::DELETE) {

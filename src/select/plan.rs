@@ -77,7 +77,7 @@ impl<'a> Prepared<'a> {
         let (table, changes) = open_view(table, view, direction(reverse && columns.is_empty()))?;
         let filter = Filter::bind_all(terms, &table)?;
         let columns =
-            columns.iter().map(|(name, descending)| Ok((table.column(name)?, *descending)));
+            columns.iter().map(|(name, descending)| Ok((table.column_index(name)?, *descending)));
         let mut sort = Sort { columns: columns.collect::<Result<_>>()?, by_id: false };
         let access = match (changes, &order) {
             (Some(_), Order::Key(_)) => {

@@ -130,7 +130,7 @@ impl Subject {
     fn bind(Operand { place, no_case }: Operand, table: &Table<'_>) -> Result<Self> {
         Ok(match place {
             Place::Named(name) => {
-                let index = table.column(&name)?;
+                let index = table.column_index(&name)?;
                 let column = &table.columns()[index];
                 let location = column.field.map_or(Location::Column(index), Location::Field);
                 Self { name, location, kind: column.kind, no_case }

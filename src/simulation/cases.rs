@@ -69,7 +69,7 @@ fn a_full_disk_leaves_reading_and_freeing() {
     let day = |database: &Database, balance| {
         let mut transaction = database.write()?;
         for account in 0..4 {
-            transaction.table(TABLE)?.put(&record(account, balance))?;
+            transaction.table(TABLE)?.put(record(account, balance))?;
         }
         transaction.apply_snapshot(&NewSnapshot::new())?;
         transaction.commit()

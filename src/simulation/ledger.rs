@@ -47,7 +47,7 @@ pub fn post(
         false => transaction.table(TABLE)?,
     };
     for account in accounts {
-        table.put(&record(account, balance))?;
+        table.put(record(account, balance))?;
     }
     transaction.commit()
 }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::drive::Sectors;
 use super::machine::{Hardware, Machine};
 use crate::os::{Disk, SystemDisk};
-use crate::{Database, Options, Wait};
+use crate::{Database, OpenOptions, Wait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -75,8 +75,8 @@ impl Process {
         Arc::new(Self { hardware: machine.hardware.clone(), fault, calls: AtomicUsize::new(0) })
     }
 
-    /// Options that never wait, so that a lock left behind is an error and not a hang.
-    pub fn options(self: &Arc<Self>) -> Options {
+    /// OpenOptions that never wait, so that a lock left behind is an error and not a hang.
+    pub fn options(self: &Arc<Self>) -> OpenOptions {
         let mut options = Database::options().create(true).wait(Wait::No);
         options.disk = self.clone();
         options

@@ -9,7 +9,9 @@ use rusqlite::types::ValueRef;
 use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
 
 use super::relation::{Content, Kind, Relation, Stored};
-use crate::{ColumnType, Error, FieldType, KeyDef, Segment, SegmentType, Shape, Source, Table};
+use crate::{
+    ColumnType, Error, FieldType, KeyDef, Segment, SegmentSource, SegmentType, Shape, Table,
+};
 
 /// A key, as far as its leading segments are whole columns.
 pub(super) struct Key {
@@ -42,13 +44,13 @@ pub(super) fn keys(table: Table, stored: &[Stored]) -> Vec<Key> {
 
 fn column_of(segment: &Segment, table: Table, stored: &[Stored]) -> Option<usize> {
     match segment.source {
-        Source::Column(ref name) => {
-            let column = &table.columns()[table.column(name).ok()?];
+        SegmentSource::Column(ref name) => {
+            let column = &table.columns()[table.column_index(name).ok()?];
             stored
                 .iter()
                 .position(|it| (it.column.id(), it.column.kind) == (column.id(), column.kind))
         }
-        Source::Bytes { offset, length, kind } => stored.iter().position(|it| {
+        SegmentSource::Bytes { offset, length, kind } => stored.iter().position(|it| {
             it.column.field.is_some_and(|field| {
                 let reads_alike = matches!(
                     (field.kind, kind),

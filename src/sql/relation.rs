@@ -172,7 +172,7 @@ impl Relation {
             Content::State => number(row.ct_info()?.state().bits().into()),
             Content::Changed => {
                 let name = |index| row.columns().get(index).map(|it: &Column| it.name.as_str());
-                let names: Vec<_> = row.changed()?.into_iter().filter_map(name).collect();
+                let names: Vec<_> = row.changed_columns()?.into_iter().filter_map(name).collect();
                 (!names.is_empty()).then(|| names.join(",")).into()
             }
             Content::Identity => {

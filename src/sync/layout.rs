@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::{Decode, Raw};
 use crate::{
-    ChangeKind, Column, ColumnType, Error, Position, RecordId, Result, Row, Shape, Source, Table,
-    Value,
+    ChangeKind, Column, ColumnType, Error, Position, RecordId, Result, Row, SegmentSource, Shape,
+    Table, Value,
 };
 
 /// Begins the name of every table and column that sync adds to a target.
@@ -102,9 +102,9 @@ fn natural_key(table: Table<'_>) -> Option<Vec<usize>> {
     if table.shape() != Shape::Columns || primary.duplicates.is_some() {
         return None;
     }
-    let column_of = |source: &Source| {
-        let Source::Column(name) = source else { return None };
-        let index = table.column(name).ok()?;
+    let column_of = |source: &SegmentSource| {
+        let SegmentSource::Column(name) = source else { return None };
+        let index = table.column_index(name).ok()?;
         let kind = table.columns()[index].kind;
         (!matches!(kind, ColumnType::Decimal | ColumnType::Float)).then_some(index)
     };

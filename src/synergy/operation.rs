@@ -71,7 +71,7 @@ fn track_all(transaction: &mut WriteTransaction) -> Result<usize> {
     let mut count = 0;
     for name in names {
         let mut table = transaction.table(&name)?;
-        if !table.view().is_tracked() {
+        if !table.as_table().is_tracked() {
             table.track()?;
             count += 1;
         }

@@ -12,6 +12,7 @@
 //! record walked back through its changes.
 
 mod change;
+mod contents;
 mod cursor;
 mod entry;
 mod lookahead;
@@ -24,11 +25,12 @@ mod view;
 
 pub(crate) use change::Change;
 pub use change::ChangeKind;
+pub(crate) use contents::Body;
+pub use contents::Contents;
 pub use cursor::{Cursor, Match};
 pub(crate) use entry::{Entry, EntryValue, past_sequence};
 pub use read::Table;
-pub(crate) use record::Body;
-pub use record::{Contents, Record, RecordId};
+pub use record::{Record, RecordId};
 pub use row::Row;
 pub(crate) use row::Shown;
 pub(crate) use scan::Scan;

@@ -48,7 +48,7 @@ impl<'a> Table<'a> {
     }
 
     /// The place of a column in [`columns`](Self::columns).
-    pub fn column(&self, name: &str) -> Result<usize> {
+    pub fn column_index(&self, name: &str) -> Result<usize> {
         self.schema.column(self.layout, name)
     }
 

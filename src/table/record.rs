@@ -1,4 +1,4 @@
-//! Records that the caller owns: ids, copies to edit, and contents to store.
+//! Records that the caller owns: ids, and copies to edit.
 
 use std::fmt;
 use std::sync::Arc;
@@ -88,7 +88,7 @@ impl Record {
         {
             let value = value?;
             if !value.is_null() {
-                values[table.column(&column.name)?] = value;
+                values[table.column_index(&column.name)?] = value;
             }
         }
         Ok(values)
@@ -153,39 +153,4 @@ impl Record {
             column: column.to_owned(),
         })
     }
-}
-
-/// What to store or write. It converts from bytes, from a list with a [`Value`] for each column,
-/// and from a [`Record`], which another table takes by column name.
-#[derive(Clone, Copy, Debug)]
-pub struct Contents<'a>(pub(crate) Body<'a>);
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Body<'a> {
-    Bytes(&'a [u8]),
-    Values(&'a [Value<'a>]),
-    Record(&'a Record),
-    /// A record of either shape, as the table's present layout stores it.
-    Encoded(&'a [u8]),
-}
-
-macro_rules! contents {
-    ($([$($size:ident)?] $source:ty => $variant:ident,)*) => {$(
-        impl<'a $(, const $size: usize)?> From<&'a $source> for Contents<'a> {
-            #[inline]
-            fn from(contents: &'a $source) -> Self {
-                Self(Body::$variant(contents))
-            }
-        }
-    )*};
-}
-
-contents! {
-    [] [u8] => Bytes,
-    [] Vec<u8> => Bytes,
-    [N] [u8; N] => Bytes,
-    [] [Value<'a>] => Values,
-    [] Vec<Value<'a>> => Values,
-    [N] [Value<'a>; N] => Values,
-    [] Record => Record,
 }

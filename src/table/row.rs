@@ -53,7 +53,7 @@ impl<'a> Row<'a> {
 
     /// The value of a column, by name.
     pub fn get(&self, column: &str) -> Result<Value<'a>> {
-        self.value(self.table.column(column)?)
+        self.value(self.table.column_index(column)?)
     }
 
     /// The value of a column, by its place in [`columns`](Self::columns).
@@ -94,7 +94,7 @@ impl<'a> Row<'a> {
     }
 
     /// The places of the columns that an update changed. Empty for any other row.
-    pub fn changed(&self) -> Result<Vec<usize>> {
+    pub fn changed_columns(&self) -> Result<Vec<usize>> {
         let Some(before) = self.before()?.filter(|_| self.kind() == Some(ChangeKind::Update))
         else {
             return Ok(Vec::new());

@@ -12,7 +12,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ChangeKind, ColumnType, Error, RecordId, Result, Row, Shape, Source, Table, TableMut, Value,
+    ChangeKind, ColumnType, Error, RecordId, Result, Row, SegmentSource, Shape, Table, TableMut,
+    Value,
 };
 
 impl<'a> Row<'a> {
@@ -31,20 +32,20 @@ impl<'a> Row<'a> {
 impl TableMut<'_> {
     /// As [`store`](Self::store), from a struct. Columns without a field are NULL.
     pub fn store_struct<T: Serialize + ?Sized>(&mut self, record: &T) -> Result<RecordId> {
-        let given = given_values(self.view(), record)?;
-        self.store(&given.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>())
+        let given = given_values(self.as_table(), record)?;
+        self.store(given.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>())
     }
 
     /// As [`write`](Self::write), from a struct. Columns without a field keep their values, so an
     /// older program does not erase what a newer one added.
     pub fn write_struct<T: Serialize + ?Sized>(&mut self, record: &T) -> Result<bool> {
-        self.write(&merged_values(self.view(), record)?)
+        self.write(&merged_values(self.as_table(), record)?)
     }
 
     /// As [`put`](Self::put), from a struct: [`write_struct`](Self::write_struct) if the record
     /// exists, and otherwise [`store_struct`](Self::store_struct).
     pub fn put_struct<T: Serialize + ?Sized>(&mut self, record: &T) -> Result<Option<ChangeKind>> {
-        self.put(&merged_values(self.view(), record)?)
+        self.put(&merged_values(self.as_table(), record)?)
     }
 }
 
@@ -72,8 +73,8 @@ fn merged_values<T: Serialize + ?Sized>(
     if values.contains(&None) {
         let mut key = Vec::new();
         for segment in table.definition().keys.iter().take(1).flat_map(|key| &key.segments) {
-            if let Source::Column(name) = &segment.source {
-                key.push(values[table.column(name)?].clone().unwrap_or_default());
+            if let SegmentSource::Column(name) = &segment.source {
+                key.push(values[table.column_index(name)?].clone().unwrap_or_default());
             }
         }
         if let Some(stored) = table.read(key)? {

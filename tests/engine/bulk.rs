@@ -77,7 +77,7 @@ fn a_duplicate_fails_the_transaction() {
             matches!(error, Error::Duplicate { .. }) && error.to_string().contains(key),
             "{error}"
         );
-        assert!(matches!(tx.commit(), Err(Error::TransactionFailed)));
+        assert!(matches!(tx.commit(), Err(Error::TransactionFailed { .. })));
     }
     assert_eq!(db.read().unwrap().table("accounts").unwrap().count().unwrap(), 0);
 }
@@ -90,5 +90,5 @@ fn a_panicking_iterator_fails_the_transaction() {
     let records = [Some(&record), None].into_iter().map(|record| record.expect("the source broke"));
     let store = std::panic::AssertUnwindSafe(|| tx.table("accounts").unwrap().store_all(records));
     assert!(std::panic::catch_unwind(store).is_err());
-    assert!(matches!(tx.commit(), Err(Error::TransactionFailed)));
+    assert!(matches!(tx.commit(), Err(Error::TransactionFailed { .. })));
 }

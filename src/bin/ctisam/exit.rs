@@ -33,7 +33,7 @@ pub fn code(error: &Error) -> u8 {
         | Error::NoSuchColumn { .. }
         | Error::NoSuchConsumer { .. } => REFUSED,
         Error::Busy { .. } | Error::Locked { .. } => BUSY,
-        Error::NoSuchSnapshot { .. } | Error::HistoryFreed { .. } | Error::Diverged => {
+        Error::NoSuchSnapshot { .. } | Error::HistoryFreed { .. } | Error::Diverged { .. } => {
             NO_SUCH_POINT
         }
         Error::Corrupt { .. } | Error::NewerFormat { .. } | Error::NotADatabase { .. } => DAMAGED,

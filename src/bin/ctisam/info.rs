@@ -1,7 +1,9 @@
 //! The description of a file, for people and as JSON.
 
 use ctisam::export::printable;
-use ctisam::{Column, Database, DuplicateOrder, KeyDef, Segment, Settings, Shape, Source, Table};
+use ctisam::{
+    Column, Database, DuplicateOrder, KeyDef, Segment, SegmentSource, Settings, Shape, Table,
+};
 use indicatif::HumanBytes;
 use serde_json::{Map, Value, json};
 
@@ -125,8 +127,8 @@ fn table_json(table: &Table<'_>) -> Result<Value> {
 fn segment(segment: &Segment) -> String {
     let direction = if segment.descending { " descending" } else { "" };
     match &segment.source {
-        Source::Column(name) => format!("{name}{direction}"),
-        Source::Bytes { offset, length, kind } => {
+        SegmentSource::Column(name) => format!("{name}{direction}"),
+        SegmentSource::Bytes { offset, length, kind } => {
             format!("{} {kind:?}{direction}", range(*offset, *length)).to_lowercase()
         }
         other => format!("{other:?}{direction}"),

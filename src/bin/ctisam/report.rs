@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
 use ctisam::export::{self, ChangeWriter, Format, Layout, Written};
-use ctisam::{CTInfo, CTState, FieldType, Point, SegmentType, Select, Source, Table, Value, Where};
+use ctisam::{
+    CTInfo, CTState, FieldType, Point, SegmentSource, SegmentType, Select, Table, Value, Where,
+};
 
 use crate::args::{LayoutArgs, OutputArgs};
 use crate::context::{name, open_changes, plural};
@@ -307,8 +309,12 @@ fn stored_form<'a>(table: &Table<'_>, place: usize, part: &'a str) -> Value<'a> 
     let definition = table.definition();
     let segment = definition.keys.first().and_then(|primary| primary.segments.get(place));
     match segment.map(|segment| &segment.source) {
-        Some(Source::Column(_)) if part.is_empty() => Value::Null,
-        Some(&Source::Bytes { offset, length, kind: SegmentType::Alpha | SegmentType::NoCase }) => {
+        Some(SegmentSource::Column(_)) if part.is_empty() => Value::Null,
+        Some(&SegmentSource::Bytes {
+            offset,
+            length,
+            kind: SegmentType::Alpha | SegmentType::NoCase,
+        }) => {
             let is_numeric =
                 table.columns().iter().filter_map(|column| column.field).any(|field| {
                     (field.offset, field.length, field.kind)

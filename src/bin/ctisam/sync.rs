@@ -124,7 +124,7 @@ impl SyncArgs {
 
 fn suggest_resync(error: Error) -> Failure {
     match error {
-        Error::Diverged | Error::HistoryFreed { .. } => Failure::from(error)
+        Error::Diverged { .. } | Error::HistoryFreed { .. } => Failure::from(error)
             .hint("the consumer cannot go on from its position; --resync starts it over in full"),
         other => other.into(),
     }
@@ -218,7 +218,7 @@ impl AckArgs {
 
 fn suggest_pull(error: Error) -> Failure {
     match error {
-        Error::Diverged | Error::HistoryFreed { .. } => {
+        Error::Diverged { .. } | Error::HistoryFreed { .. } => {
             Failure::from(error).hint("pull again, with --resync if that fails too")
         }
         other => other.into(),

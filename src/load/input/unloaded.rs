@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{Window, refuse};
 use crate::load::Format;
-use crate::{Error, FieldType, Result, SegmentType, Shape, Source, TableDef};
+use crate::{Error, FieldType, Result, SegmentSource, SegmentType, Shape, TableDef};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// How much of the file shows which line end it uses.
@@ -122,7 +122,7 @@ fn binary_ranges(table: &TableDef) -> Vec<Range<usize>> {
         (!is_text).then_some(field.offset..field.offset + field.length)
     });
     let segments = table.keys.iter().flat_map(|key| &key.segments).filter_map(|segment| {
-        let Source::Bytes { offset, length, kind } = segment.source else { return None };
+        let SegmentSource::Bytes { offset, length, kind } = segment.source else { return None };
         let is_text = matches!(kind, SegmentType::Alpha | SegmentType::NoCase | SegmentType::Zoned);
         (!is_text).then_some(offset..offset + length)
     });

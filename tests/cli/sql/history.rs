@@ -102,7 +102,7 @@ fn a_bad_point_is_an_error_and_never_an_empty_answer() {
     let error = |query| fixture.run(Query::new(query)).unwrap_err();
     assert!(matches!(
         error("select * from t_changes(0, 2)"),
-        Error::HistoryFreed { oldest: 1, .. }
+        Error::HistoryFreed { oldest: Some(ctisam::SnapshotNumber(1)), .. }
     ));
     assert!(matches!(error("select * from t(9)"), Error::NoSuchSnapshot { .. }));
     assert!(matches!(

@@ -48,13 +48,14 @@ impl Fixture {
     fn put(&self, table: &str, rows: &str) -> &Self {
         self.change(|transaction| {
             let mut table = transaction.table(table)?;
-            let kinds: Vec<ColumnType> = table.view().columns().iter().map(|it| it.kind).collect();
+            let kinds: Vec<ColumnType> =
+                table.as_table().columns().iter().map(|it| it.kind).collect();
             let value = |(cell, &kind): (&str, &ColumnType)| {
                 let text = Value::from(Some(cell).filter(|cell| !cell.is_empty()));
                 text.convert(kind).unwrap().into_owned()
             };
             rows.split("; ").try_for_each(|row| {
-                table.put(&row.split('|').zip(&kinds).map(value).collect::<Vec<_>>()).map(drop)
+                table.put(row.split('|').zip(&kinds).map(value).collect::<Vec<_>>()).map(drop)
             })
         })
     }

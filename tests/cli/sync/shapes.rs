@@ -64,7 +64,7 @@ fn every_type_arrives_exactly(kind: Kind) {
     {
         put([id, "", "", "false", "0.10", float, "0001-01-01", "9999-12-31 23:59:59.999999"]);
     }
-    rig.change("t", |t| t.put(&vec![Value::Null; 8]));
+    rig.change("t", |t| t.put(vec![Value::Null; 8]));
     assert_eq!(rig.synced(""), [6, 0, 0]);
 }
 

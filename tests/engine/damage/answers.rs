@@ -93,7 +93,7 @@ fn look_up(rows: &mut Rows, accounts: Table) -> Result<()> {
 fn push(rows: &mut Rows, row: Row) -> Result<()> {
     rows.push(format!("{:?} {}", row.kind(), contents(row)?));
     if let Some(before) = row.before()? {
-        rows.push(format!("{:?} {}", row.changed()?, contents(before)?));
+        rows.push(format!("{:?} {}", row.changed_columns()?, contents(before)?));
     }
     Ok(())
 }

@@ -116,7 +116,7 @@ fn a_rollback_that_is_killed_is_whole_or_absent() {
         let database = file.open();
         let mut transaction = database.write().unwrap();
         for number in before..before + ADDED {
-            transaction.table(TABLE).unwrap().store(&record(number, 0)).unwrap();
+            transaction.table(TABLE).unwrap().store(record(number, 0)).unwrap();
         }
         transaction.commit().unwrap();
         drop(database);

@@ -43,7 +43,7 @@ impl Rounds {
         let database = Database::create(&path).unwrap();
         let mut transaction = database.write().unwrap();
         let mut table = transaction.create_table(TABLE, &definition()).unwrap();
-        (0..RECORDS).for_each(|number| drop(table.store(&record(number, 0)).unwrap()));
+        (0..RECORDS).for_each(|number| drop(table.store(record(number, 0)).unwrap()));
         let mut settings = transaction.view().settings();
         settings.keep = Some(SNAPSHOTS_KEPT);
         transaction.configure(settings).unwrap();
@@ -80,9 +80,9 @@ fn newest_round(table: Table<'_>) -> Result<u64> {
 /// Makes the next round's changes, and returns its number.
 pub fn play_round(transaction: &mut WriteTransaction) -> u64 {
     let mut table = transaction.table(TABLE).unwrap();
-    let round = newest_round(table.view()).unwrap() + 1;
+    let round = newest_round(table.as_table()).unwrap() + 1;
     for number in (0..RECORDS).filter(|number| number % STRIDE == round % STRIDE) {
-        assert!(table.write(&record(number, round)).unwrap());
+        assert!(table.write(record(number, round)).unwrap());
     }
     if round.is_multiple_of(ROUNDS_PER_SNAPSHOT) {
         transaction.apply_snapshot(&NewSnapshot::new()).unwrap();

@@ -40,9 +40,9 @@ impl Fixture {
     fn put(&self, lines: &[&str]) {
         self.change(|table| {
             for line in lines {
-                let values = line.split('|').zip(table.view().columns());
+                let values = line.split('|').zip(table.as_table().columns());
                 let values = values.map(|(text, column)| value(text, column.kind));
-                table.put(&values.collect::<Vec<_>>())?;
+                table.put(values.collect::<Vec<_>>())?;
             }
             Ok(())
         });

@@ -39,7 +39,7 @@ fn half_an_update_cannot_be_committed() {
     let mut tx = fixture.db.write().unwrap();
     let outcome = tx.table("t").unwrap().update_where(Where::all(), add(1));
     assert!(matches!(outcome, Err(Error::Duplicate { .. })));
-    assert!(matches!(tx.commit(), Err(Error::TransactionFailed)));
+    assert!(matches!(tx.commit(), Err(Error::TransactionFailed { .. })));
     assert_eq!(ranks(&fixture), "30 20 10 21");
 
     let mut tx = fixture.db.write().unwrap();

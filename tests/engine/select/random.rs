@@ -178,9 +178,9 @@ fn field_bytes(index: usize, number: usize) -> &'static [u8] {
 }
 
 fn store(table: &mut TableMut<'_>, numbers: &[usize]) -> Result<RecordId> {
-    let shape = table.view().shape();
+    let shape = table.as_table().shape();
     if shape == Shape::Columns {
-        let columns = table.view().columns().iter().zip(numbers.iter().cycle());
+        let columns = table.as_table().columns().iter().zip(numbers.iter().cycle());
         let values: Vec<_> = columns.map(|(column, &number)| pick(column.kind, number)).collect();
         return table.store(&values);
     }
@@ -193,10 +193,10 @@ fn store(table: &mut TableMut<'_>, numbers: &[usize]) -> Result<RecordId> {
 }
 
 fn take_step(table: &mut TableMut<'_>, step: &Step, number: usize) -> Result<()> {
-    let (shape, columns) = (table.view().shape(), table.view().columns().to_vec());
+    let (shape, columns) = (table.as_table().shape(), table.as_table().columns().to_vec());
     let column = |choice: &usize| &columns[choice % columns.len()];
     let record = |choice: &usize| {
-        let rows = scan(table.view(), 0);
+        let rows = scan(table.as_table(), 0);
         rows.get(choice % rows.len().max(1)).map(|row| row.to_record().unwrap())
     };
     match step {

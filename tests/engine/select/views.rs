@@ -1,6 +1,6 @@
 //! The four views, joined to conditions.
 
-use ctisam::{CTState, Error, Point, Row, Where, field};
+use ctisam::{CTState, Error, Point, Row, SnapshotNumber, Where, field};
 
 use super::{Fixture, assert_mentions, columns, when};
 
@@ -73,7 +73,10 @@ fn a_missing_point_gives_no_rows_whatever_the_condition() {
     let fixture = history();
     fixture.db.free(1).unwrap();
     let outcome = |view: Where| fixture.show(view.and(when("id in ()")).limit(0), pair);
-    assert!(matches!(outcome(Where::changes(0, 2)), Err(Error::HistoryFreed { oldest: 1, .. })));
+    assert!(matches!(
+        outcome(Where::changes(0, 2)),
+        Err(Error::HistoryFreed { oldest: Some(SnapshotNumber(1)), .. })
+    ));
     assert!(matches!(outcome(Where::snapshot(9)), Err(Error::NoSuchSnapshot { .. })));
     assert!(matches!(outcome(Where::net_change(2, 1)), Err(Error::Invalid { .. })));
 }

@@ -25,7 +25,8 @@ fn names(row: Row<'_>) -> String {
 fn null_and_empty_text_are_different_values() {
     let file = holding(ColumnType::Text);
     snapshot_each(&file, &[Value::Null, "a".into(), Value::Null, "".into()]);
-    let update = |row: Row<'_>| (row.changed().unwrap(), row.value(1).unwrap().into_owned());
+    let update =
+        |row: Row<'_>| (row.changed_columns().unwrap(), row.value(1).unwrap().into_owned());
     assert_eq!(
         file.select(Where::changes(1, 4), update).unwrap(),
         [(vec![1], "a".into()), (vec![1], Value::Null), (vec![1], "".into())]

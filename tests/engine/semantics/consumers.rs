@@ -1,6 +1,6 @@
 //! Consumers: each change is offered until acknowledged, and never lost without a refusal.
 
-use ctisam::{Batch, Database, Error, Point, Position, Where};
+use ctisam::{Batch, Database, Error, Point, Position, SnapshotNumber, Where};
 
 use super::support::{Scratch, TABLE, assert_fails, contents, item, items, play};
 
@@ -90,7 +90,10 @@ fn a_forced_free_gives_an_error_and_no_partial_batch() {
     sync(&file);
     file.play("write A=2, snapshot, store B=1, snapshot");
     file.force_free(3).unwrap();
-    assert_fails!(file.next_batch(MIRROR), Error::HistoryFreed { oldest: 3, .. });
+    assert_fails!(
+        file.next_batch(MIRROR),
+        Error::HistoryFreed { oldest: Some(SnapshotNumber(3)), .. }
+    );
     file.set_consumer(MIRROR, None).unwrap();
     assert_eq!(sync(&file), ["A=2", "B=1"]);
 }
@@ -102,7 +105,7 @@ fn a_position_in_a_rolled_back_past_has_diverged() {
     assert_fails!(file.rollback(1), Error::ConsumerInTheWay { consumer, .. } if consumer == MIRROR);
     file.force_rollback(1).unwrap();
     file.play("write A=3, snapshot");
-    assert_fails!(file.next_batch(MIRROR), Error::Diverged);
+    assert_fails!(file.next_batch(MIRROR), Error::Diverged { .. });
 }
 
 #[test]
@@ -121,7 +124,7 @@ fn a_position_from_another_file_or_a_later_backup_has_diverged() {
     let other = Scratch::after("store A=1, snapshot, write A=2");
     sync(&other);
     for stranger in [&restored, &other] {
-        assert_fails!(stranger.set_consumer(MIRROR, Some(position(&file))), Error::Diverged);
+        assert_fails!(stranger.set_consumer(MIRROR, Some(position(&file))), Error::Diverged { .. });
     }
 }
 

@@ -25,7 +25,7 @@ fn record(name: u8, value: u8, stamps: [i64; 3]) -> Vec<u8> {
 
 fn store(file: &Scratch, names: impl IntoIterator<Item = u8>) {
     file.change(|table| {
-        names.into_iter().try_for_each(|name| table.store(&record(name, 0, [0; 3])).map(drop))
+        names.into_iter().try_for_each(|name| table.store(record(name, 0, [0; 3])).map(drop))
     });
 }
 
@@ -53,8 +53,8 @@ fn a_write_moves_only_the_modification_time() {
     let file = stamped();
     store(&file, *b"ab");
     let [a, b] = stamps(&file, "modified")[..] else { panic!("two records") };
-    assert!(!file.change(|table| table.write(&record(b'a', 0, a))));
-    assert!(file.change(|table| table.write(&record(b'a', 1, a))));
+    assert!(!file.change(|table| table.write(record(b'a', 0, a))));
+    assert!(file.change(|table| table.write(record(b'a', 1, a))));
     let [first, second] = stamps(&file, "modified")[..] else { panic!("two records") };
     assert_eq!((first, &second[..2]), (b, &a[..2]));
     file.verify();
@@ -76,7 +76,7 @@ fn kept_values_push_the_sequence_past_them() {
     let file = stamped();
     file.commit(|transaction| {
         transaction.keep_filled_keys();
-        transaction.table(TABLE)?.store(&record(b'a', 0, [5_000, 7, 8]))
+        transaction.table(TABLE)?.store(record(b'a', 0, [5_000, 7, 8]))
     });
     store(&file, *b"b");
     let stamps = stamps(&file, "sequence");
@@ -89,7 +89,7 @@ fn a_revert_brings_back_the_filled_values() {
     store(&file, *b"ab");
     file.apply_snapshot().unwrap();
     let before = stamps(&file, "name");
-    file.change(|table| table.write(&record(b'a', 1, before[0])).and(table.delete("b")));
+    file.change(|table| table.write(record(b'a', 1, before[0])).and(table.delete("b")));
     file.apply_snapshot().unwrap();
     file.commit(|transaction| transaction.revert(1));
     assert_eq!(stamps(&file, "name"), before);
@@ -101,7 +101,7 @@ fn a_sequence_key_added_late_stays_above_what_a_rollback_brings_back() {
     let sequence = file.read().unwrap().table(TABLE).unwrap().definition().keys.remove(1);
     file.change(|table| {
         table.drop_key("sequence")?;
-        table.store(&record(b'a', 0, [SEED, 0, 0]))
+        table.store(record(b'a', 0, [SEED, 0, 0]))
     });
     file.apply_snapshot().unwrap();
     file.change(|table| table.delete("a").and(table.add_key(&sequence)));

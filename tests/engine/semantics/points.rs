@@ -119,7 +119,7 @@ fn numbers_are_never_reused() {
     assert_eq!(file.apply_snapshot().unwrap(), SnapshotNumber(4));
     assert_eq!(file.snapshot_numbers(), [1, 4]);
     assert_fails!(as_of(&file, 2), Error::NoSuchSnapshot { .. });
-    assert_fails!(as_of(&file, 0), Error::HistoryFreed { oldest: 1, .. });
+    assert_fails!(as_of(&file, 0), Error::HistoryFreed { oldest: Some(SnapshotNumber(1)), .. });
 }
 
 fn full() -> Scratch {
@@ -167,9 +167,11 @@ fn a_table_tracked_late_has_its_own_beginning() {
     file.play("store A=1, snapshot, write A=2");
     assert_fails!(as_of(&file, 1), Error::NotTracked { .. });
     file.change(|table| table.track());
+    assert_fails!(as_of(&file, 1), Error::HistoryFreed { oldest: None, .. });
+    assert!(as_of(&file, 1).unwrap_err().to_string().contains("available is \"beginning\""));
     file.play("write A=3, snapshot");
 
     assert_eq!(file.rows(Where::changes(Point::Beginning, 2)), ["Update A=3, before 2 (0x42)"]);
-    assert_fails!(as_of(&file, 1), Error::HistoryFreed { .. });
+    assert_fails!(as_of(&file, 1), Error::HistoryFreed { oldest: Some(SnapshotNumber(2)), .. });
     assert_fails!(file.rollback(1), Error::HistoryFreed { .. });
 }

@@ -1,6 +1,6 @@
 //! One small history, and what each view shows of it.
 
-use ctisam::{CTState, Error, Point, Where, field};
+use ctisam::{CTState, Error, Point, SnapshotNumber, Where, field};
 
 use super::support::{Scratch, TABLE, assert_fails, items, version};
 
@@ -63,7 +63,10 @@ fn freeing_makes_a_snapshot_the_beginning() {
     let file = example();
     assert_eq!(file.free(1).unwrap(), 1);
     assert_eq!(file.rows(Where::snapshot(1)), ["A=2 (0x20)", "B=1 (0x10)", "C=2 (0x20)"]);
-    assert_fails!(file.contents(Where::changes(0, 2)), Error::HistoryFreed { oldest: 1, .. });
+    assert_fails!(
+        file.contents(Where::changes(0, 2)),
+        Error::HistoryFreed { oldest: Some(SnapshotNumber(1)), .. }
+    );
     file.verify();
 }
 

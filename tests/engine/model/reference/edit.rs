@@ -109,10 +109,10 @@ impl Transaction {
 
         let id = match new_id.or(old.map(|old| old.id.clone())) {
             Some(id) => id,
-            None => engine.view().id_for(primary_key(table, &contents(&values)))?,
+            None => engine.as_table().id_for(primary_key(table, &contents(&values)))?,
         };
         if !fresh.is_empty() {
-            let stored = engine.view().read_id(&id)?.map_or(&[][..], |row| row.bytes());
+            let stored = engine.as_table().read_id(&id)?.map_or(&[][..], |row| row.bytes());
             values = table.learn_filled(&values, &fresh, stored)?;
         }
         let (contents, stored) = (contents(&values), old.map_or(tick, |old| old.stored));

@@ -63,7 +63,8 @@ impl Refusal {
     fn of(error: &Error) -> Option<Self> {
         Some(match error {
             Error::ConsumerInTheWay { .. } => Self::ConsumerInTheWay,
-            Error::Diverged => Self::Diverged,
+            #[allow(clippy::unneeded_struct_pattern, reason = "it is, outside the crate")]
+            Error::Diverged { .. } => Self::Diverged,
             Error::Duplicate { .. } => Self::Duplicate,
             Error::HistoryFreed { .. } => Self::HistoryFreed,
             Error::Invalid { .. } => Self::Invalid,

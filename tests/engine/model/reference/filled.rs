@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use ctisam::{SegmentType, Source};
+use ctisam::{SegmentSource, SegmentType};
 
 use super::failure::{Checked, same};
 use super::schema::{Key, Shown};
@@ -18,7 +18,7 @@ impl Key {
     pub fn filled_segments(&self) -> impl Iterator<Item = (Range<usize>, SegmentType)> {
         use SegmentType::{CreationTime, ModificationTime, Sequence};
         self.definition.segments.iter().filter_map(|segment| match segment.source {
-            Source::Bytes {
+            SegmentSource::Bytes {
                 offset,
                 kind: kind @ (Sequence | CreationTime | ModificationTime),
                 ..

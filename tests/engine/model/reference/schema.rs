@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ctisam::{ColumnType, Decimal, KeyDef, SegmentType, Source, Value};
+use ctisam::{ColumnType, Decimal, KeyDef, SegmentSource, SegmentType, Value};
 
 /// A record's values by column id, as they were stored. A byte record is one column of bytes.
 pub type Contents = Arc<BTreeMap<u64, Value<'static>>>;
@@ -64,7 +64,7 @@ impl Key {
     /// What each segment reads, or `None` if the record is too short.
     pub fn segments(&self, columns: &[Column], contents: &Contents) -> Option<Shown> {
         let read = |(segment, id): (&ctisam::Segment, &u64)| match segment.source {
-            Source::Bytes { offset, length, .. } => {
+            SegmentSource::Bytes { offset, length, .. } => {
                 Some(contents[id].as_bytes()?.get(offset..offset + length)?.to_vec().into())
             }
             _ => Some(columns.iter().find(|column| column.id == *id)?.read(contents)),
@@ -76,7 +76,7 @@ impl Key {
     pub fn parts(&self, segments: Shown) -> Vec<Part> {
         let part = |(segment, value): (&ctisam::Segment, Value<'static>)| {
             let value = match (&segment.source, value.as_bytes()) {
-                (Source::Bytes { kind, .. }, Some(bytes)) => interpret(*kind, bytes),
+                (SegmentSource::Bytes { kind, .. }, Some(bytes)) => interpret(*kind, bytes),
                 _ => value,
             };
             if segment.descending {
@@ -98,7 +98,7 @@ impl Key {
 
     /// These leading segments as a caller would give them.
     pub fn argument(&self, segments: &[Value<'static>]) -> Shown {
-        if matches!(self.definition.segments[0].source, Source::Column(_)) {
+        if matches!(self.definition.segments[0].source, SegmentSource::Column(_)) {
             return segments.to_vec();
         }
         vec![segments.iter().filter_map(Value::as_bytes).collect::<Vec<_>>().concat().into()]

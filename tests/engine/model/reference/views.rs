@@ -188,7 +188,7 @@ impl<'a> Pair<'a> {
             && self.table.style.has_columns()
         {
             let differing = (0..before.len()).filter(|&at| before[at] != described.values[at]);
-            same("changed columns", row.changed()?, differing.collect())?;
+            same("changed columns", row.changed_columns()?, differing.collect())?;
         }
         Ok(Change { kind: row.kind(), before, row: described })
     }
