@@ -6,13 +6,13 @@
 use std::sync::Arc;
 
 use super::scavenge::Scavenger;
-use crate::btree::KeyRange;
-use crate::format::{Frame, Item, Sequence, Version};
+use crate::btree::{Direction, KeyRange};
+use crate::format::{Decoder, Frame, Item, Sequence, Version};
 use crate::history::{Editor, Intent};
 use crate::os::DataFile;
 use crate::schema::Schema;
 use crate::store::{Image, Unreplayed, new_root, read_header};
-use crate::table::{Body, Catalog, Table, View};
+use crate::table::{Body, Catalog, CatalogKey, Table, View};
 use crate::{Error, Result, Shape, TableDef, Value};
 
 /// What [`Database::salvage`](crate::Database::salvage) saved, and what it could not.
@@ -72,6 +72,12 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
     (0..source.states.len()).try_for_each(|slot| rescue.table(slot))?;
     rescue.later_commits(&unreplayed.follow_chain().0)?;
     (0..source.states.len()).try_for_each(|slot| rescue.keys(slot))?;
+    (0..source.states.len()).try_for_each(|slot| rescue.properties(slot))?;
+    match rescue.copy.configure(source.settings()) {
+        Err(error) if rescue.copy.failed => return Err(error),
+        Ok(()) if has_header => {}
+        _ => rescue.report.lost.push("the file's settings are damaged; it has the defaults".into()),
+    }
     if source.catalog.schemas.iter().any(|schema| schema.tracked) {
         rescue.report.lost.push(
             "history and consumers are not copied; tracking starts again from snapshot 0".into(),
@@ -105,7 +111,8 @@ impl Rescue<'_> {
                 .records(schema, table.as_ref(), &gaps, |version| self.record(slot, version))?;
             let found = self.copy.table(slot)?.state.records - before;
             self.lose(schema, format_args!(
-                "its primary index is damaged; {found} records were found without it, and some may be ones that were deleted or rolled back"
+                "its primary index is damaged; {found} records were found without it, and some may be ones that were deleted. \
+                 If history was freed or rolled back, an undone deletion or version may also hide the active record"
             ));
         }
         let copied = self.copy.table(slot)?.state.records;
@@ -214,6 +221,30 @@ impl Rescue<'_> {
         }
         let table = self.copy.table(slot)?;
         self.report.tables.push((table.name().to_owned(), table.state.records));
+        Ok(())
+    }
+
+    /// Without its properties, a table's next load would forget its guards and its time zone.
+    fn properties(&mut self, slot: usize) -> Result<()> {
+        let (image, schema) = (&self.source.image, &*self.source.catalog.schemas[slot]);
+        let unnamed = CatalogKey::Property(schema.id, "").encode();
+        let prefix = &unnamed[..unnamed.len() - 1];
+        let mut copy = || {
+            for entry in image.pages.prefixed(image.root.catalog, Direction::Forward, prefix)? {
+                // A blob's first chunk stands for all of it.
+                let Some(key) = entry?.0.strip_suffix(&[0; 4]) else { continue };
+                let name = key.strip_prefix(prefix).and_then(|rest| Decoder(rest).text());
+                let value = image.pages.blob(image.root.catalog, key)?;
+                self.copy.set_property(slot, name.unwrap_or_default(), value.as_deref())?;
+            }
+            Ok(())
+        };
+        match copy() {
+            Err(error) if self.copy.failed => return Err(error),
+            Ok(()) if !image.root.catalog.is_empty() => {}
+            _ => self
+                .lose(schema, "any properties, such as the flags that load remembers, may be lost"),
+        }
         Ok(())
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use ctisam::{Database, Error, Salvage, Value, View, Where};
+use ctisam::{
+    Database, Error, KeyDef, Salvage, Segment, SegmentType, TableDef, Value, View, Where,
+};
 
 use super::answers::contents;
 use super::reader::{File, PAGE};
@@ -67,6 +69,28 @@ fn an_intact_file_loses_only_its_history() {
         assert_eq!(report.lost.len(), 1);
         assert_reports(&report, &["history"]);
     }
+}
+
+#[test]
+fn properties_and_settings_are_copied_or_reported() {
+    let (scratch, long) = (Scratch::holding(&Sample::closed().bytes), vec![7; 2_000]);
+    commit(&Database::open(scratch.path()).unwrap(), |transaction| {
+        transaction.table("notes")?.set_property("long", Some(&long))
+    })
+    .unwrap();
+    Database::salvage(scratch.path(), scratch.beside("copy.ism")).unwrap();
+    let copy = Database::open(scratch.beside("copy.ism")).unwrap().read().unwrap();
+    let property = |table, name| copy.table(table).unwrap().property(name).unwrap();
+    assert_eq!(property("accounts", "origin").unwrap(), b"sample");
+    assert_eq!((property("notes", "long"), property("notes", "origin")), (Some(long), None));
+    assert!(copy.settings().track_commits);
+
+    let [(bytes, file, _), _] = samples();
+    let (_, report) = salvage(&flipped(bytes, [file.catalog.pages[0].number * PAGE]));
+    assert_reports(&report, &["accounts", "properties"]);
+    let (_, report) = salvage(&flipped(bytes, [100, PAGE + 100]));
+    assert_reports(&report, &["accounts", "properties"]);
+    assert_reports(&report, &["settings"]);
 }
 
 #[test]
@@ -158,6 +182,36 @@ fn random_histories_survive_the_loss_of_their_primary_indexes() {
             }
         }
     }
+}
+
+#[test]
+fn the_report_warns_that_undone_changes_can_hide_records() {
+    let scratch = Scratch::new();
+    let database = Database::create(scratch.path()).unwrap();
+    let key = KeyDef::new("id", [Segment::bytes(0, 1, SegmentType::Alpha)]);
+    commit(&database, |transaction| {
+        let mut table = transaction.create_table("t", &TableDef::fixed(5).key(key))?;
+        [b"1kept", b"2kept"].into_iter().try_for_each(|record| table.store(record).map(drop))
+    })
+    .unwrap();
+    let kept = database.apply_snapshot().unwrap();
+    commit(&database, |transaction| {
+        let mut table = transaction.table("t")?;
+        table.delete("1").and(table.write(b"2gone")).map(drop)
+    })
+    .unwrap();
+    database.rollback(kept).unwrap();
+    let without_index = || {
+        let bytes = fs::read(scratch.path()).unwrap();
+        salvage(&flipped(&bytes, [File::read(&bytes).table("t").live[0].pages[0].number * PAGE]))
+    };
+    assert_eq!(without_index().0["t"].1, [[" 1kept", " 2kept"]], "the history tells them apart");
+
+    database.free(database.apply_snapshot().unwrap()).unwrap();
+    let (found, report) = without_index();
+    assert_eq!(found["t"].1, [[" 2gone"]]);
+    assert_reports(&report, &["freed or rolled back", "hide the active record"]);
+    assert_reports(&report, &["had 2 records", "1 were found"]);
 }
 
 #[test]
