@@ -22,6 +22,7 @@ use turn::Shared;
 pub use write::WriteTransaction;
 
 use crate::os::{DataFile, Gate, NewFile};
+use crate::store::read_header;
 use crate::upkeep::salvage;
 use crate::{
     Counts, Error, NewSnapshot, Point, Result, Salvage, SnapshotNumber, Stats, View, Wait,
@@ -157,6 +158,10 @@ impl Database {
     /// Writes a consistent, compact copy of the last commit, history included, while writers go on.
     /// The copy appears whole or not at all, and never replaces a file.
     pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
+        if let Access::Immutable(_) = self.access {
+            // A copy would lose whatever a later format has added for writers alone.
+            read_header(&self.file, true)?;
+        }
         let copy = start_copy(&self.file, destination.as_ref())?;
         self.read()?.copy_to(copy.file())?;
         copy.install()

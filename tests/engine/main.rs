@@ -3,6 +3,7 @@
 mod bulk;
 mod damage;
 mod durability;
+mod fixtures;
 mod model;
 mod select;
 mod semantics;

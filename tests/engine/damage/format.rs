@@ -67,7 +67,7 @@ fn compare_marks(file: &File, view: &View) {
     assert_eq!(file.consumers(), Vec::from_iter(consumers));
 }
 
-fn compare(bytes: &[u8]) {
+pub fn compare(bytes: &[u8]) {
     let file = File::read(bytes);
     file.audit();
     assert!(file.unreplayed().is_empty());
@@ -116,7 +116,10 @@ fn random_histories_read_alike() {
 
 #[test]
 fn unreplayed_frames_read_alike() {
-    let bytes = &Sample::crashed().bytes;
+    compare_unreplayed(&Sample::crashed().bytes);
+}
+
+pub fn compare_unreplayed(bytes: &[u8]) {
     let file = File::read(bytes);
     file.audit();
     assert!(file.unreplayed().iter().any(|frames| frames.len() > 1), "a commit spans segments");

@@ -4,15 +4,15 @@
 
 mod answers;
 mod forgery;
-mod format;
+pub mod format;
 mod random;
-mod reader;
+pub mod reader;
 mod salvage;
 mod sample;
 mod scratch;
 mod verify;
 
-use scratch::Scratch;
+pub use scratch::Scratch;
 
 fn scaled(cases: u64) -> u64 {
     cases * std::env::var("CTISAM_DAMAGE_SCALE").map_or(1, |scale| scale.parse().unwrap())

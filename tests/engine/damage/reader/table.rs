@@ -26,7 +26,7 @@ pub struct Change<'a> {
     pub shown: Bytes<'a>,
     pub before: Option<Bytes<'a>>,
     /// The sequences of earlier changes to the record, nearest first.
-    links: Vec<u64>,
+    pub links: Vec<u64>,
 }
 
 impl<'a> Table<'a> {
