@@ -11,7 +11,7 @@ use super::ledger::{KEY_BYTES, TABLE, post, record};
 use super::machine::{FILE_NAME, Machine};
 use super::process::{Fault, Process, unless_killed};
 use super::state::State;
-use crate::{Database, Error, NewSnapshot, Point};
+use crate::{Database, Error, KeyDef, NewSnapshot, Point, Segment, SegmentType, TableDef};
 
 fn state(database: &Database) -> State {
     State::of(database).unwrap()
@@ -154,6 +154,50 @@ fn the_unused_end_of_a_segment_is_held_for_replay() {
             assert_eq!(recovered(machine.after_any_cut()), state(&database));
         }
     }
+}
+
+/// A reader holds some free pages while small commits go on, and then lets a segment have them.
+/// Replay meets no reader, and has to write its trees out before it comes to that segment.
+#[test]
+fn a_replay_that_spills_keeps_off_the_segments_that_it_has_still_to_read() {
+    const ACCOUNTS: u32 = 256;
+    const ROOM_BYTES: u64 = 64 << 10;
+    let (machine, database) = ledger(Image::new(), ACCOUNTS);
+    let root = || database.read().unwrap().image.root.clone();
+    let room_bytes = || root().tail.segment.end().address().0 - root().tail.next.0;
+    let mut transaction = database.write().unwrap();
+    // Many keys, so that dropping it frees many pages and few versions.
+    let key = |name| KeyDef::new(name, [Segment::bytes(0, KEY_BYTES, SegmentType::Alpha)]);
+    let keys = ["a", "b", "c", "d", "e", "f"].map(key);
+    let definition = keys.into_iter().fold(TableDef::fixed(KEY_BYTES), TableDef::key);
+    let mut spare = transaction.create_table("spare", &definition).unwrap();
+    for account in 0..64 {
+        spare.store(&record(account, 0)[..KEY_BYTES]).unwrap();
+    }
+    transaction.commit().unwrap();
+    for account in (ACCOUNTS..).take_while(|_| room_bytes().abs_diff(ROOM_BYTES) > 4096) {
+        post(&database, [account], 0, false).unwrap();
+    }
+    // So that few versions die, and the cleaner makes no checkpoint.
+    database.apply_snapshot().unwrap();
+
+    let reader = database.read().unwrap();
+    let mut transaction = database.write().unwrap();
+    transaction.drop_table("spare").unwrap();
+    transaction.commit().unwrap();
+    let start = root();
+    let mut accounts = (0..ACCOUNTS).step_by(8).cycle().zip(1..);
+    let mut post_until = |is_done: &dyn Fn() -> bool| {
+        for (account, balance) in accounts.by_ref().take_while(|_| !is_done()) {
+            post(&database, [account], balance, true).unwrap();
+        }
+    };
+    post_until(&|| room_bytes() < 8 << 10);
+    drop(reader);
+    post_until(&|| root().tail.born != start.tail.born);
+    assert_eq!(root().checkpoint, start.checkpoint, "all of that is left to replay");
+    assert!(root().tail.segment.end() <= start.end, "the new segment reuses pages");
+    assert_eq!(recovered(machine.after_cut(Luck::All)), state(&database));
 }
 
 #[test]

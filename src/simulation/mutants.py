@@ -13,7 +13,7 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -71,7 +71,9 @@ fn is_mutant(name: &str) -> bool {
 
 def build(copy: Path) -> str:
     """Edits a copy of the package, and returns the path of its test program."""
-    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns("target", ".git"))
+    shutil.rmtree(copy, ignore_errors=True)
+    ignored = shutil.ignore_patterns("target", ".git")
+    shutil.copytree(ROOT, copy, ignore=ignored, copy_function=shutil.copy)
     for name, file, text, replacement in MUTANTS:
         path = copy / "src" / file
         source = path.read_text()
@@ -81,32 +83,41 @@ def build(copy: Path) -> str:
         path.write_text(source.replace(text, edit))
     with (copy / "src/lib.rs").open("a") as library:
         library.write(SWITCH)
-    command = "cargo test --release --no-default-features --lib --no-run".split()
+    command = "cargo test --no-default-features --lib --no-run".split()
     command += ["--message-format=json-render-diagnostics", f"--target-dir={ROOT / 'target'}"]
-    command += ["--config=profile.release.package.ctisam.opt-level=1"]
+    command += ["--config=profile.dev.package.ctisam.opt-level=1"]
     messages = subprocess.check_output(command, cwd=copy, text=True).splitlines()
     return next(filter(None, (json.loads(line).get("executable") for line in messages)))
 
 
-def first_failure(program: str, mutant: str) -> str | None:
+def failure_of(program: str, test: str, mutant: str) -> str | None:
+    run = subprocess.run([program, "--exact", test], env=os.environ | {"MUTANT": mutant},
+                         capture_output=True, text=True)
+    if run.returncode == 0:
+        return None
+    return " ".join([test, *re.findall(r"panicked at .*\n(.{,160})", run.stdout)])
+
+
+def quickest_first(program: str) -> list[str]:
+    """The crash tests, each of which must pass with every rule in place."""
     listing = subprocess.check_output([program, "--list", "simulation::"], text=True)
-    tests: list[str] = re.findall(r"^(\S+): test$", listing, re.MULTILINE)
-    for test in sorted(tests, key=lambda test: "survive" in test):
-        run = subprocess.run([program, "--exact", test], env=os.environ | {"MUTANT": mutant},
-                             capture_output=True, text=True)
-        if run.returncode != 0:
-            return " ".join([test, *re.findall(r"panicked at .*\n(.{,160})", run.stdout)])
-    return None
+
+    def seconds(test: str) -> float:
+        start = time.monotonic()
+        if failure := failure_of(program, test, "none"):
+            sys.exit(f"the tests fail with every rule in place: {failure}")
+        return time.monotonic() - start
+
+    return sorted(re.findall(r"^(\S+): test$", listing, re.MULTILINE), key=seconds)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        program = build(Path(scratch) / "copy")
-    if failure := first_failure(program, "none"):
-        sys.exit(f"the tests fail with every rule in place: {failure}")
+    # Always the same folder, so that a second run builds only what has changed.
+    program = build(ROOT / "target/mutants")
+    tests = quickest_first(program)
     unnoticed: list[str] = []
     for name in sys.argv[1:] or dict.fromkeys(mutant[0] for mutant in MUTANTS):
-        failure = first_failure(program, name)
+        failure = next(filter(None, (failure_of(program, test, name) for test in tests)), None)
         print(f"{name}: {failure or 'UNNOTICED'}", flush=True)
         if failure is None:
             unnoticed.append(name)
