@@ -8,7 +8,7 @@ use std::thread;
 
 use ctisam::{
     Column, ColumnType, Database, KeyDef, NewSnapshot, Point, Result, Row, TableDef, TableMut,
-    Value, Where,
+    Where,
 };
 
 const BRANCHES: [&str; 3] = ["Lisbon", "Oslo", "Rome"];
@@ -76,7 +76,7 @@ fn open_accounts(bank: &Database) -> Result<()> {
     let mut transaction = bank.write()?;
     let mut accounts = transaction.create_table("accounts", &definition)?;
     for (id, branch) in (0..ACCOUNTS).zip(BRANCHES.into_iter().cycle()) {
-        accounts.store(&[Value::from(id), branch.into(), OPENING_CENTS.into()])?;
+        accounts.store((id, branch, OPENING_CENTS))?;
     }
     transaction.commit()
 }
@@ -117,13 +117,13 @@ fn branch_totals(bank: &Database, point: impl Into<Point>) -> Result<BTreeMap<St
     let mut totals = BTreeMap::new();
     for row in view.table("accounts")?.select(Where::snapshot(point))? {
         let row = row?;
-        *totals.entry(row.get("branch")?.to_string()).or_default() += balance(row)?;
+        *totals.entry(row.get_as("branch")?).or_default() += balance(row)?;
     }
     Ok(totals)
 }
 
 fn balance(account: Row<'_>) -> Result<i64> {
-    Ok(account.get("cents")?.as_integer().expect("every account has a balance"))
+    account.get_as("cents")
 }
 
 fn money(cents: i64) -> String {

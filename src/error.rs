@@ -12,29 +12,49 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// A call that is refused changes nothing and leaves its transaction usable. After
 /// [`Io`](Error::Io) or [`Corrupt`](Error::Corrupt), a write transaction can only be dropped.
+///
+/// Match on the variant, as in `Error::Locked { .. }`. The wording of a message, and of the fields
+/// that are for people, may change.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message explains its fields")]
 pub enum Error {
     /// The operating system refused a call.
     #[error("cannot {action} {path:?}: {source}")]
     #[non_exhaustive]
-    Io { action: &'static str, path: PathBuf, source: io::Error },
+    Io {
+        /// What was being done, as a verb.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's own error.
+        source: io::Error,
+    },
 
     /// The file was not written by this library.
     #[error("{path:?} is not a ctisam file; check the path")]
     #[non_exhaustive]
-    NotADatabase { path: PathBuf },
+    NotADatabase {
+        /// The file.
+        path: PathBuf,
+    },
 
     /// The file was written by a later release.
     #[error("{path:?} has format version {version}, newer than this program knows; upgrade ctisam")]
     #[non_exhaustive]
-    NewerFormat { path: PathBuf, version: u32 },
+    NewerFormat {
+        /// The file.
+        path: PathBuf,
+        /// The version that it needs.
+        version: u32,
+    },
 
     /// A checksum or a structure in the file is wrong.
     #[error("the file is damaged: {detail}; restore a backup, or salvage what is intact")]
     #[non_exhaustive]
-    Corrupt { detail: String },
+    Corrupt {
+        /// What is wrong, and where.
+        detail: String,
+    },
 
     /// A write or a sync failed earlier, so what the disk holds is unknown.
     #[error("an earlier write to the file failed; close it in every process, then open it again")]
@@ -53,82 +73,141 @@ pub enum Error {
     /// The wait for the file ran out.
     #[error("the file is busy: {reason}")]
     #[non_exhaustive]
-    Busy { reason: &'static str },
+    Busy {
+        /// Who has it, and what to do.
+        reason: &'static str,
+    },
 
     /// Someone else holds a lock on the record.
     #[error("a record of table {table:?} is locked by someone else; try again later")]
     #[non_exhaustive]
-    Locked { table: String },
+    Locked {
+        /// The table's name.
+        table: String,
+    },
 
     /// The record is no longer the version that the caller read.
     #[error("the record of table {table:?} has changed since it was read; read it again")]
     #[non_exhaustive]
-    Conflict { table: String },
+    Conflict {
+        /// The table's name.
+        table: String,
+    },
 
     /// No table has this name.
     #[error("there is no table {table:?}; check its spelling")]
     #[non_exhaustive]
-    NoSuchTable { table: String },
+    NoSuchTable {
+        /// The table's name.
+        table: String,
+    },
 
     /// A table has this name already.
     #[error("table {table:?} exists already; choose another name")]
     #[non_exhaustive]
-    TableExists { table: String },
+    TableExists {
+        /// The table's name.
+        table: String,
+    },
 
     /// The table has no key of this name or number.
     #[error("table {table:?} has no key {key:?}; check its name or number")]
     #[non_exhaustive]
-    NoSuchKey { table: String, key: String },
+    NoSuchKey {
+        /// The table's name.
+        table: String,
+        /// The name or number that was given.
+        key: String,
+    },
 
     /// The table has no column of this name at the point asked about.
     #[error("table {table:?} has no column {column:?}; check its spelling")]
     #[non_exhaustive]
-    NoSuchColumn { table: String, column: String },
+    NoSuchColumn {
+        /// The table's name.
+        table: String,
+        /// The name that was given.
+        column: String,
+    },
 
     /// The record to be written does not exist.
     #[error("table {table:?} has no such record; store it first")]
     #[non_exhaustive]
-    NoSuchRecord { table: String },
+    NoSuchRecord {
+        /// The table's name.
+        table: String,
+    },
 
     /// No consumer has this name.
     #[error("there is no consumer {consumer:?}; check its spelling")]
     #[non_exhaustive]
-    NoSuchConsumer { consumer: String },
+    NoSuchConsumer {
+        /// The consumer's name.
+        consumer: String,
+    },
 
     /// Two records would share a value of a unique key.
     #[error("table {table:?} already has a record with {key}, and that key allows no duplicates")]
     #[non_exhaustive]
-    Duplicate { table: String, key: String },
+    Duplicate {
+        /// The table's name.
+        table: String,
+        /// The key and its value, described for people.
+        key: String,
+    },
 
     /// A record, definition, query or input file is not acceptable.
     #[error("{message}")]
     #[non_exhaustive]
-    Invalid { message: String },
+    Invalid {
+        /// What is wrong with it.
+        message: String,
+    },
 
     /// One of the [`limits`](crate::limits) would be passed.
     #[error("too many {what}: {found}, where the limit is {limit}")]
     #[non_exhaustive]
-    Limit { what: &'static str, found: u64, limit: u64 },
+    Limit {
+        /// What was counted.
+        what: &'static str,
+        /// How many there would be.
+        found: u64,
+        /// How many are allowed.
+        limit: u64,
+    },
 
     /// The file retains as many snapshots as it may.
     #[error("the file holds its limit of {limit} snapshots; free old ones, or raise the limit")]
     #[non_exhaustive]
-    SnapshotLimit { limit: u32 },
+    SnapshotLimit {
+        /// How many are allowed.
+        limit: u32,
+    },
 
     /// History was asked of a table that keeps none.
     #[error("table {table:?} is not tracked, so it has no history; turn tracking on first")]
     #[non_exhaustive]
-    NotTracked { table: String },
+    NotTracked {
+        /// The table's name.
+        table: String,
+    },
 
     /// The point names nothing in this file.
     #[error("no snapshot answers to {point:?}; the snapshot list shows the points that exist")]
     #[non_exhaustive]
-    NoSuchSnapshot { point: String },
+    NoSuchSnapshot {
+        /// The point, as it prints.
+        point: String,
+    },
 
     /// The point lies before the history that is kept.
     #[error("that history is not kept; the oldest point available is {}", oldest_point(*oldest))]
     #[non_exhaustive]
-    HistoryFreed { oldest: Option<SnapshotNumber> },
+    HistoryFreed {
+        /// The oldest snapshot that can be read. `None` for a table whose tracking began after the
+        /// newest one, where [`Point::Beginning`](crate::Point::Beginning) still can.
+        oldest: Option<SnapshotNumber>,
+    },
 
     /// The position is not part of this file's history.
     #[error(
@@ -145,12 +224,20 @@ pub enum Error {
     /// Freeing or rolling back would strand a consumer.
     #[error("consumer {consumer:?} still needs that history; let it catch up, drop it, or force")]
     #[non_exhaustive]
-    ConsumerInTheWay { consumer: String },
+    ConsumerInTheWay {
+        /// The consumer's name.
+        consumer: String,
+    },
 
-    /// Another system, such as a database that is synced to, reported a failure.
+    /// Another system, such as a database that is synced to, or the caller's own code has failed.
     #[error("{context}: {source}")]
     #[non_exhaustive]
-    External { context: String, source: Box<dyn std::error::Error + Send + Sync> },
+    External {
+        /// What was being done.
+        context: String,
+        /// The failure itself.
+        source: Box<dyn std::error::Error + Send + Sync>,
+    },
 }
 
 fn oldest_point(oldest: Option<SnapshotNumber>) -> String {
@@ -161,6 +248,15 @@ fn oldest_point(oldest: Option<SnapshotNumber>) -> String {
 }
 
 impl Error {
+    /// Wraps a failure from outside this crate, for a callback that must return this type. It
+    /// prints as `context: source`.
+    pub fn external(
+        context: impl Into<String>,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        Self::External { context: context.into(), source: source.into() }
+    }
+
     #[cold]
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::Invalid { message: message.into() }

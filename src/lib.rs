@@ -4,7 +4,7 @@
 //! So you can read the past while others write, ask what changed, and roll back.
 //!
 //! ```
-//! use ctisam::{Column, ColumnType, Database, KeyDef, TableDef, Value, Where};
+//! use ctisam::{Column, ColumnType, Database, KeyDef, TableDef, Where};
 //!
 //! # let folder = tempfile::tempdir().unwrap();
 //! let db = Database::create(folder.path().join("stock.ism"))?;
@@ -12,17 +12,17 @@
 //!
 //! let mut tx = db.write()?;
 //! let mut stock = tx.create_table("stock", &TableDef::columns(columns).key(KeyDef::on(["item"])))?;
-//! stock.store(&[Value::from("bolt"), 40.into()])?;
+//! stock.store(("bolt", 40))?;
 //! tx.commit()?;
 //! let monday = db.apply_snapshot()?;
 //!
 //! let mut tx = db.write()?;
-//! tx.table("stock")?.write(&[Value::from("bolt"), 25.into()])?;
+//! tx.table("stock")?.write(("bolt", 25))?;
 //! tx.commit()?;
 //!
 //! let view = db.read()?;
 //! let stock = view.table("stock")?;
-//! assert_eq!(stock.as_of(monday)?.read("bolt")?.unwrap().get("count")?, 40.into());
+//! assert_eq!(stock.as_of(monday)?.read("bolt")?.unwrap().get_as::<i64>("count")?, 40);
 //! assert_eq!(stock.select(Where::changes(monday, "now"))?.count(), 1);
 //! # Ok::<(), ctisam::Error>(())
 //! ```
@@ -35,7 +35,7 @@
 //! | Read by key, or step through one | [`Table`], [`Cursor`], [`Row`] |
 //! | Select, from the present or from history | [`Where`], [`Point`], [`CTInfo`] |
 //! | Lock a record while someone edits it | [`Locker`] |
-//! | Follow changes exactly once | [`Database::next_batch`] |
+//! | Follow changes exactly once | [`Database::next_batch`], [`Batch`] |
 //!
 //! The default `cli` feature builds the programs and every job that they wrap. With
 //! `default-features = false` there is only the engine, and `serde`, `load`, `export`, `parquet`,
@@ -87,8 +87,8 @@ pub use history::{
 };
 pub use os::Wait;
 pub use schema::{
-    Column, ColumnType, Date, Decimal, DuplicateOrder, Field, FieldType, Key, KeyDef, KeyRef,
-    Segment, SegmentSource, SegmentType, Shape, TableDef, Timestamp, Value,
+    Column, ColumnType, Date, Decimal, DuplicateOrder, Field, FieldType, FromValue, Key, KeyDef,
+    KeyRef, Segment, SegmentSource, SegmentType, Shape, TableDef, Timestamp, Value,
 };
 pub use select::{Operand, Plan, Rows, Select, Where, byte_range, field};
 pub use table::{ChangeKind, Contents, Counts, Cursor, Match, Record, RecordId, Row, Table, View};
@@ -97,3 +97,11 @@ pub use upkeep::{Salvage, Stats};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "serde"))]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/select.md")]
+struct SelectGuide;

@@ -1,5 +1,5 @@
 //! Every bound that a caller can meet. Past one, the call fails with
-//! [`Error::Limit`] and changes nothing.
+//! [`Error::Limit`] and changes nothing. A later release may raise a limit, but will not lower one.
 
 use crate::{Error, Result};
 

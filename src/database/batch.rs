@@ -1,9 +1,33 @@
 //! Serving consumers: a batch of changes, offered until it is acknowledged.
 
 use super::{Database, ReadTransaction};
-use crate::{Position, Result, View};
+use crate::{Position, Result, View, Wait};
 
 /// The net change of all tables between two positions, or for a new consumer, their contents.
+///
+/// It holds a read transaction, so drop it before a long wait.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let batch = db.next_batch("mirror")?;
+/// assert_eq!((batch.from(), batch.rows("accounts")?.count()), (None, 2));
+/// db.acknowledge("mirror", batch.to())?;
+///
+/// let mut tx = db.write()?;
+/// tx.table("accounts")?.delete(1)?;
+/// tx.commit()?;
+///
+/// assert!(db.wait_for_changes(batch.to(), ctisam::Wait::No)?);
+/// assert_eq!(db.next_batch("mirror")?.rows("accounts")?.count(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Batch {
     from: Option<Position>,
@@ -44,8 +68,23 @@ impl Database {
         self.transact(|transaction| transaction.editor.acknowledge(consumer, position))
     }
 
-    /// Puts a consumer at any retained position, or with `None` back to never synced, and forgets
-    /// any batch that it was offered. It is for a consumer that keeps its own position.
+    /// Sleeps until any thread or process has changed records or columns since a position, applied
+    /// a snapshot, or rolled back behind it. False if the wait runs out first.
+    ///
+    /// Give it the [end](Batch::to) of the last batch, and no change is missed in between. The next
+    /// batch may still be empty, as it is when a change was undone or its table is not tracked.
+    pub fn wait_for_changes(&self, since: Position, wait: Wait) -> Result<bool> {
+        let shared = self.shared()?;
+        self.read()?.position(since)?;
+        shared.member.wait_until(wait.into(), || {
+            let history = shared.published()?.history;
+            Ok([history.sequence.0, history.last_mark.0] != [since.sequence(); 2])
+        })
+    }
+
+    /// Puts a consumer, new or known, at any retained position, or with `None` at never synced, and
+    /// forgets any batch that it was offered. It is for a consumer that keeps its own position, or
+    /// that has lost its copy.
     pub fn set_consumer(&self, consumer: &str, position: Option<Position>) -> Result<()> {
         self.transact(|transaction| transaction.editor.set_consumer(consumer, position))
     }

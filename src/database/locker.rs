@@ -17,7 +17,7 @@ use crate::{Error, Key, Record, RecordId, Result, Row, Table, Wait};
 const WRITER_GRACE: Duration = Duration::from_secs(2);
 
 /// How long a record lock is held.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Lock {
     /// Until the owner's next locked read.
@@ -31,6 +31,31 @@ pub enum Lock {
 /// Others, in any thread or process, can read a locked record, but they cannot lock, write or
 /// delete it, or roll back over it. Dropping the locker releases its locks, as does the death of its
 /// process. Nothing detects deadlock, so take several locks in a fixed order or with a time limit.
+///
+/// Take locks before beginning a write transaction, and change locked records through
+/// [`write`](Self::write): to a transaction from [`Database::write`], they are someone else's.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// use ctisam::{Lock, Wait};
+///
+/// let mut clerk = db.locker()?;
+/// let mut account = clerk.read("accounts", 1, Lock::Manual, Wait::Forever)?.expect("stored");
+/// account.set("branch", "Lisbon")?;
+///
+/// let mut tx = clerk.write()?;
+/// tx.table("accounts")?.write(&account)?;
+/// tx.commit()?;
+/// clerk.unlock("accounts", account.id())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Locker {
     shared: Arc<Shared>,
     locks: Arc<RecordLocks>,

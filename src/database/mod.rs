@@ -36,7 +36,32 @@ const PURGE_STEPS: [usize; 4] = [usize::MAX, 4096, 64, 1];
 /// Readers never wait. Writers take turns.
 ///
 /// The file must be on a local file system, and only this library may change it while it is open.
-/// It is mapped into memory, so truncating it from outside would kill the process.
+/// It is mapped into memory, so truncating it from outside would kill the process. It closes when
+/// the last clone, transaction and locker is dropped.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let close = db.apply_snapshot()?;
+/// let writer = db.clone();
+/// std::thread::spawn(move || {
+///     let mut tx = writer.write()?;
+///     tx.table("accounts")?.delete(1)?;
+///     tx.commit()
+/// })
+/// .join()
+/// .expect("no panic")?;
+///
+/// assert_eq!(db.rollback(close)?.deletes, 1);
+/// assert_eq!(db.read()?.table("accounts")?.count()?, 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Database {
     file: Arc<DataFile>,
@@ -55,7 +80,7 @@ impl Database {
         Self::options().open(path)
     }
 
-    /// Opens a file, creating it if it is not there.
+    /// Opens a file, creating it if it is not there. One that is there keeps its contents.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         Self::options().create(true).open(path)
     }
@@ -128,7 +153,9 @@ impl Database {
 
     fn free_through(&self, mut point: Point, force: bool) -> Result<u64> {
         let (mut steps, mut freed) = (PURGE_STEPS.as_slice(), 0);
+        let mut disk_full = None;
         loop {
+            let cause = disk_full.take();
             let step = self.transact(|WriteTransaction { editor, .. }| {
                 editor.store.use_reserve();
                 let snapshots = editor.free(&point, force)?;
@@ -136,23 +163,18 @@ impl Database {
                 Ok((snapshots, editor.history().purged == editor.history().floor))
             });
             match step {
+                // The attempt before did the poisoning, so its error is the one that says why.
+                Err(Error::Poisoned) => return Err(cause.unwrap_or(Error::Poisoned)),
                 Ok((snapshots, true)) => return Ok(freed + u64::from(snapshots)),
                 Ok((snapshots, false)) => {
                     (freed, point) = (freed + u64::from(snapshots), Point::Beginning)
                 }
-                Err(error) if error.is_disk_full() && steps.len() > 1 => steps = &steps[1..],
+                Err(error) if error.is_disk_full() && steps.len() > 1 => {
+                    (steps, disk_full) = (&steps[1..], Some(error))
+                }
                 Err(error) => return Err(error),
             }
         }
-    }
-
-    /// Waits until any process has committed something that `seen` does not have. False if the
-    /// wait ran out first.
-    pub fn wait_for_commit(&self, seen: &ReadTransaction, wait: Wait) -> Result<bool> {
-        let shared = self.shared()?;
-        shared.member.wait_until(wait.into(), || {
-            Ok(shared.published()?.transaction > seen.image.root.transaction)
-        })
     }
 
     /// Writes a consistent, compact copy of the last commit, history included, while writers go on.

@@ -18,11 +18,13 @@ const CREATE_ATTEMPTS: usize = 4;
 
 /// How to open a file. [`Database::options`] gives the defaults.
 ///
-/// ```no_run
+/// ```
 /// # use std::time::Duration;
 /// # use ctisam::{Database, Wait};
-/// let db = Database::options().create(true).wait(Wait::For(Duration::from_secs(5))).open("bank.ism")?;
-/// # Ok::<(), ctisam::Error>(())
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("bank.ism");
+/// let db = Database::options().create(true).wait(Wait::For(Duration::from_secs(5))).open(path)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct OpenOptions {

@@ -12,6 +12,29 @@ use crate::{
 };
 
 /// A table to change. A call that is refused changes nothing, and the transaction goes on.
+///
+/// A record is given in any of the forms of [`Contents`]. To select, or to read by another key, go
+/// through [`as_table`](Self::as_table).
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let mut tx = db.write()?;
+/// let mut accounts = tx.table("accounts")?;
+/// assert!(matches!(accounts.store((1, "Lisbon")), Err(ctisam::Error::Duplicate { .. })));
+/// accounts.store((3, "Lisbon"))?;
+/// accounts.write((1, "Bergen"))?;
+/// accounts.delete(2)?;
+/// assert_eq!(accounts.as_table().count()?, 2);
+/// tx.commit()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct TableMut<'a> {
     pub(crate) editor: &'a mut Editor,
     slot: usize,
@@ -172,7 +195,7 @@ impl<'a> TableMut<'a> {
     }
 
     /// Keeps a value with the table, or with `None` removes it. Properties are not tracked, and a
-    /// rollback leaves them. Names that start with `ctisam.` are the library's own.
+    /// rollback leaves them. Names that start with `ctisam.` are reserved for this library's jobs.
     pub fn set_property(&mut self, name: &str, value: Option<&[u8]>) -> Result<()> {
         self.editor.set_property(self.slot, name, value)
     }

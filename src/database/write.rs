@@ -15,6 +15,26 @@ use crate::{
 /// Dropping it abandons them.
 ///
 /// It may be of any size: past a memory budget, it writes its changes out ahead of the commit.
+/// It stays on the thread that began it, and other writers wait until it ends. On that thread, a
+/// call of [`Database`](crate::Database) that writes fails with [`Error::Busy`].
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let mut tx = db.write()?;
+/// tx.table("accounts")?.delete(1)?;
+/// let close = tx.apply_snapshot(&ctisam::NewSnapshot::new().label("close"))?;
+/// tx.commit()?;
+/// assert_eq!(db.read()?.snapshot("close")?.number, close);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "its changes are abandoned unless it is committed"]
 pub struct WriteTransaction {
     pub(super) editor: Editor,
     durable: bool,
@@ -65,6 +85,17 @@ impl WriteTransaction {
     }
 
     /// Changes the file's settings. Start from [`View::settings`].
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+    /// let mut tx = db.write()?;
+    /// let mut settings = tx.view().settings();
+    /// settings.keep = Some(30);
+    /// tx.configure(settings)?;
+    /// tx.commit()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn configure(&mut self, settings: Settings) -> Result<()> {
         self.editor.configure(settings)
     }
@@ -113,8 +144,9 @@ impl WriteTransaction {
     /// Makes the changes permanent and visible. A durable commit that changes nothing still makes
     /// the commits before it durable.
     ///
-    /// After an [`Error::Io`] other than a full disk, the commit may or may not have happened, and
-    /// the file takes no more writes until it is opened again.
+    /// After an [`Error::Io`] the commit may or may not have happened, and the file is
+    /// [poisoned](Error::Poisoned). The exception is a disk that is found full before the commit is
+    /// written: then the commit is absent, and the file stays usable.
     pub fn commit(self) -> Result<()> {
         let Self { mut editor, durable, segment_bytes_before, mut turn } = self;
         if editor.failed {

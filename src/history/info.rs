@@ -1,5 +1,7 @@
 //! Where a row stands in its record's history. Nothing here is worked out until it is asked for.
 
+use std::fmt;
+
 use super::SnapshotNumber;
 use crate::btree::after_prefix;
 use crate::format::Sequence;
@@ -35,6 +37,17 @@ impl From<ChangeKind> for CTState {
     }
 }
 
+/// `insert`, `update` or `delete`.
+impl fmt::Display for ChangeKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Insert => "insert",
+            Self::Update => "update",
+            Self::Delete => "delete",
+        })
+    }
+}
+
 /// The commit that a change was part of.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -47,7 +60,29 @@ pub struct Commit {
     pub context: Option<String>,
 }
 
-/// A row with its place in its record's history.
+/// A row with its place in its record's history, from [`Row::ct_info`] or [`Table::history`].
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// db.apply_snapshot()?;
+/// let mut tx = db.write()?;
+/// tx.table("accounts")?.write((1, "Lisbon"))?;
+/// tx.commit()?;
+///
+/// let view = db.read()?;
+/// let newest = view.table("accounts")?.read(1)?.expect("stored").ct_info()?;
+/// assert_eq!(newest.state(), ctisam::CTState::UPDATE | ctisam::CTState::PRIOR_VERSION);
+/// let older = newest.older()?.expect("superseded");
+/// assert_eq!(older.row().get_as::<&str>("branch")?, "Oslo");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct CTInfo<'a> {
     row: Row<'a>,

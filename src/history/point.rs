@@ -23,7 +23,7 @@ impl fmt::Display for SnapshotNumber {
 ///
 /// It converts from a number, where -1 is the newest snapshot, from a time, and from text that
 /// spells a number, an ISO time, `beginning`, `now` or else a label.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Point {
     /// The snapshot with this number.
@@ -60,6 +60,8 @@ points! {
     Timestamp => Self::Time,
     Position => Self::Position,
     &Point => Point::clone,
+    &String => |text: &String| text.as_str().into(),
+    String => |text: String| text.as_str().into(),
 }
 
 impl From<&str> for Point {

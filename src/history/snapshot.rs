@@ -35,7 +35,7 @@ impl Snapshot {
 }
 
 /// What to record with a snapshot that is being applied. All of it is optional.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NewSnapshot {
     pub(super) label: Option<String>,
     message: Option<String>,

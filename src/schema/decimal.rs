@@ -38,6 +38,11 @@ impl Decimal {
         (fits && u32::from(scale) <= DECIMAL_DIGITS).then_some(Self { mantissa, scale })
     }
 
+    /// Not a `From`, which would leave the type of the literal in `Decimal::from(1)` in doubt.
+    pub(super) fn of_u64(whole: u64) -> Self {
+        Self { mantissa: whole.into(), scale: 0 }
+    }
+
     /// The digits, without the point.
     pub fn mantissa(self) -> i128 {
         self.mantissa
@@ -68,6 +73,11 @@ impl Decimal {
     /// The exact difference, unless it needs more than 38 digits.
     pub fn checked_sub(self, other: Self) -> Option<Self> {
         self.checked_add(Self { mantissa: -other.mantissa, ..other })
+    }
+
+    /// The exact product, with the places of both, unless it needs more than 38 digits or places.
+    pub fn checked_mul(self, other: Self) -> Option<Self> {
+        Self::checked(self.mantissa.checked_mul(other.mantissa)?, self.scale + other.scale)
     }
 
     /// Sign, exponent and left-aligned digits: equal numbers give equal bytes, in numeric order.
@@ -179,6 +189,16 @@ mod tests {
         assert!(parsed.windows(2).all(|pair| pair[0].sortable() < pair[1].sortable()));
         assert_eq!(parsed.map(|number| number.to_string()), ascending);
         assert_eq!(Decimal::parse("1.5e2"), Some(150.into()));
+    }
+
+    #[test]
+    fn multiplies_exactly_or_not_at_all() {
+        let product = |a: &str, b: &str| Decimal::parse(a)?.checked_mul(Decimal::parse(b)?);
+        assert_eq!(product("19.90", "-0.5").unwrap().to_string(), "-9.950");
+        assert_eq!(product("1e19", "1e18"), Decimal::parse("1e37"));
+        for (a, b) in [("1e19", "1e19"), ("1e37", "1e37"), ("1e-38", "0.1")] {
+            assert_eq!(product(a, b), None, "{a} by {b}");
+        }
     }
 
     #[test]

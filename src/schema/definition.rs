@@ -29,7 +29,7 @@ pub struct TableDef {
 }
 
 /// What a table's records are made of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Shape {
     /// Typed, nullable columns.
@@ -127,7 +127,7 @@ pub struct Field {
 ///
 /// Bytes that are not valid for the type read as they stand, as text or else as bytes. A field
 /// that the record is too short to reach reads as NULL, as does a number that it cuts short.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FieldType {
     /// Text, padded with spaces. It reads without the padding.
@@ -181,7 +181,7 @@ pub struct KeyDef {
 }
 
 /// The order of records that share a key value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DuplicateOrder {
     /// First stored, first read. A write keeps the record's place.
@@ -256,7 +256,7 @@ pub struct Segment {
 }
 
 /// Where a segment's value comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SegmentSource {
     /// The column of this name.
@@ -273,7 +273,7 @@ pub enum SegmentSource {
 }
 
 /// How a range of a byte record sorts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SegmentType {
     /// Byte by byte.

@@ -4,6 +4,7 @@ mod columns;
 mod decimal;
 mod definition;
 mod field;
+mod from_value;
 mod key;
 mod probe;
 mod stored;
@@ -17,6 +18,8 @@ pub use definition::{
     Column, DuplicateOrder, Field, FieldType, KeyDef, Segment, SegmentSource, SegmentType, Shape,
     TableDef,
 };
+pub use from_value::FromValue;
+pub(crate) use from_value::value_as;
 pub(crate) use key::{KeySpec, Part, PartSource};
 pub(crate) use probe::Coverage;
 pub use probe::{Key, KeyRef};

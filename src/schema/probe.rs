@@ -69,7 +69,7 @@ impl<'a, const N: usize> From<&'a [Value<'a>; N]> for Key<'a> {
 from_tuples!(Key: A a, B b, C c, D d, E e, F f, G g, H h);
 
 /// One of a table's keys, by number or by name. Key 0 is the primary key.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KeyRef {
     /// Its place in the table's list of keys.

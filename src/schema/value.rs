@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use super::{Date, Decimal, Timestamp};
@@ -79,17 +80,25 @@ impl FromStr for ColumnType {
 /// Values of different types are never equal; [`convert`](Value::convert) one first.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "one variant for each ColumnType")]
 pub enum Value<'a> {
+    /// No value. Any column may hold it.
     #[default]
     Null,
+    /// UTF-8 text.
     Text(Cow<'a, str>),
+    /// Any bytes.
     Bytes(Cow<'a, [u8]>),
+    /// True or false.
     Bool(bool),
+    /// A whole number.
     Integer(i64),
+    /// An exact decimal.
     Decimal(Decimal),
+    /// A float. The two zeros are equal, and so are all NaNs.
     Float(f64),
+    /// A day.
     Date(Date),
+    /// An instant.
     Timestamp(Timestamp),
 }
 
@@ -240,6 +249,23 @@ impl PartialEq for Value<'_> {
 
 impl Eq for Value<'_> {}
 
+impl Hash for Value<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.column_type().hash(state);
+        match self {
+            Self::Null => {}
+            Self::Text(text) => text.hash(state),
+            Self::Bytes(bytes) => bytes.hash(state),
+            Self::Bool(value) => value.hash(state),
+            Self::Integer(value) => value.hash(state),
+            Self::Decimal(value) => value.hash(state),
+            Self::Float(value) => sortable_float(*value).hash(state),
+            Self::Date(value) => value.hash(state),
+            Self::Timestamp(value) => value.hash(state),
+        }
+    }
+}
+
 /// NULL prints as nothing, and bytes as hexadecimal.
 impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -283,6 +309,14 @@ conversions! {
     f64 => Float,
     Date => Date,
     Timestamp => Timestamp,
+}
+
+/// An integer, or past 64 signed bits a decimal.
+impl From<u64> for Value<'_> {
+    #[inline]
+    fn from(whole: u64) -> Self {
+        whole.try_into().map_or_else(|_| Self::Decimal(Decimal::of_u64(whole)), Self::Integer)
+    }
 }
 
 impl<'a, const N: usize> From<&'a [u8; N]> for Value<'a> {

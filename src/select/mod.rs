@@ -30,11 +30,3 @@ pub use operand::{Operand, byte_range, field};
 pub use plan::Plan;
 pub use query::Select;
 pub use rows::Rows;
-
-#[cfg(all(doctest, feature = "serde"))]
-#[doc = include_str!("../../docs/library.md")]
-struct LibraryGuide;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/select.md")]
-struct SelectGuide;

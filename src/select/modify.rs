@@ -10,6 +10,8 @@ impl TableMut<'_> {
     /// The records are found before any is changed. If a write or `edit` fails after the first
     /// change, the transaction can only be dropped. With a view of history, every selected row must
     /// be its record's active version.
+    ///
+    /// To fail for a reason of its own, `edit` returns [`Error::external`](crate::Error::external).
     pub fn update_where(
         &mut self,
         select: impl Into<Select>,

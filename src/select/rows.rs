@@ -55,6 +55,9 @@ impl<'a> Table<'a> {
 impl Batch {
     /// A table's net change over the batch. For a consumer that has never synced, it is every record
     /// as of the batch's end, and the rows have no [`kind`](Row::kind).
+    ///
+    /// A table whose tracking began after the batch's start is `HistoryFreed`. Copy it whole, with
+    /// [`Where::snapshot`] of the batch's end.
     pub fn rows(&self, table: &str) -> Result<Rows<'_>> {
         self.view().table(table)?.select(match self.from() {
             Some(from) => Where::net_change(from, self.to()),

@@ -10,7 +10,7 @@ use crate::{Key, Result};
 
 /// Which record a [`Cursor::seek`] finds. Greater and less follow the key's own order, so in a
 /// descending key the greater record is the one with the lower value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Match {
     /// The first with this value.
@@ -32,6 +32,25 @@ pub enum Match {
 /// A new cursor's `next` is the first record and its `previous` the last. After a seek that finds
 /// nothing, they give the records on either side of where the value would be. After running off one
 /// end, a step back gives the record at that end.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let view = db.read()?;
+/// let mut cursor = view.table("accounts")?.cursor("id")?;
+/// let found = cursor.seek(ctisam::Match::LessOrEqual, 99)?.expect("the last up to 99");
+/// assert_eq!(found.get_as::<i64>("id")?, 2);
+/// assert_eq!(cursor.previous()?.expect("one more").get_as::<i64>("id")?, 1);
+/// assert!(cursor.previous()?.is_none());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use]
 pub struct Cursor<'a> {
     table: Table<'a>,
     number: usize,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{Row, Table};
 use crate::format::{KeyBytes, Sequence, Version};
-use crate::schema::Layout;
-use crate::{Column, Error, Result, Shape, Value};
+use crate::schema::{Layout, value_as};
+use crate::{Column, Error, FromValue, Result, Shape, Value};
 
 /// Names one record of a table, through updates, reopening and compaction.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,7 +30,26 @@ impl fmt::Debug for RecordId {
     }
 }
 
-/// A copy of a record, to keep past its transaction, edit and write back.
+/// A copy of a record, to keep past its transaction, edit and write back. It comes from
+/// [`Row::to_record`] or from a [`Locker`](crate::Locker).
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let mut account = db.read()?.table("accounts")?.read(1)?.expect("stored").to_record()?;
+/// account.set("branch", "Lisbon")?;
+///
+/// let mut tx = db.write()?;
+/// tx.table("accounts")?.write_if_unchanged(&account)?;
+/// tx.commit()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Record {
     id: RecordId,
@@ -99,12 +118,12 @@ impl Record {
         &self.id
     }
 
-    /// The contents of a byte record.
+    /// The contents of a byte record. What it gives for a column record is not promised.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
-    /// The contents of a byte record, to change.
+    /// The contents of a byte record, to change. Change a column record with [`set`](Self::set).
     pub fn bytes_mut(&mut self) -> &mut Vec<u8> {
         &mut self.bytes
     }
@@ -116,11 +135,24 @@ impl Record {
 
     /// The value of a column or field.
     pub fn get(&self, column: &str) -> Result<Value<'_>> {
-        let column = &self.layout.columns[self.index_of(column)?];
+        self.value_of(&self.layout.columns[self.index_of(column)?])
+    }
+
+    fn value_of(&self, column: &Column) -> Result<Value<'_>> {
         match column.field {
             Some(field) => Ok(field.read(&self.bytes)),
             None => self.layout.value(&self.bytes, column.id, column.kind),
         }
+    }
+
+    /// The value of a column or field as a Rust type, as [`Row::get_as`] gives it.
+    pub fn get_as<'a, T: FromValue<'a>>(&'a self, column: &str) -> Result<T> {
+        value_as(column, &self.get(column)?)
+    }
+
+    /// The value of every column or field.
+    pub fn values(&self) -> Result<Vec<Value<'_>>> {
+        self.columns().iter().map(|column| self.value_of(column)).collect()
     }
 
     /// Changes the value of a column or field. A short byte record is padded with spaces to reach it.

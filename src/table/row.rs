@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::{Change, ChangeKind, Record, RecordId, Table};
 use crate::format::{Pointer, Sequence, Version};
-use crate::{Column, Result, Shape, Value};
+use crate::schema::value_as;
+use crate::{Column, FromValue, Result, Shape, Value};
 
 /// One version of a record, checked against its checksum and borrowed straight from the file.
 #[derive(Clone, Copy)]
@@ -40,7 +41,7 @@ impl<'a> Table<'a> {
 }
 
 impl<'a> Row<'a> {
-    /// The contents of a byte record. For a column record, an encoding that may change.
+    /// The contents of a byte record. What it gives for a column record is not promised.
     #[inline]
     pub fn bytes(&self) -> &'a [u8] {
         self.version.contents
@@ -54,6 +55,27 @@ impl<'a> Row<'a> {
     /// The value of a column, by name.
     pub fn get(&self, column: &str) -> Result<Value<'a>> {
         self.value(self.table.column_index(column)?)
+    }
+
+    /// The value of a column as a Rust type, or an error if it is not [exactly one](FromValue).
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+    /// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+    /// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+    /// # let mut tx = db.write()?;
+    /// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+    /// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+    /// # tx.commit()?;
+    /// let view = db.read()?;
+    /// let account = view.table("accounts")?.read(2)?.expect("stored");
+    /// let branch: Option<&str> = account.get_as("branch")?;
+    /// assert_eq!((account.get_as::<u32>("id")?, branch), (2, Some("Rome")));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn get_as<T: FromValue<'a>>(&self, column: &str) -> Result<T> {
+        value_as(column, &self.get(column)?)
     }
 
     /// The value of a column, by its place in [`columns`](Self::columns).

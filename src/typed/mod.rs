@@ -12,8 +12,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ChangeKind, ColumnType, Error, RecordId, Result, Row, SegmentSource, Shape, Table, TableMut,
-    Value,
+    ChangeKind, Column, ColumnType, Error, Record, RecordId, Result, Row, SegmentSource, Shape,
+    Table, TableMut, Value,
 };
 
 impl<'a> Row<'a> {
@@ -22,11 +22,22 @@ impl<'a> Row<'a> {
     /// Columns without a field are passed over. A field whose column is NULL or absent, as in a
     /// record older than the column, must be an `Option` or have `#[serde(default)]`.
     pub fn deserialize<T: Deserialize<'a>>(&self) -> Result<T> {
-        read::record(self.columns(), &self.values()?).map_err(|Mismatch(problem)| {
-            let name = std::any::type_name::<T>();
-            Error::invalid(format!("cannot read the record as {name}: {problem}"))
-        })
+        deserialize(self.columns(), &self.values()?)
     }
+}
+
+impl Record {
+    /// Reads the copy as a struct, as [`Row::deserialize`] does.
+    pub fn deserialize<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        deserialize(self.columns(), &self.values()?)
+    }
+}
+
+fn deserialize<'a, T: Deserialize<'a>>(columns: &'a [Column], values: &[Value<'a>]) -> Result<T> {
+    read::record(columns, values).map_err(|Mismatch(problem)| {
+        let name = std::any::type_name::<T>();
+        Error::invalid(format!("cannot read the record as {name}: {problem}"))
+    })
 }
 
 impl TableMut<'_> {

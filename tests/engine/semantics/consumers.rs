@@ -1,6 +1,9 @@
 //! Consumers: each change is offered until acknowledged, and never lost without a refusal.
 
-use ctisam::{Batch, Database, Error, Point, Position, SnapshotNumber, Where};
+use std::thread;
+use std::time::Duration;
+
+use ctisam::{Batch, Database, Error, Point, Position, SnapshotNumber, Wait, Where};
 
 use super::support::{Scratch, TABLE, assert_fails, contents, item, items, play};
 
@@ -136,4 +139,60 @@ fn a_position_survives_being_written_down() {
     file.play("write A=2");
     let since = Where::net_change(token.parse::<Position>().unwrap(), Point::Now);
     assert_eq!(file.rows(since), ["Update A=2, before 1 (0x42)"]);
+}
+
+#[test]
+fn waiting_ends_for_a_change_and_not_for_a_consumers_own_commits() {
+    let file = Scratch::after("store A=1, snapshot");
+    let has_changed = |since| file.wait_for_changes(since, Wait::No).unwrap();
+    for script in ["write A=2", "snapshot", "store B=1, delete B", "delete A"] {
+        sync(&file);
+        let since = position(&file);
+        file.set_consumer("second", Some(since)).unwrap();
+        assert!(!has_changed(since), "before {script}");
+        file.play(script);
+        assert!(has_changed(since), "after {script}");
+    }
+    let stranger = Scratch::after("store A=1");
+    assert_fails!(stranger.wait_for_changes(position(&file), Wait::No), Error::Diverged { .. });
+}
+
+#[test]
+fn a_waiting_consumer_is_woken_by_another_handle() {
+    let file = Scratch::after("store A=1");
+    let other = Database::open(file.path()).unwrap();
+    sync(&file);
+    let since = position(&file);
+    thread::scope(|scope| {
+        let waiter = scope.spawn(|| other.wait_for_changes(since, Duration::from_secs(60).into()));
+        file.play("write A=2");
+        assert!(waiter.join().unwrap().unwrap());
+    });
+}
+
+#[test]
+fn a_table_tracked_after_a_batch_began_is_copied_whole() {
+    let file = Scratch::after("store A=1");
+    file.commit(|tx| tx.create_table("late", &items().tracked(false)).map(drop));
+    sync(&file);
+    file.commit(|tx| tx.table("late")?.store(("B", 1)));
+    file.commit(|tx| tx.table("late")?.track());
+    let batch = file.next_batch(MIRROR).unwrap();
+    assert_fails!(batch.rows("late"), Error::HistoryFreed { .. });
+    let late = batch.view().table("late").unwrap();
+    assert_eq!(late.count_where(Where::snapshot(batch.to())).unwrap(), 1);
+}
+
+#[test]
+fn a_consumer_that_is_rolled_back_over_does_not_sleep_on() {
+    let file = Scratch::after("store A=1, snapshot, write A=2");
+    sync(&file);
+    let since = position(&file);
+    thread::scope(|scope| {
+        let waiter = scope.spawn(|| file.wait_for_changes(since, Duration::from_secs(60).into()));
+        file.force_rollback(1).unwrap();
+        // Which it is depends on whether the wait began first.
+        assert!(matches!(waiter.join().unwrap(), Ok(true) | Err(Error::Diverged { .. })));
+    });
+    assert_fails!(file.next_batch(MIRROR), Error::Diverged { .. });
 }
