@@ -8,7 +8,7 @@ use std::error::Error;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ctisam::sync::{Endpoint, SyncOptions, sync};
+use ctisam::sync::{Endpoint, Options, sync};
 use ctisam::{Column, ColumnType, Database, KeyDef, TableDef, Value};
 use fastrand::Rng;
 
@@ -69,8 +69,10 @@ fn measure(records: i64) -> Result<Vec<Timing>> {
             timing.rounds.push(timed_sync(&db, endpoint, CHANGES)?);
         }
     }
+    let mut verifying = Options::default();
+    verifying.verify = true;
     for (target, endpoint) in &targets {
-        let report = sync(&db, endpoint, &SyncOptions::new().verify(true))?;
+        let report = sync(&db, endpoint, &verifying)?;
         assert!(report.is_equal(), "{target} differs: {report:?}");
     }
     Ok(timings)
@@ -92,7 +94,7 @@ fn targets(folder: &Path, records: i64) -> Result<Vec<(&'static str, Endpoint)>>
 
 fn timed_sync(db: &Database, endpoint: &Endpoint, expected_rows: u64) -> Result<Duration> {
     let start = Instant::now();
-    let report = sync(db, endpoint, &SyncOptions::new())?;
+    let report = sync(db, endpoint, &Options::default())?;
     let elapsed = start.elapsed();
     assert_eq!(report.total().total(), expected_rows);
     Ok(elapsed)

@@ -25,7 +25,7 @@ const CLOCK_FORMATS: [&str; 4] = ["%H:%M", "%H:%M:%S%.f", "%I:%M%p", "%I%p"];
 /// The time zone in which times without an offset are read.
 ///
 /// It parses from a name such as `Europe/Oslo` or `UTC`, or from an offset such as `+02:00`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Zone(TimeZone);
 
 /// What a text says, before a zone is applied.
@@ -171,17 +171,6 @@ impl FromStr for Zone {
     }
 }
 
-/// Refuses a label that [`Zone::point`] would read as something else.
-pub fn check_label(label: &str) -> Result<()> {
-    if matches!(Zone::utc().point(label), Ok(Point::Label(_))) {
-        return Ok(());
-    }
-    Err(Error::invalid(format!(
-        "{label:?} cannot be a label, because it reads as a number, a time or a point's name; \
-         put a word in front of it"
-    )))
-}
-
 fn spelling(text: &str, now: DateTime) -> Option<Spelling> {
     let text = text.trim();
     let in_utc = text.strip_suffix("UTC").map(|time| format!("{}Z", time.trim_end()));
@@ -288,16 +277,6 @@ mod tests {
         let twice = oslo().point("2024-10-27 02:30").unwrap_err().to_string();
         assert!(twice.contains("02:30:00+02:00 or 2024-10-27T02:30:00+01:00"), "{twice}");
         assert!(oslo().time("2024-03-31 02:30").unwrap_err().to_string().contains("skipped"));
-    }
-
-    #[test]
-    fn labels_never_read_as_other_points() {
-        for label in ["friday", "2024-Q1", "close 2024-01-31", "month-end"] {
-            check_label(label).unwrap();
-        }
-        for label in ["7", "-1", "now", "yesterday", "friday 17:00", "2024-01-31"] {
-            assert!(check_label(label).is_err(), "{label}");
-        }
     }
 
     #[test]

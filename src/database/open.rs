@@ -154,7 +154,7 @@ impl OpenOptions {
 
 impl Database {
     /// Removes a file that has no table and that nobody has open.
-    pub(crate) fn remove_if_unused(path: &Path) -> Result<()> {
+    fn remove_if_unused(path: &Path) -> Result<()> {
         let database = match Self::options().wait(Wait::No).open_alone(path) {
             Err(Error::Busy { .. }) => return Ok(()),
             database => database?,

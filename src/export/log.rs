@@ -1,7 +1,7 @@
 //! The list of snapshots, as rows.
 
 use super::records::integer;
-use super::{Heading, Output, RowWriter, Written};
+use super::{Heading, Output, Report, RowWriter};
 use crate::ColumnType::{self, Integer, Text, Timestamp};
 use crate::{Counts, Result, Snapshot, Value, View};
 
@@ -19,16 +19,16 @@ const COLUMNS: [(&str, ColumnType); 9] = [
 
 /// Writes a row for the beginning, each snapshot and the open one: `kind`, `number`, `time`,
 /// `label`, `inserts`, `updates`, `deletes`, `message` and `source`.
-pub fn log(output: Output<'_>, view: &View) -> Result<Written> {
+pub fn log(output: Output<'_>, view: &View) -> Result<Report> {
     write(output, view, false)
 }
 
 /// Like [`log`], with a row for each `table` that a snapshot changed.
-pub fn log_by_table(output: Output<'_>, view: &View) -> Result<Written> {
+pub fn log_by_table(output: Output<'_>, view: &View) -> Result<Report> {
     write(output, view, true)
 }
 
-fn write(output: Output<'_>, view: &View, by_table: bool) -> Result<Written> {
+fn write(output: Output<'_>, view: &View, by_table: bool) -> Result<Report> {
     let (snapshots, open) = (view.snapshots()?, view.open_counts()?);
     let columns = COLUMNS.into_iter().chain(by_table.then_some(("table", Text)));
     let mut writer = RowWriter::new(output, columns.map(|(name, kind)| Heading::new(name, kind)))?;

@@ -8,51 +8,63 @@
 //! | To write | Use |
 //! |---|---|
 //! | a table's records | [`records`] |
-//! | any rows of values | [`RowWriter`] |
-//! | changes, in any [`Layout`] | [`ChangeWriter`] |
+//! | changes, in any [`Layout`] | [`changes`] |
+//! | the versions of one record | [`history`] |
 //! | every version, with its period | [`scd2`] |
 //! | the net change, for people | [`diff`] |
-//! | the list of snapshots | [`log`] |
+//! | the list of snapshots | [`log`], [`log_by_table`] |
+//! | any rows of values | [`RowWriter`] |
 //!
 //! ```
-//! use ctisam::export::{Format, Heading, Output, RowWriter};
-//! use ctisam::{ColumnType, Value};
+//! use ctisam::export::{self, Format, Output};
+//! use ctisam::Where;
+//! # use ctisam::{Column, ColumnType, Database, KeyDef, TableDef};
 //!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let db = Database::create(folder.path().join("stock.ism"))?;
+//! # let columns = [Column::new("item", ColumnType::Text), Column::new("count", ColumnType::Integer)];
+//! # let mut tx = db.write()?;
+//! # tx.create_table("stock", &TableDef::columns(columns).key(KeyDef::on(["item"])))?
+//! #     .store(("bolt", 40))?;
+//! # tx.commit()?;
+//! let view = db.read()?;
+//! let stock = view.table("stock")?;
 //! let mut csv = Vec::new();
-//! let headings = [Heading::new("city", ColumnType::Text), Heading::untyped("count")];
-//! let mut writer = RowWriter::new(Output::new(&mut csv, Format::Csv), headings)?;
-//! writer.write(&[Value::from("Oslo"), Value::from(3)])?;
-//! writer.finish()?;
-//! assert_eq!(csv, b"city,count\nOslo,3\n");
+//! export::records(Output::new(&mut csv, Format::Csv), &stock, stock.select(Where::all())?)?;
+//! assert_eq!(csv, b"item,count\nbolt,40\n");
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
 mod changes;
-mod csv;
-mod diff;
-mod envelope;
 mod format;
-mod json;
+mod heading;
 mod log;
 mod output;
-#[cfg(feature = "parquet")]
-mod parquet;
 mod printable;
 mod records;
 mod rows;
 mod scd2;
-#[cfg(feature = "parquet")]
-mod spool;
-mod table;
-#[cfg(feature = "xlsx")]
-mod xlsx;
 
-pub use changes::{ChangeWriter, Layout};
-pub use diff::diff;
+#[cfg(feature = "sync")]
+pub(crate) use changes::ChangeWriter;
+pub use changes::{Layout, changes, diff, history};
 pub use format::Format;
+pub use heading::Heading;
 pub use log::{log, log_by_table};
 pub use output::Output;
 pub use printable::printable;
 pub use records::records;
-pub use rows::{Heading, RowWriter, Written};
+pub use rows::RowWriter;
 pub use scd2::scd2;
+
+/// What was written.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The number of rows.
+    pub rows: u64,
+    /// What the reader would not expect, such as a column that had to become text.
+    pub warnings: Vec<String>,
+    /// The columns; for Parquet, with the types and scales that the file has.
+    pub(crate) headings: Vec<Heading>,
+}

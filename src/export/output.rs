@@ -1,5 +1,6 @@
 //! Where output goes. A file is written beside its final name and renamed when it is whole.
 
+use std::fmt;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
@@ -9,11 +10,13 @@ use tempfile::NamedTempFile;
 
 use super::Format;
 use super::printable::printable_bytes;
+use crate::format::MAGIC;
+use crate::os::LOCK_MAGIC;
 use crate::{Error, Result};
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// How a data file and its lock file begin, in every version.
-const OUR_SIGNATURES: [&[u8]; 2] = [b"ctisam\r\n", b"ctlock"];
+const OUR_SIGNATURES: [&[u8]; 2] = [&MAGIC, LOCK_MAGIC.split_at(6).0];
 
 /// A place to write to, and the format to write in.
 ///
@@ -51,6 +54,9 @@ impl<'a> Output<'a> {
 
     /// A file, which replaces any of that name once it is whole and synced, but never a ctisam
     /// file. A pipe or device is written to directly.
+    ///
+    /// Until it is whole it lies in the same folder, under a name that begins with `.ctisam-`. A
+    /// process that is killed leaves that file behind.
     pub fn file(path: impl AsRef<Path>, format: Format) -> Result<Self> {
         let path = path.as_ref();
         let existing = fs::metadata(path).ok();
@@ -98,11 +104,6 @@ impl<'a> Output<'a> {
     #[must_use]
     pub fn escape_formulas(self, escape_formulas: bool) -> Self {
         Self { escape_formulas, ..self }
-    }
-
-    /// The format that it is written in.
-    pub fn format(&self) -> Format {
-        self.format
     }
 
     /// Writes a line of data: exactly, unless a terminal is reading.
@@ -165,6 +166,13 @@ impl<'a> Output<'a> {
             File::open(folder(&self.path))?.sync_all()
         };
         finish().map_err(Error::io("write", &self.path))
+    }
+}
+
+impl fmt::Debug for Output<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { path, format, .. } = self;
+        f.debug_struct("Output").field("path", path).field("format", format).finish_non_exhaustive()
     }
 }
 

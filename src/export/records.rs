@@ -1,6 +1,6 @@
 //! A table's records, as columns or as the bytes that they are.
 
-use super::{Format, Heading, Output, RowWriter, Written};
+use super::{Format, Heading, Output, Report, RowWriter};
 use crate::{Column, ColumnType, Error, Result, Row, Shape, Table, Value};
 
 /// Writes `rows`, which come from `table`. For a past point, pass the table
@@ -11,7 +11,7 @@ pub fn records<'a>(
     output: Output<'_>,
     table: &Table<'_>,
     rows: impl IntoIterator<Item = Result<Row<'a>>>,
-) -> Result<Written> {
+) -> Result<Report> {
     match (output.format, table.shape()) {
         (Format::Binary, Shape::Variable(_)) => Err(Error::invalid(format!(
             "the records of table {:?} vary in length, so binary could not tell them apart; use \
@@ -34,24 +34,24 @@ pub fn records<'a>(
 fn unload<'a>(
     mut output: Output<'_>,
     rows: impl IntoIterator<Item = Result<Row<'a>>>,
-) -> Result<Written> {
-    let mut written = Written::default();
+) -> Result<Report> {
+    let mut report = Report::default();
     for row in rows {
         let record = row?.bytes();
-        written.rows += 1;
+        report.rows += 1;
         if output.format == Format::Binary {
             output.bytes(record)?;
         } else if record.contains(&b'\n') {
             return Err(Error::invalid(format!(
                 "record {} holds a line feed, so it would read back as two; use the binary format",
-                written.rows
+                report.rows
             )));
         } else {
             output.line(record)?;
         }
     }
     output.finish()?;
-    Ok(written)
+    Ok(report)
 }
 
 pub(super) fn headings(columns: &[Column]) -> Vec<Heading> {

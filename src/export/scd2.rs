@@ -1,6 +1,6 @@
 //! A table's whole history as a slowly changing dimension of type 2.
 
-use super::{Heading, Output, RowWriter, Written, records};
+use super::{Heading, Output, Report, RowWriter, records};
 use crate::{CTInfo, ChangeKind, ColumnType, Error, Result, Timestamp, View};
 
 /// Writes every retained version, by key and oldest first: the columns, `valid_from`, `valid_to`
@@ -9,7 +9,7 @@ use crate::{CTInfo, ChangeKind, ColumnType, Error, Result, Timestamp, View};
 /// A version begins at the time of its snapshot or, in a file that tracks commits, of its commit.
 /// One that is older than the retained history begins where that does, and one that is still open
 /// begins now.
-pub fn scd2(output: Output<'_>, view: &View, table: &str) -> Result<Written> {
+pub fn scd2(output: Output<'_>, view: &View, table: &str) -> Result<Report> {
     let table = view.table(table)?;
     let histories = table.histories()?;
     let now = Timestamp::now();

@@ -8,7 +8,7 @@ use super::{
 };
 
 /// The line ends give away a copy that was made as text.
-const MAGIC: [u8; 8] = *b"ctisam\r\n";
+pub(crate) const MAGIC: [u8; 8] = *b"ctisam\r\n";
 pub(crate) const FORMAT_VERSION: u32 = 1;
 pub(crate) const HEADER_PAGES: u32 = 2;
 const CHECKSUM_START: usize = PAGE_BYTES - 4;

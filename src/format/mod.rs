@@ -11,6 +11,8 @@ mod page;
 
 pub(crate) use codec::{Decoder, Encoder, KeyBytes};
 pub(crate) use frame::{FRAME_HEADER_BYTES, Frame, UNSALTED};
+#[cfg(feature = "export")]
+pub(crate) use header::MAGIC;
 pub(crate) use header::{
     FORMAT_VERSION, HEADER_PAGES, Header, History, LOOSE_PAGES, LoosePage, Root, Tail,
 };

@@ -9,7 +9,7 @@ use super::job::{LogJob, TableJob, normal};
 use super::source::{PAGE, Relation};
 use super::table::KeyReader;
 use super::{FullReason, Unlisted};
-use crate::sync::connection::{Connection, Raw, join, show};
+use crate::sync::remote::{Connection, Raw, join, show};
 use crate::{ChangeKind, ColumnType, Error, Result, Timestamp, Value};
 
 /// How far a log has been imported.

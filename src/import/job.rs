@@ -7,9 +7,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sync::Endpoint;
-use crate::sync::endpoint::Place;
-use crate::sync::layout::as_text;
+use crate::sync::remote::{Endpoint, Place, as_text};
 use crate::{ChangeKind, ColumnType, Error, Result};
 
 const DEFAULT_GAP_HOURS: u32 = 24;

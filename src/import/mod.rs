@@ -5,12 +5,29 @@
 //! snapshot in one transaction. Whenever a watermark cannot be trusted, it reads the table in full
 //! and says why.
 //!
-//! ```no_run
-//! use ctisam::import::{ImportOptions, Job, import};
+//! ```
+//! use ctisam::Database;
+//! use ctisam::import::{Job, Options, import};
 //!
-//! let db = ctisam::Database::create("hr.ism")?;
-//! let report = import(&db, &Job::read("hr.toml")?, &ImportOptions::new())?;
-//! println!("{} records changed", report.total().total());
+//! # let folder = tempfile::tempdir().unwrap();
+//! # std::env::set_current_dir(&folder).unwrap();
+//! # rusqlite::Connection::open("hr.db").unwrap().execute_batch(
+//! #     "CREATE TABLE people (id INTEGER PRIMARY KEY, updated_at INTEGER);
+//! #      INSERT INTO people VALUES (1, 100), (2, 101)",
+//! # ).unwrap();
+//! let job: Job = r#"
+//!     source = "sqlite:hr.db"
+//!
+//!     [[table]]
+//!     name = "people"
+//!     key = ["id"]
+//!     watermark_column = "updated_at"
+//! "#
+//! .parse()?;
+//!
+//! let db = Database::create("hr.ism")?;
+//! assert_eq!(import(&db, &job, &Options::default())?.total().inserts, 2);
+//! assert_eq!(import(&db, &job, &Options::default())?.snapshot, None);
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
@@ -24,9 +41,7 @@ mod table;
 mod transfer;
 
 pub use job::Job;
-pub use report::{FullReason, ImportReport, ImportedTable, Unlisted};
-
-use std::path::Path;
+pub use report::{FullReason, Report, TableReport, Unlisted};
 
 use job::TableJob;
 use source::SourceTable;
@@ -34,47 +49,27 @@ use state::{State, Watermark};
 use table::Receiver;
 use transfer::Transfer;
 
-use crate::sync::connection::{Connection, in_table};
-use crate::sync::endpoint::Place;
-use crate::sync::postgres::Postgres;
-use crate::sync::sqlite::Sqlite;
+use crate::sync::remote::postgres::Postgres;
+use crate::sync::remote::sqlite::Sqlite;
+use crate::sync::remote::{Connection, Place, in_table};
 use crate::{Database, NewSnapshot, Point, Result, View, Wait, WriteTransaction};
 
-/// How to import.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct ImportOptions {
-    full: bool,
-    wait: Wait,
-}
-
-impl Default for ImportOptions {
-    fn default() -> Self {
-        Self { full: false, wait: Wait::Forever }
-    }
-}
-
-impl ImportOptions {
-    /// Only what has changed, where there is a watermark.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
+/// How to import. The default reads only what has changed, where there is a watermark.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
     /// Reads every row, whatever the watermark.
-    pub fn full(self, full: bool) -> Self {
-        Self { full, ..self }
-    }
-
-    /// How long to wait while the source, or the file that [`import_into`] opens, is locked.
-    pub fn wait(self, wait: Wait) -> Self {
-        Self { wait, ..self }
-    }
+    pub full: bool,
+    /// How long to wait while the source is locked.
+    pub wait: Wait,
 }
 
 /// Runs the job. After an error, nothing has changed.
 ///
-/// A key with an unlisted change type is no error: see [`ImportReport::is_complete`].
-pub fn import(db: &Database, job: &Job, options: &ImportOptions) -> Result<ImportReport> {
+/// A key with an unlisted change type is no error: see [`Report::is_complete`].
+///
+/// Run under [`with_file`](crate::OpenOptions::with_file), a first import that fails leaves no file.
+pub fn import(db: &Database, job: &Job, options: &Options) -> Result<Report> {
     // Locking first keeps an import with an older view of the source from committing last.
     let mut tx = db.write()?;
     tx.defer_uniqueness();
@@ -92,7 +87,7 @@ pub fn import(db: &Database, job: &Job, options: &ImportOptions) -> Result<Impor
 
     let changed = outcomes.iter().any(|outcome| outcome.changed);
     let snapshot = changed.then(|| tx.apply_snapshot(&NewSnapshot::new().source(&source)));
-    let mut report = ImportReport { snapshot: snapshot.transpose()?, tables: Vec::new() };
+    let mut report = Report { snapshot: snapshot.transpose()?, tables: Vec::new() };
     let position = tx.view().position(Point::Now)?;
     for Outcome { imported, recipe, watermark, .. } in outcomes {
         State { position, recipe, watermark }.save(&mut tx.table(&imported.name)?)?;
@@ -102,32 +97,16 @@ pub fn import(db: &Database, job: &Job, options: &ImportOptions) -> Result<Impor
     Ok(report)
 }
 
-/// The same, into the file at `path`. If there is none, it comes to be only if the import succeeds.
-pub fn import_into(
-    path: impl AsRef<Path>,
-    job: &Job,
-    options: &ImportOptions,
-) -> Result<ImportReport> {
-    let (path, opening) = (path.as_ref(), Database::options().wait(options.wait).create(true));
-    let is_new = !path.exists();
-    let imported = import(&opening.open(path)?, job, options);
-    if is_new && imported.is_err() {
-        // The import's own error is the one to tell.
-        _ = Database::remove_if_unused(path);
-    }
-    imported
-}
-
 struct Run<'a> {
     database: &'a mut dyn Connection,
     source: &'a str,
     /// The file as the import found it.
     before: &'a View,
-    options: &'a ImportOptions,
+    options: &'a Options,
 }
 
 struct Outcome {
-    imported: ImportedTable,
+    imported: TableReport,
     recipe: serde_json::Value,
     watermark: Watermark,
     /// Whether the table differs from what it was at the last mark.

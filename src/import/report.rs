@@ -2,23 +2,23 @@
 
 use std::fmt;
 
-use crate::sync::connection::show;
+use crate::sync::remote::show;
 use crate::{Counts, SnapshotNumber, Value};
 
 /// What an import did.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct ImportReport {
+pub struct Report {
     /// The snapshot that was applied, if anything changed.
     pub snapshot: Option<SnapshotNumber>,
     /// The tables, in the job's order.
-    pub tables: Vec<ImportedTable>,
+    pub tables: Vec<TableReport>,
 }
 
 /// What an import did to one table.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct ImportedTable {
+pub struct TableReport {
     /// Its name.
     pub name: String,
     /// The records changed.
@@ -69,7 +69,7 @@ pub enum FullReason {
     LogPruned,
 }
 
-impl ImportReport {
+impl Report {
     /// The records changed, over all tables.
     pub fn total(&self) -> Counts {
         self.tables.iter().fold(Counts::default(), |sum, table| sum + table.counts)

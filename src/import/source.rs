@@ -3,7 +3,7 @@
 use serde_json::value::RawValue;
 
 use super::job::TableJob;
-use crate::sync::connection::{Connection, Raw, Visit, join, quote};
+use crate::sync::remote::{Connection, Raw, Visit, join, quote};
 use crate::{Column, ColumnType, Decimal, Error, Result, Value};
 
 /// Keys or ranges asked for in one query. SQLite allows 1,000 `OR`s and 500 `UNION`s.

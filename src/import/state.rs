@@ -8,11 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::FullReason;
 use super::change_log::LogMark;
-use crate::sync::connection::Raw;
-use crate::sync::layout::as_text;
+use crate::sync::remote::{Raw, as_text};
 use crate::{Error, Point, Position, Result, Table, TableMut, Value, Where};
 
-const PROPERTY: &str = "import";
+const PROPERTY: &str = "ctisam.import";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct State {

@@ -1,9 +1,8 @@
 //! The receiving end of an import: gives a table the source's columns, and writes its rows.
 
 use super::source::SourceTable;
-use crate::sync::connection::{Decode, Raw, show};
-use crate::sync::report::count;
-use crate::sync::sqlite::failure;
+use crate::sync::remote::sqlite::failure;
+use crate::sync::remote::{Decode, Raw, show};
 use crate::{
     Column, Counts, Error, KeyDef, RecordId, Result, SegmentSource, Shape, Table, TableDef,
     TableMut, Value, WriteTransaction,
@@ -160,7 +159,7 @@ impl<'a> Receiver<'a> {
                 .map_err(|raw| misfit(&format!("row {} of {from}", show(&key)), column, &raw))
         });
         if let Some(kind) = self.table.put(&values.collect::<Result<Vec<_>>>()?)? {
-            count(&mut self.counts, kind);
+            self.counts.count(kind, 1);
         }
         Ok(())
     }

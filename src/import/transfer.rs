@@ -6,8 +6,8 @@ use super::job::{LogJob, TableJob};
 use super::source::{Filter, PAGE, SourceTable};
 use super::state::Watermark;
 use super::table::Receiver;
-use super::{FullReason, ImportedTable};
-use crate::sync::connection::Connection;
+use super::{FullReason, TableReport};
+use crate::sync::remote::Connection;
 use crate::{Result, Table};
 
 /// The watermark to continue from, or why there is none.
@@ -20,7 +20,7 @@ pub(super) struct Transfer<'a> {
     receiver: Receiver<'a>,
     /// The table as the import found it, if it existed.
     before: Option<Table<'a>>,
-    report: ImportedTable,
+    report: TableReport,
 }
 
 impl<'a> Transfer<'a> {
@@ -31,11 +31,11 @@ impl<'a> Transfer<'a> {
         receiver: Receiver<'a>,
         before: Option<Table<'a>>,
     ) -> Self {
-        let report = ImportedTable { name: job.name.clone(), ..ImportedTable::default() };
+        let report = TableReport { name: job.name.clone(), ..TableReport::default() };
         Self { database, job, source, receiver, before, report }
     }
 
-    pub fn run(mut self, start: Start) -> Result<(ImportedTable, Watermark)> {
+    pub fn run(mut self, start: Start) -> Result<(TableReport, Watermark)> {
         let watermark = match &self.job.change_log {
             Some(log) => self.by_log(log, start)?,
             None => self.by_column(self.job.watermark_column.as_deref().unwrap_or(""), start)?,

@@ -150,7 +150,7 @@ pub(super) fn evolve(
         )));
     }
     for name in missing {
-        report.warnings.push(Warning::MissingColumn { column: name.clone() });
+        report.warn([Warning::MissingColumn { column: name.clone() }]);
     }
     let kind = |name: &str| given_type(options, name).unwrap_or(ColumnType::Text);
     table.add_columns(added.iter().map(|name| Column::new(*name, kind(name))))?;

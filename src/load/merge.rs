@@ -54,10 +54,7 @@ pub(super) fn run(
         placed += 1;
     }
     drop(rows);
-    merge
-        .report
-        .warnings
-        .extend((skipped > 0).then_some(Warning::DuplicatesSkipped { rows: skipped }));
+    merge.report.warn((skipped > 0).then_some(Warning::DuplicatesSkipped { rows: skipped }));
     merge.finish()
 }
 

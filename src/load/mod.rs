@@ -35,22 +35,25 @@ mod spelling;
 mod stage;
 mod target;
 
-use std::path::Path;
 use std::{env, io};
 
 pub use extract::Extract;
 pub use options::{DecimalMark, Format, Mode, OnDuplicate, Options};
-pub use report::{Progress, Report, Warning};
+pub use report::{Progress, Report};
 
-use crate::{Database, Error, Result, Wait};
+use report::Warning;
+
+use crate::{Database, Error, Result};
 
 /// The most bytes in one row of delimited text or JSONL.
-pub const ROW_BYTES: usize = 64 << 20;
+const ROW_BYTES: usize = 64 << 20;
 
 /// Loads `extract` into `table`, creating that if need be.
 ///
 /// Input that is malformed, ambiguous or stopped by a guard is [`Error::Invalid`]. Its message says
 /// where, and names the option that settles it as the command line spells it.
+///
+/// Run under [`with_file`](crate::OpenOptions::with_file), a first load that is refused leaves no file.
 pub fn load(db: &Database, table: &str, extract: Extract, options: &Options) -> Result<Report> {
     let name = extract.name.clone();
     job::run(db, table, extract, options).map_err(|error| match error {
@@ -59,26 +62,10 @@ pub fn load(db: &Database, table: &str, extract: Extract, options: &Options) -> 
     })
 }
 
-/// The same, into the file at `path`. If there is none, it comes to be only if the load is kept.
-pub fn load_into(
-    path: impl AsRef<Path>,
-    wait: Wait,
-    table: &str,
-    extract: Extract,
-    options: &Options,
-) -> Result<Report> {
-    let path = path.as_ref();
-    let is_new = !path.exists();
-    let db = Database::options().wait(wait).create(true).open(path)?;
-    let loaded = load(&db, table, extract, options);
-    drop(db);
-    if is_new && (loaded.is_err() || options.dry_run) {
-        let removed = Database::remove_if_unused(path);
-        return loaded.and_then(|report| removed.map(|()| report));
-    }
-    loaded
-}
-
 fn scratch_failed(error: io::Error) -> Error {
     Error::io("keep a temporary file in TMPDIR,", &env::temp_dir())(error)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/load.md")]
+struct Guide;

@@ -7,8 +7,8 @@ use crate::{ColumnType, NewSnapshot};
 /// How to load an extract. The default suits every load of a table but the first, which needs a
 /// [`key`](Self::key).
 ///
-/// The table remembers its key, types, indexes, ignored columns, guards and zone. Column names match in
-/// any letter case.
+/// The table remembers its key, types, indexes, ignored columns, guards and zone. Column names
+/// match in any letter case.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {

@@ -14,7 +14,8 @@ const DEFAULT_MAX_DELETED: f64 = 50.0;
 const DEFAULT_GUARD_FROM_ROWS: u64 = 100;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+// A setting of a later release that went unread would load wrongly, and then be erased.
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Policy {
     ignore: Vec<String>,
     max_deleted: Option<f64>,
@@ -44,7 +45,7 @@ impl Policy {
         let Some(json) = table.property(PROPERTY)? else { return Ok(Self::default()) };
         serde_json::from_slice(&json).map_err(|error| {
             Error::invalid(format!(
-                "the table's property {PROPERTY:?} is another program's: {error}"
+                "the table's property {PROPERTY:?} is a later release's or another program's: {error}"
             ))
         })
     }

@@ -23,27 +23,27 @@ pub struct Report {
     /// The name under which it archived the table, to start anew with another key.
     pub archived_as: Option<String>,
     /// What the person in charge of the extract should know.
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<String>,
+}
+
+impl Report {
+    pub(super) fn warn(&mut self, warnings: impl IntoIterator<Item = Warning>) {
+        self.warnings.extend(warnings.into_iter().map(|warning| warning.to_string()));
+    }
 }
 
 /// Something unusual about an extract that was loaded all the same.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message explains its fields")]
-pub enum Warning {
+pub(super) enum Warning {
     /// The extract lacks a column that held values.
-    #[non_exhaustive]
     MissingColumn { column: String },
     /// Rows have nothing in a key column.
-    #[non_exhaustive]
     EmptyKey { rows: u64, first_line: u64 },
     /// Rows were left out because another has their key.
-    #[non_exhaustive]
     DuplicatesSkipped { rows: u64 },
     /// A space follows every separator of the first row.
     PaddedValues,
     /// Semicolons suggest a decimal comma, and every point in a number could group thousands.
-    #[non_exhaustive]
     PointMayGroup { line: u64, number: String },
 }
 
@@ -79,12 +79,23 @@ impl fmt::Display for Warning {
 /// How far a load has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the fields are counts of what the variant names")]
 pub enum Progress {
-    /// Bytes of the extract read. A stream has no total.
-    Reading { done: u64, total: Option<u64> },
-    /// Rows of the extract compared with the table.
-    Merging { done: u64, total: u64 },
+    /// It is reading the extract.
+    #[non_exhaustive]
+    Reading {
+        /// The bytes read.
+        done: u64,
+        /// The bytes in all, unless it is a stream.
+        total: Option<u64>,
+    },
+    /// It is comparing the extract with the table.
+    #[non_exhaustive]
+    Merging {
+        /// The rows compared.
+        done: u64,
+        /// The rows in all.
+        total: u64,
+    },
 }
 
 /// "1 row", "2 rows".

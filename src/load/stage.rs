@@ -55,7 +55,7 @@ pub(super) fn rows(
         converting.join().unwrap_or_else(|payload| panic::resume_unwind(payload)).and(read)
     })?;
     report.rows = converter.rows;
-    report.warnings.extend(
+    report.warn(
         [input.warning(), converter.point_doubt.warning, converter.empty_keys]
             .into_iter()
             .flatten(),

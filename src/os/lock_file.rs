@@ -14,8 +14,9 @@ use super::file::{create_like, is_named};
 use super::{DataFile, random};
 use crate::{Error, Result, limits};
 
-/// Names the layout below. Programs that disagree on it cannot share a file.
-const MAGIC: u64 = u64::from_le_bytes(*b"ctlock01");
+/// Its last two bytes name the layout below. Programs that disagree on it cannot share a file.
+pub(crate) const LOCK_MAGIC: [u8; 8] = *b"ctlock01";
+const MAGIC: u64 = u64::from_le_bytes(LOCK_MAGIC);
 const ROOT_WORDS: usize = 512;
 
 #[repr(C)]

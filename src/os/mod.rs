@@ -18,6 +18,8 @@ mod wait;
 pub(crate) use byte_lock::RecordLocks;
 pub(crate) use disk::{Disk, SystemDisk};
 pub(crate) use file::{DataFile, NewFile};
+#[cfg(feature = "export")]
+pub(crate) use lock_file::LOCK_MAGIC;
 pub(crate) use map::{Window, prefetch};
 pub(crate) use member::{Gate, Member};
 pub(crate) use process::random;

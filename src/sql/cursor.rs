@@ -28,7 +28,7 @@ pub(super) struct Cursor<'a> {
     row: Option<Row<'a>>,
 }
 
-#[allow(unsafe_code)]
+#[allow(unsafe_code, reason = "rusqlite has no safe trait for a virtual table's cursor")]
 // SAFETY: SQLite reads a `Cursor` as an `sqlite3_vtab_cursor`, and it is `repr(C)` with that first.
 unsafe impl VTabCursor for Cursor<'_> {
     fn filter(&mut self, _: c_int, plan: Option<&CStr>, values: &Filters) -> rusqlite::Result<()> {

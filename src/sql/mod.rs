@@ -15,16 +15,16 @@
 //! use ctisam::{Column, ColumnType, Database, KeyDef, TableDef, Value};
 //!
 //! # let folder = tempfile::tempdir().unwrap();
-//! let database = Database::create(folder.path().join("bank.ism"))?;
+//! let db = Database::create(folder.path().join("bank.ism"))?;
 //! let definition = TableDef::columns([Column::new("branch", ColumnType::Text)]);
-//! let mut transaction = database.write()?;
-//! let mut branches = transaction.create_table("branches", &definition.key(KeyDef::on(["branch"])))?;
+//! let mut tx = db.write()?;
+//! let mut branches = tx.create_table("branches", &definition.key(KeyDef::on(["branch"])))?;
 //! branches.store(&[Value::from("Oslo")])?;
-//! transaction.commit()?;
+//! tx.commit()?;
 //!
 //! let query = Query::new("select op from branches_changes where branch = ?").bind("Oslo");
 //! let mut found = Vec::new();
-//! query.prepare(database.read()?)?.for_each(|row| Ok(found.push(row[0].to_string())))?;
+//! query.prepare(db.read()?)?.for_each(|row| Ok(found.push(row[0].to_string())))?;
 //! assert_eq!(found, ["insert"]);
 //! # Ok::<(), ctisam::Error>(())
 //! ```
@@ -46,8 +46,9 @@ use std::sync::Arc;
 use session::Session;
 use values::Declared;
 
+use crate::export::Heading;
 use crate::local_time::Zone;
-use crate::{ColumnType, Point, ReadTransaction, Result, Value};
+use crate::{Point, ReadTransaction, Result, Value};
 
 /// The text of one `SELECT` statement, and how to read it.
 #[derive(Clone, Debug)]
@@ -86,37 +87,28 @@ impl Query {
         let session = Arc::new(Session::new(transaction, self)?);
         let connection = connection::open(&session)?;
         let statement = connection::prepare(&connection, &session)?;
-        let columns = statement.columns().map(|column| ResultColumn {
-            name: column.name().to_owned(),
-            kind: column.decl_type().and_then(Declared::parse).map(Declared::column_type),
-        });
-        let columns = columns.collect();
+        let headings =
+            statement.columns().map(|column| match column.decl_type().and_then(Declared::parse) {
+                Some(declared) => Heading::new(column.name(), declared.column_type()),
+                None => Heading::untyped(column.name()),
+            });
+        let headings = headings.collect();
         let warnings = comparisons::warnings(&connection, &session.query);
-        Ok(Statement { columns, warnings, session: Arc::clone(&session) })
+        Ok(Statement { headings, warnings, session: Arc::clone(&session) })
     }
-}
-
-/// A column of a query's result.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ResultColumn {
-    /// Its name.
-    pub name: String,
-    /// The type of the table's column that it shows. An expression has none.
-    pub kind: Option<ColumnType>,
 }
 
 /// A query that is ready to run.
 pub struct Statement {
     session: Arc<Session>,
-    columns: Vec<ResultColumn>,
+    headings: Vec<Heading>,
     warnings: Vec<String>,
 }
 
 /// What a finished query has to report.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Summary {
+pub struct Report {
     /// The number of rows.
     pub rows: u64,
     /// Where the answer may be other than expected: decimals of more than 15 digits, or a number
@@ -125,13 +117,14 @@ pub struct Summary {
 }
 
 impl Statement {
-    /// The columns of each row.
-    pub fn columns(&self) -> &[ResultColumn] {
-        &self.columns
+    /// The columns of each row, as a [`RowWriter`](crate::export::RowWriter) takes them. One that
+    /// shows a table's column has its type; an expression has none.
+    pub fn headings(&self) -> &[Heading] {
+        &self.headings
     }
 
     /// Runs the query, handing over each row as it is found. An error from `each` ends it.
-    pub fn for_each(self, mut each: impl FnMut(&[Value<'_>]) -> Result<()>) -> Result<Summary> {
+    pub fn for_each(self, mut each: impl FnMut(&[Value<'_>]) -> Result<()>) -> Result<Report> {
         let decimals = &self.session.decimals;
         let mut rows = 0;
         // A column can turn to text only once, so this ends.
@@ -140,7 +133,7 @@ impl Statement {
             let outcome = self.run(&mut rows, &mut each);
             if decimals.long_count() == long_before {
                 let warnings = [self.warnings, decimals.warnings()].concat();
-                return outcome.map(|()| Summary { rows, warnings });
+                return outcome.map(|()| Report { rows, warnings });
             }
         }
     }

@@ -90,12 +90,12 @@ pub(super) struct Relation {
     pub records: u64,
 }
 
-#[allow(unsafe_code)]
+#[allow(unsafe_code, reason = "rusqlite's VTab must be Send and must hold raw pointers")]
 // SAFETY: only the pointers in `base` are not `Send`. They belong to SQLite, which touches them
 // only during calls on the connection, and the connection is used by one thread at a time.
 unsafe impl Send for Relation {}
 
-#[allow(unsafe_code)]
+#[allow(unsafe_code, reason = "rusqlite has no safe trait for a virtual table")]
 // SAFETY: SQLite reads a `Relation` as an `sqlite3_vtab`, and it is `repr(C)` with that first.
 unsafe impl VTab for Relation {
     type Aux = AssertUnwindSafe<Subject>;

@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::connection::{Decode, Raw};
+use super::remote::{Decode, Raw, as_text};
 use crate::{
     ChangeKind, Column, ColumnType, Error, Position, RecordId, Result, Row, SegmentSource, Shape,
     Table, Value,
@@ -173,24 +173,4 @@ fn clear_irregular(values: &mut [Value<'_>], fields: &[Column]) -> bool {
         }
     }
     found
-}
-
-/// For `#[serde(with)]`: stores a value as it prints.
-pub(crate) mod as_text {
-    use std::fmt::Display;
-    use std::str::FromStr;
-
-    use serde::{Deserialize, Deserializer, Serializer, de};
-
-    pub fn serialize<S: Serializer>(value: &impl Display, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(value)
-    }
-
-    pub fn deserialize<'de, T, D>(from: D) -> Result<T, D::Error>
-    where
-        T: FromStr<Err: Display>,
-        D: Deserializer<'de>,
-    {
-        String::deserialize(from)?.parse().map_err(de::Error::custom)
-    }
 }

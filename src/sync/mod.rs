@@ -5,103 +5,76 @@
 //! there. So no change is lost or repeated, wherever a run is killed. The consumer in the file
 //! only keeps the history that the target still needs from being freed.
 //!
-//! ```no_run
-//! use ctisam::sync::{SyncOptions, sync};
+//! ```
+//! use ctisam::sync::{Options, sync};
+//! # use ctisam::{Column, ColumnType, Database, KeyDef, TableDef};
 //!
-//! let db = ctisam::Database::open("bank.ism")?;
-//! let report = sync(&db, &"sqlite:reports.db".parse()?, &SyncOptions::new().verify(true))?;
-//! println!("{} changes sent", report.total().total());
+//! # let folder = tempfile::tempdir().unwrap();
+//! # std::env::set_current_dir(&folder).unwrap();
+//! # let db = Database::create("bank.ism")?;
+//! # let branches = TableDef::columns([Column::new("city", ColumnType::Text)]).key(KeyDef::on(["city"]));
+//! # let mut tx = db.write()?;
+//! # tx.create_table("branches", &branches)?.store(&[ctisam::Value::from("Oslo")])?;
+//! # tx.commit()?;
+//! let target = "sqlite:reports.db".parse()?;
+//! let mut options = Options::default();
+//! options.verify = true;
+//!
+//! let report = sync(&db, &target, &options)?;
+//! assert!(report.is_equal());
+//! assert_eq!(report.total().inserts, 1);
+//! assert_eq!(sync(&db, &target, &options)?.total().inserts, 0);
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
-pub(crate) mod connection;
-pub(crate) mod endpoint;
-mod folder;
 mod lag;
-pub(crate) mod layout;
-mod manifest;
+mod layout;
 mod plan;
-pub(crate) mod postgres;
 mod pull;
-pub(crate) mod report;
-mod server;
-pub(crate) mod sqlite;
-mod tables;
+pub(crate) mod remote;
+mod report;
 mod target;
 mod verify;
 
-pub use endpoint::Endpoint;
 pub use lag::{Lag, Standing, lag};
 pub use pull::write_batch;
-pub use report::{CopyReason, SyncReport, SyncedTable};
+pub use remote::Endpoint;
+pub use report::{FullReason, Report, TableReport};
 pub use verify::Comparison;
 
-use connection::in_table;
 use layout::{Change, Replica};
 use plan::{Plan, Step, Survey};
+use remote::in_table;
 use target::{Target, Wrote};
 
 use crate::{Batch, ChangeKind, Database, Error, Position, Result, Table, View, Wait, Where};
 
-/// What to sync, and how.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct SyncOptions {
-    name: Option<String>,
-    tables: Vec<String>,
-    resync: bool,
-    verify: bool,
-    wait: Wait,
-}
-
-impl Default for SyncOptions {
-    fn default() -> Self {
-        Self { name: None, tables: Vec::new(), resync: false, verify: false, wait: Wait::Forever }
-    }
-}
-
-impl SyncOptions {
-    /// Every tracked table, for a consumer named after the target.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Names the consumer.
-    pub fn name(self, consumer: impl Into<String>) -> Self {
-        Self { name: Some(consumer.into()), ..self }
-    }
-
-    /// Syncs only these tables. An empty list means every tracked table.
-    pub fn tables(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { tables: names.into_iter().map(Into::into).collect(), ..self }
-    }
-
+/// What to sync, and how. The default is every tracked table, for a consumer named after the target.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The consumer that keeps history for the target.
+    pub consumer: Option<String>,
+    /// Only these tables, unless the list is empty.
+    pub tables: Vec<String>,
     /// Copies the tables in full, whatever the target's position.
-    pub fn resync(self, resync: bool) -> Self {
-        Self { resync, ..self }
-    }
-
+    pub resync: bool,
     /// Reads the target back afterwards and compares it with the file.
-    pub fn verify(self, verify: bool) -> Self {
-        Self { verify, ..self }
-    }
-
+    pub verify: bool,
     /// How long to wait while another sync is writing to the target.
-    pub fn wait(self, wait: Wait) -> Self {
-        Self { wait, ..self }
-    }
+    pub wait: Wait,
 }
 
 /// Brings the target up to date.
 ///
 /// Fails with [`Error::Diverged`] or [`Error::HistoryFreed`] if the target's position is not in
-/// the file's history; [`SyncOptions::resync`] is the way out.
-pub fn sync(db: &Database, to: &Endpoint, options: &SyncOptions) -> Result<SyncReport> {
+/// the file's history; [`Options::resync`] is the way out.
+pub fn sync(db: &Database, to: &Endpoint, options: &Options) -> Result<Report> {
     // A mistyped table should not leave an empty target behind.
     chosen_tables(&*db.read()?, &options.tables)?;
     let mut target = target::open(to, options.wait)?;
     let target = target.as_mut();
-    let consumer = options.name.clone().map_or_else(|| default_name(to), Ok)?;
+    let consumer = options.consumer.clone().map_or_else(|| default_name(to), Ok)?;
     let view = db.read()?;
     let mut survey = Survey::take(&view, target)?;
     let start = survey.start(&chosen_tables(&view, &options.tables)?, options.resync)?;
@@ -125,14 +98,14 @@ fn apply(
     consumer: &str,
     batch: &Batch,
     survey: Survey,
-    options: &SyncOptions,
+    options: &Options,
     target: &mut dyn Target,
-) -> Result<(Plan, SyncReport)> {
+) -> Result<(Plan, Report)> {
     let tables = chosen_tables(batch.view(), &options.tables)?;
     let wanted = tables.iter().map(|&table| Replica::of(table, batch.to()));
     let plan = survey.plan(batch.view(), wanted.collect::<Result<_>>()?, options, target)?;
     target.restructure(&plan)?;
-    let mut report = SyncReport::new(consumer.into(), batch, &plan, options)?;
+    let mut report = Report::new(consumer.into(), batch, &plan, options)?;
     for (&table, step) in tables.iter().zip(&plan.steps) {
         let synced = bring_up_to_date(table, step, options.verify, target);
         report.tables.push(synced.map_err(in_table(table.name()))?);
@@ -183,11 +156,11 @@ fn bring_up_to_date(
     Step { old, new, copy }: &Step,
     verify: bool,
     target: &mut dyn Target,
-) -> Result<SyncedTable> {
+) -> Result<TableReport> {
     let since = old.as_ref().filter(|_| copy.is_none()).map(|old| old.position);
-    let mut synced = SyncedTable::new(&new.name, *copy);
+    let mut synced = TableReport::new(&new.name, *copy);
     if send(table, since, new, target, &mut synced)? == Wrote::NeedsFullCopy {
-        synced = SyncedTable::new(&new.name, Some(CopyReason::Restructured));
+        synced = TableReport::new(&new.name, Some(FullReason::Restructured));
         send(table, None, new, target, &mut synced)?;
     }
     synced.comparison = verify.then(|| verify::compare(table, new, target)).transpose()?;
@@ -200,7 +173,7 @@ fn send(
     since: Option<Position>,
     replica: &Replica,
     target: &mut dyn Target,
-    synced: &mut SyncedTable,
+    synced: &mut TableReport,
 ) -> Result<Wrote> {
     let (full, layout) = (since.is_none(), &replica.layout);
     let rows = table.select(match since {
@@ -211,7 +184,7 @@ fn send(
         let row = row?;
         let kind = row.kind().filter(|_| !full).unwrap_or(ChangeKind::Insert);
         let values = layout.values(row)?;
-        report::count(&mut synced.counts, kind);
+        synced.counts.count(kind, 1);
         synced.irregular += u64::from(kind != ChangeKind::Delete && layout.is_irregular(&values));
         Ok(Change { kind, values })
     });

@@ -6,7 +6,7 @@
 
 use super::layout::Replica;
 use super::target::{Found, Target};
-use super::{CopyReason, SyncOptions};
+use super::{FullReason, Options};
 use crate::{Error, Position, Result, Table, View};
 
 pub(super) struct Plan {
@@ -22,7 +22,7 @@ pub(super) struct Step {
     pub old: Option<Replica>,
     pub new: Replica,
     /// Why every row is sent, rather than the changes since `old`.
-    pub copy: Option<CopyReason>,
+    pub copy: Option<FullReason>,
 }
 
 /// The target's replicas, sorted by whether they can be continued from this file.
@@ -65,7 +65,7 @@ impl Survey {
         mut self,
         view: &View,
         wanted: Vec<Replica>,
-        options: &SyncOptions,
+        options: &Options,
         target: &mut dyn Target,
     ) -> Result<Plan> {
         let mut remembered: Vec<String> = self.ours.iter().map(|old| old.name.clone()).collect();
@@ -116,22 +116,22 @@ impl Plan {
         target: &mut dyn Target,
     ) -> Result<()> {
         let Some(old) = old else {
-            self.steps.push(Step { old: None, new, copy: Some(CopyReason::First) });
+            self.steps.push(Step { old: None, new, copy: Some(FullReason::First) });
             return Ok(());
         };
         self.forgotten.push(old.name.clone());
         let (old, copy) = match (target.find(&old)?, resync) {
-            (Found::Nothing, _) => (None, Some(CopyReason::Missing)),
+            (Found::Nothing, _) => (None, Some(FullReason::Missing)),
             // Keeping the table keeps the indexes, views and grants that others gave it.
             (Found::Whole, true) if old.layout == new.layout => {
-                (Some(old), Some(CopyReason::Resync))
+                (Some(old), Some(FullReason::Requested))
             }
             (_, true) => {
                 self.dropped.push(old);
-                (None, Some(CopyReason::Resync))
+                (None, Some(FullReason::Requested))
             }
             (Found::Whole, false) => {
-                let copy = (!target.keeps_rows(&old, &new)).then_some(CopyReason::Restructured);
+                let copy = (!target.keeps_rows(&old, &new)).then_some(FullReason::Restructured);
                 (Some(old), copy)
             }
             (Found::Altered, false) => {

@@ -2,7 +2,7 @@
 
 use super::chosen_tables;
 use super::lag::reaches;
-use crate::export::{ChangeWriter, Layout, Output, Written};
+use crate::export::{ChangeWriter, Layout, Output, Report};
 use crate::{Batch, Result, Where};
 
 /// Writes the batch's changes to these tables, or to every tracked table if none is named, each
@@ -11,11 +11,11 @@ use crate::{Batch, Result, Where};
 /// A consumer's first batch is a full copy, as inserts. So are the rows of a table whose tracking
 /// began since its last one.
 pub fn write_batch(
+    output: Output<'_>,
     batch: &Batch,
     tables: &[String],
-    output: Output<'_>,
     layout: Layout,
-) -> Result<Written> {
+) -> Result<Report> {
     if let Some(from) = batch.from() {
         batch.view().position(from)?;
     }
@@ -34,7 +34,7 @@ pub fn write_batch(
     let mut writer = ChangeWriter::for_tables(output, layout, &columns)?;
     for (name, is_copy, rows) in parts {
         for row in rows {
-            if is_copy { writer.write_copy(name, &row?) } else { writer.write(name, &row?) }?;
+            writer.write(name, &row?, is_copy)?;
         }
     }
     writer.finish()

@@ -3,13 +3,13 @@
 use std::fmt;
 
 use super::plan::Plan;
-use super::{Comparison, SyncOptions, all_tables};
-use crate::{Batch, ChangeKind, Counts, Position, Result, SnapshotNumber};
+use super::{Comparison, Options, all_tables};
+use crate::{Batch, Counts, Position, Result, SnapshotNumber};
 
 /// What a sync did.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct SyncReport {
+pub struct Report {
     /// The consumer that keeps history for the target.
     pub consumer: String,
     /// Where the target now stands.
@@ -17,7 +17,7 @@ pub struct SyncReport {
     /// The newest snapshot that the target includes.
     pub snapshot: SnapshotNumber,
     /// The tables that were synced.
-    pub tables: Vec<SyncedTable>,
+    pub tables: Vec<TableReport>,
     /// Tables removed from the target, because the file no longer has them under that name.
     pub dropped: Vec<String>,
     /// Tables passed over, because they are not tracked.
@@ -27,13 +27,13 @@ pub struct SyncReport {
 /// What a sync did to one table.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct SyncedTable {
+pub struct TableReport {
     /// Its name.
     pub name: String,
     /// The rows sent. In a full copy, all are inserts.
     pub counts: Counts,
     /// Why it was copied in full, if it was.
-    pub copied: Option<CopyReason>,
+    pub full: Option<FullReason>,
     /// Byte records sent with a field that is not valid for its type. The field is NULL at the
     /// target, and the column `_ctisam_record` holds the whole record.
     pub irregular: u64,
@@ -44,24 +44,24 @@ pub struct SyncedTable {
 /// Why a table was copied in full. It prints as a phrase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum CopyReason {
+pub enum FullReason {
     /// The target never had it.
     First,
     /// A resync was asked for.
-    Resync,
+    Requested,
     /// It changed in a way that the target cannot follow in place.
     Restructured,
     /// Someone removed it from the target.
     Missing,
 }
 
-impl SyncReport {
+impl Report {
     /// The report of a sync that has sent nothing yet.
     pub(super) fn new(
         consumer: String,
         batch: &Batch,
         plan: &Plan,
-        options: &SyncOptions,
+        options: &Options,
     ) -> Result<Self> {
         let mut untracked = all_tables(batch.view())?;
         untracked.retain(|table| options.tables.is_empty() && !table.is_tracked());
@@ -88,33 +88,19 @@ impl SyncReport {
     }
 }
 
-impl SyncedTable {
-    pub(super) fn new(name: &str, copied: Option<CopyReason>) -> Self {
-        Self {
-            name: name.into(),
-            counts: Counts::default(),
-            copied,
-            irregular: 0,
-            comparison: None,
-        }
+impl TableReport {
+    pub(super) fn new(name: &str, full: Option<FullReason>) -> Self {
+        Self { name: name.into(), counts: Counts::default(), full, irregular: 0, comparison: None }
     }
 }
 
-impl fmt::Display for CopyReason {
+impl fmt::Display for FullReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::First => "new to the target",
-            Self::Resync => "resync",
+            Self::Requested => "resync",
             Self::Restructured => "its shape changed",
             Self::Missing => "it was missing from the target",
         })
-    }
-}
-
-pub(crate) fn count(counts: &mut Counts, kind: ChangeKind) {
-    match kind {
-        ChangeKind::Insert => counts.inserts += 1,
-        ChangeKind::Update => counts.updates += 1,
-        ChangeKind::Delete => counts.deletes += 1,
     }
 }

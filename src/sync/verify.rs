@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::connection::show;
 use super::layout::Replica;
+use super::remote::show;
 use super::target::Target;
 use crate::{Result, Table, Value};
 
 /// How a target's table differs from the file's. All counts are zero if the two are equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Comparison {
     /// Records that the target lacks.

@@ -2,8 +2,8 @@
 //!
 //! A [`Definition`] comes from an XDL or OpenVMS FDL file and gives the record size and the keys.
 //! A repository [`Schema`] can add the names and types of the fields. Any bytes are safe to parse:
-//! a bad definition is refused with its line and cause, in time and memory bounded by
-//! [`DEFINITION_BYTES`], [`SCHEMA_BYTES`] and the table [`limits`](crate::limits).
+//! a bad definition is refused with its line and cause, in time and memory bounded by the table
+//! [`limits`](crate::limits), 4 MiB for a definition and 32 MiB for a schema.
 //!
 //! ```
 //! use ctisam::synergy::{Definition, Schema};
@@ -15,7 +15,16 @@
 //!      Field PRICE   Type DECIMAL   Size 6   Precision 2",
 //! )?;
 //! parts.name_fields(&schema, "part")?;
-//! assert_eq!(parts.table.columns[1].name, "PRICE");
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! let db = ctisam::Database::create(folder.path().join("parts.ism"))?;
+//! let mut tx = db.write()?;
+//! parts.create(&mut tx, "parts")?;
+//! tx.table("parts")?.store(b"WASHER000015")?;
+//! tx.commit()?;
+//!
+//! let view = db.read()?;
+//! assert_eq!(view.table("parts")?.read("WASHER")?.unwrap().get("PRICE")?.to_string(), "0.15");
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
@@ -40,9 +49,9 @@ pub use schema::Schema;
 use crate::{Error, Result};
 
 /// Bytes in an XDL or FDL file.
-pub const DEFINITION_BYTES: usize = 4 << 20;
+const DEFINITION_BYTES: usize = 4 << 20;
 /// Bytes in a schema file.
-pub const SCHEMA_BYTES: usize = 32 << 20;
+const SCHEMA_BYTES: usize = 32 << 20;
 
 /// Reads one byte past the limit at most, which is enough for [`decode`] to refuse the file.
 fn read_source(path: &Path, limit_bytes: usize) -> Result<Vec<u8>> {

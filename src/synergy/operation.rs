@@ -1,6 +1,6 @@
 //! What `ctutl` does to a file. Its numbers count snapshots; they do not name them.
 
-use crate::{Counts, Database, Error, Point, Result, SnapshotNumber, WriteTransaction};
+use crate::{Counts, Database, Error, Result, SnapshotNumber, WriteTransaction};
 
 /// One change to a file's tracking or history. Each is atomic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,29 +38,33 @@ pub enum Outcome {
 
 impl Operation {
     /// Carries the operation out. It never overrides a consumer that is in the way.
-    pub fn run(self, database: &Database) -> Result<Outcome> {
+    pub fn run(self, db: &Database) -> Result<Outcome> {
         match self {
-            Self::Track => commit(database, track_all).map(Outcome::Tracked),
+            Self::Track => commit(db, track_all).map(Outcome::Tracked),
             Self::ForbidRollback => {
-                commit(database, forbid_rollback).map(|()| Outcome::RollbackForbidden)
+                commit(db, forbid_rollback).map(|()| Outcome::RollbackForbidden)
             }
             Self::Snapshot => {
-                retained(database)?;
-                database.apply_snapshot().map(Outcome::Applied)
+                retained(db)?;
+                db.apply_snapshot().map(Outcome::Applied)
             }
-            Self::FreeOldest(count) => free(database, |applied| count.min(applied)),
-            Self::KeepNewest(count) => free(database, |applied| applied.saturating_sub(count)),
+            Self::FreeOldest(count) => free(db, |applied| count.min(applied)),
+            Self::KeepNewest(count) => free(db, |applied| applied.saturating_sub(count)),
             Self::RollBack(count) => {
-                retained(database)?;
-                let to = database.read()?.snapshot(Point::Back(count.saturating_add(1)))?.number;
-                Ok(Outcome::RolledBack(to, database.rollback(to)?))
+                let numbers = retained(db)?;
+                let applied = numbers.len() as u64 - 1;
+                let kept = applied.checked_sub(count).ok_or_else(|| Error::NoSuchSnapshot {
+                    point: format!("{count} snapshots back, in a file that holds {applied}"),
+                })?;
+                let to = numbers[kept as usize];
+                Ok(Outcome::RolledBack(to, db.rollback(to)?))
             }
         }
     }
 }
 
-fn commit<T>(database: &Database, change: fn(&mut WriteTransaction) -> Result<T>) -> Result<T> {
-    let mut transaction = database.write()?;
+fn commit<T>(db: &Database, change: fn(&mut WriteTransaction) -> Result<T>) -> Result<T> {
+    let mut transaction = db.write()?;
     let result = change(&mut transaction)?;
     transaction.commit()?;
     Ok(result)
@@ -86,8 +90,8 @@ pub(super) fn forbid_rollback(transaction: &mut WriteTransaction) -> Result<()> 
 }
 
 /// The numbers of the beginning and of each applied snapshot. Never empty.
-fn retained(database: &Database) -> Result<Vec<SnapshotNumber>> {
-    let snapshots = database.read()?.snapshots()?;
+fn retained(db: &Database) -> Result<Vec<SnapshotNumber>> {
+    let snapshots = db.read()?.snapshots()?;
     if snapshots.is_empty() {
         return Err(Error::invalid("change tracking is off; turn it on first, with ctutl -a"));
     }
@@ -95,8 +99,8 @@ fn retained(database: &Database) -> Result<Vec<SnapshotNumber>> {
 }
 
 /// Frees as many snapshots as `choose` picks out of those that are applied.
-fn free(database: &Database, choose: impl FnOnce(u64) -> u64) -> Result<Outcome> {
-    let numbers = retained(database)?;
+fn free(db: &Database, choose: impl FnOnce(u64) -> u64) -> Result<Outcome> {
+    let numbers = retained(db)?;
     let count = choose(numbers.len() as u64 - 1);
-    database.free(numbers[count as usize]).map(Outcome::Freed)
+    db.free(numbers[count as usize]).map(Outcome::Freed)
 }

@@ -31,7 +31,7 @@ const QUALIFIERS: [&str; 9] =
     ["COERCED", "NOCOERCED", "USER", "NOUSER", "NAME", "FORMAT", "ENUM", "FONT", "PROMPTFONT"];
 
 /// A Synergy repository schema (`.scm`, `.sch`): the structures that name a record's fields.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Schema {
     pub(super) templates: BTreeMap<String, Statement>,
     /// The Field, Group and Endgroup statements of each structure.
@@ -76,7 +76,8 @@ impl Schema {
     /// Reads a schema from text or bytes.
     pub fn parse(source: impl AsRef<[u8]>) -> Result<Self> {
         let text = decode(source.as_ref(), SCHEMA_BYTES)?.to_ascii_uppercase();
-        let mut schema = Self::default();
+        let mut schema =
+            Self { templates: BTreeMap::new(), structures: BTreeMap::new(), path: None };
         let mut structure = None;
         let mut words = words(&text).peekable();
         while let Some(statement) = Statement::parse(&mut words)? {

@@ -1,7 +1,7 @@
 //! The programs, run as their users run them.
 
 mod load;
-mod readme;
+mod manual;
 mod report;
 mod sql;
 mod support;

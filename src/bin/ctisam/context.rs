@@ -5,11 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use ctisam::export::Written;
 use ctisam::local_time::Zone;
-use ctisam::{Database, Error, Point, Snapshot, View, Wait};
+use ctisam::{Database, Error, Point, View, Wait};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::wording::{describe, is_snapshot};
 use crate::{Failure, Result, exit};
 
 #[derive(clap::Args)]
@@ -40,10 +40,14 @@ impl Context {
         Ok(Database::options().wait(self.wait()).immutable(self.immutable).open(file)?)
     }
 
-    /// Opens a file to change it, creating it if it is missing.
-    pub fn create(&self, file: &Path) -> Result<Database> {
+    /// Runs a job that changes the file. A missing file comes to be only if the job gives it a table.
+    pub fn fill<T>(
+        &self,
+        file: &Path,
+        job: impl FnOnce(&Database) -> ctisam::Result<T>,
+    ) -> Result<T> {
         self.check_mutable()?;
-        Ok(Database::options().wait(self.wait()).create(true).open(file)?)
+        Ok(Database::options().wait(self.wait()).create(true).with_file(file, job)?)
     }
 
     pub fn check_mutable(&self) -> Result<()> {
@@ -86,12 +90,11 @@ impl Context {
         Ok(point)
     }
 
-    /// To be called after applying a snapshot: warns from 90% of the limit.
-    pub fn warn_near_limit(&self, database: &Database) -> Result<()> {
-        if let Some(warning) = exit::limit_warning(&*database.read()?) {
-            self.warn(warning);
-        }
-        Ok(())
+    /// To be called after applying a snapshot: warns from 90% of the limit. The snapshot is
+    /// committed, so a failure to look again must not report the command as failed.
+    pub fn warn_near_limit(&self, file: &Path) {
+        let view = self.open(file).ok().and_then(|database| database.read().ok());
+        self.warn_each(view.and_then(|view| exit::limit_warning(&view)));
     }
 
     /// A bar on standard error, if that is a terminal, which goes away when dropped. With no
@@ -143,37 +146,7 @@ impl Context {
         self.note(format_args!("warning: {message}"));
     }
 
-    /// Passes on what a writer had to say.
-    pub fn wrote(&self, written: &Written) {
-        written.warnings.iter().for_each(|warning| self.warn(warning));
+    pub fn warn_each(&self, messages: impl IntoIterator<Item = impl Display>) {
+        messages.into_iter().for_each(|message| self.warn(message));
     }
-}
-
-/// Like `snapshot 3 "month-end" of 2024-01-31T17:00:00Z`.
-pub fn describe(snapshot: &Snapshot) -> String {
-    let label = snapshot.label.as_ref().map(|label| format!(" {label:?}")).unwrap_or_default();
-    format!("snapshot {}{label} of {}", snapshot.number, snapshot.time)
-}
-
-/// Whether the point is a snapshot, and not the present or a commit between two.
-pub fn is_snapshot(view: &View, point: &Point) -> Result<bool> {
-    let number = view.snapshot(point)?.number;
-    Ok(*point != Point::Now && view.position(point)? == view.position(number)?)
-}
-
-/// The point, in words that will mean the same later.
-pub fn name(view: &View, point: &Point) -> Result<String> {
-    if !is_snapshot(view, point)? {
-        return Ok(point.to_string());
-    }
-    Ok(format!("snapshot {}", view.snapshot(point)?.number))
-}
-
-pub fn open_changes(view: &View) -> Result<u64> {
-    Ok(view.open_counts()?.iter().map(|(_, counts)| counts.total()).sum())
-}
-
-/// Like `1 record` or `2 records`.
-pub fn plural(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use ctisam::synergy::{Definition, Schema};
 
-use crate::context::plural;
+use crate::wording::plural;
 use crate::{Context, Result};
 
 #[derive(clap::Subcommand)]
@@ -44,12 +44,13 @@ pub struct Create {
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let Self::Create(create) = self;
-        // Reading comes first, so that a bad definition leaves no file behind.
         let definition = create.definition()?;
-        definition.warnings.iter().for_each(|warning| context.warn(warning));
-        let mut transaction = context.create(&create.file)?.write()?;
-        definition.create(&mut transaction, &create.table)?;
-        transaction.commit()?;
+        context.warn_each(&definition.warnings);
+        context.fill(&create.file, |database| {
+            let mut transaction = database.write()?;
+            definition.create(&mut transaction, &create.table)?;
+            transaction.commit()
+        })?;
 
         let table = &definition.table;
         let keys = plural(table.keys.len() as u64, "key");

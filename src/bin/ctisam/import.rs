@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use ctisam::import::{self, ImportOptions, ImportReport, ImportedTable, Job, Unlisted};
+use ctisam::import::{self, Job, Options, Report, TableReport, Unlisted};
 use serde_json::json;
 
-use crate::context::plural;
-use crate::sync::{spell, with_counts};
+use crate::wording::{plural, spell, summary, table_summary};
 use crate::{Context, Failure, Result};
 
 #[derive(clap::Subcommand)]
@@ -36,22 +35,23 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let Self::Import { file, config, full, json } = self;
         let job = Job::read(config)?;
-        context.check_mutable()?;
         let progress = context.progress("importing", None);
-        let options = ImportOptions::new().full(full).wait(context.wait());
-        let report = import::import_into(&file, &job, &options)?;
+        let mut options = Options::default();
+        options.full = full;
+        options.wait = context.wait();
+        let report = context.fill(&file, |database| import::import(database, &job, &options))?;
         drop(progress);
 
         report.tables.iter().for_each(|table| tell(context, table));
         match report.snapshot {
-            _ if json => context.print(summary(&report))?,
+            _ if json => context.print(as_json(&report))?,
             Some(number) => {
                 context.note(format_args!("snapshot {}: {}", number.0, spell(report.total())));
             }
             None => context.note("nothing has changed, so no snapshot was applied"),
         }
         if report.snapshot.is_some() {
-            context.warn_near_limit(&context.open(&file)?)?;
+            context.warn_near_limit(&file);
         }
         let left: usize = report.tables.iter().map(|table| table.unlisted.len()).sum();
         if left > 0 {
@@ -63,7 +63,7 @@ impl Command {
     }
 }
 
-fn tell(context: &Context, table: &ImportedTable) {
+fn tell(context: &Context, table: &TableReport) {
     let name = &table.name;
     if let Some(reason) = table.full {
         context.note(format_args!("{name}: full import ({reason})"));
@@ -83,24 +83,22 @@ fn tell(context: &Context, table: &ImportedTable) {
     }
 }
 
-fn summary(report: &ImportReport) -> serde_json::Value {
+fn as_json(report: &Report) -> serde_json::Value {
     let unlisted = |unlisted: &Unlisted| {
         let key: Vec<String> = unlisted.key.iter().map(ToString::to_string).collect();
         json!({"key": key, "type": unlisted.change_type, "sequence": unlisted.sequence})
     };
-    let table = |table: &ImportedTable| {
+    let table = |table: &TableReport| {
         let watermark = table.watermark.as_ref();
         let rest = json!({
-            "table": table.name,
             "full": table.full.is_some(),
             "watermark": watermark.map(|it| it.as_integer().map_or(json!(it.to_string()), Into::into)),
             "unlisted": table.unlisted.iter().map(unlisted).collect::<Vec<_>>(),
         });
-        with_counts(table.counts, rest)
+        table_summary(&table.name, table.counts, rest)
     };
     let rest = json!({
-        "snapshot": report.snapshot.map(|number| number.0),
         "tables": report.tables.iter().map(table).collect::<Vec<_>>(),
     });
-    with_counts(report.total(), rest)
+    summary(report.snapshot, report.total(), rest)
 }

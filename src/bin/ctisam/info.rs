@@ -7,7 +7,7 @@ use ctisam::{
 use indicatif::HumanBytes;
 use serde_json::{Map, Value, json};
 
-use crate::context::plural;
+use crate::wording::plural;
 use crate::{Context, Result};
 
 /// Named facts, each as a script reads it and as a person does.

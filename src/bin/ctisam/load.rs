@@ -13,7 +13,7 @@ use ctisam::load::{
 use indicatif::ProgressBar;
 
 use crate::args::SnapshotArgs;
-use crate::context::plural;
+use crate::wording::{plural, spell, summary};
 use crate::{Context, Result};
 
 #[derive(clap::Subcommand)]
@@ -169,18 +169,17 @@ struct InputArgs {
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let Self::Load(load) = self;
-        context.check_mutable()?;
         let options = load.options(context)?;
         let extract = match load.input.to_str() {
             Some("-") => Extract::new("standard input", io::stdin().lock()),
             _ => Extract::open(&load.input)?,
         };
         let extract = extract.on_progress(progress_bars(context));
-        let report = load::load_into(&load.file, context.wait(), &load.table, extract, &options)?;
+        let report = context
+            .fill(&load.file, |database| load::load(database, &load.table, extract, &options))?;
         load.tell(&report, context)?;
         if report.snapshot.is_some() {
-            // The load is committed, so a failure to look again must not report it as failed.
-            context.open(&load.file).and_then(|database| context.warn_near_limit(&database)).ok();
+            context.warn_near_limit(&load.file);
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -223,21 +222,18 @@ impl Load {
 
     fn tell(&self, report: &Report, context: &Context) -> Result<()> {
         let Report { counts, unchanged, .. } = report;
-        report.warnings.iter().for_each(|warning| context.warn(warning));
+        context.warn_each(&report.warnings);
         if self.json {
-            return context.print(serde_json::json!({
-                "snapshot": report.snapshot.map(|number| number.0),
-                "inserted": counts.inserts,
-                "updated": counts.updates,
-                "deleted": counts.deletes,
+            let rest = serde_json::json!({
                 "unchanged": unchanged,
                 "rows": report.rows,
                 "created": report.created,
                 "added_columns": report.added_columns,
                 "archived_as": report.archived_as,
-                "warnings": report.warnings.iter().map(ToString::to_string).collect::<Vec<_>>(),
+                "warnings": report.warnings,
                 "dry_run": self.dry_run,
-            }));
+            });
+            return context.print(summary(report.snapshot, *counts, rest));
         }
         if let Some(name) = &report.archived_as {
             context.note(format_args!("archived the old table as {name:?}"));
@@ -251,11 +247,9 @@ impl Load {
             None => "no snapshot".into(),
         };
         context.note(format_args!(
-            "{outcome}: {} read, {} inserted, {} updated, {} deleted, {unchanged} unchanged",
+            "{outcome}: {} read, {}, {unchanged} unchanged",
             plural(report.rows, "row"),
-            counts.inserts,
-            counts.updates,
-            counts.deletes
+            spell(*counts)
         ));
         Ok(())
     }
@@ -266,8 +260,8 @@ fn progress_bars(context: &Context) -> impl Fn(Progress) {
     let shown = RefCell::new(None::<ProgressBar>);
     move |progress| {
         let (doing, done, total) = match progress {
-            Progress::Reading { done, total } => ("reading", done, total),
-            Progress::Merging { done, total } => ("merging", done, Some(total)),
+            Progress::Reading { done, total, .. } => ("reading", done, total),
+            Progress::Merging { done, total, .. } => ("merging", done, Some(total)),
             _ => return,
         };
         let mut shown = shown.borrow_mut();

@@ -13,6 +13,7 @@ mod snapshots;
 mod sql;
 mod sync;
 mod upkeep;
+mod wording;
 
 use std::process::ExitCode;
 
@@ -110,12 +111,17 @@ fn completions(shell: clap_complete::Shell, context: &Context) -> Result<ExitCod
 #[cfg(test)]
 mod tests {
     #[test]
-    fn every_command_is_consistent_and_shows_an_example() {
+    fn every_command_is_consistent_and_shows_examples_that_parse() {
         super::grammar().debug_assert();
         for command in super::grammar().get_subcommands() {
-            let help = command.clone().render_long_help().to_string();
-            let example = help.split_once("Example").map_or("", |(_, example)| example);
-            assert!(example.contains(&format!("ctisam {}", command.get_name())), "{help}");
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples = help.split_once("Example").map_or("", |(_, examples)| examples);
+            let start = format!("ctisam {} ", command.get_name());
+            assert!(examples.contains(&start), "{start}has no example");
+            for line in examples.lines().filter(|line| line.trim_start().starts_with(&start)) {
+                let words = shlex::split(line).unwrap().into_iter().take_while(|word| word != ">");
+                super::grammar().try_get_matches_from(words).expect(line);
+            }
         }
     }
 }

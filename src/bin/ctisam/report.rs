@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
-use ctisam::export::{self, ChangeWriter, Format, Layout, Written};
+use ctisam::export::{self, Format, Report};
 use ctisam::{
     CTInfo, CTState, FieldType, Point, SegmentSource, SegmentType, Select, Table, Value, Where,
 };
 
 use crate::args::{LayoutArgs, OutputArgs};
-use crate::context::{name, open_changes, plural};
+use crate::wording::{name, open_changes, plural};
 use crate::{Context, Failure, Result};
 
 #[derive(Subcommand)]
@@ -47,13 +47,14 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        context.wrote(&match self {
+        let written = match self {
             Self::Select(args) => args.run(context)?,
             Self::Changes(args) => args.run(context)?,
             Self::Diff(args) => args.run(context)?,
             Self::History(args) => args.run(context)?,
             Self::Log(args) => args.run(context)?,
-        });
+        };
+        context.warn_each(written.warnings);
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -117,7 +118,7 @@ pub struct SelectArgs {
 }
 
 impl SelectArgs {
-    fn run(self, context: &Context) -> Result<Written> {
+    fn run(self, context: &Context) -> Result<Report> {
         let view = context.open(&self.file)?.read()?;
         let mut table = view.table(&self.table)?;
         if let Some(point) = &self.as_of {
@@ -134,7 +135,7 @@ impl SelectArgs {
             select = select.reverse();
         }
         if self.explain {
-            return context.print(table.explain(select)?).map(|()| Written::default());
+            return context.print(table.explain(select)?).map(|()| Report::default());
         }
         let rows = table.select(select)?;
         Ok(export::records(self.output.open(&self.file)?, &table, rows)?)
@@ -180,7 +181,7 @@ enum Kind {
 }
 
 impl ChangesArgs {
-    fn run(self, context: &Context) -> Result<Written> {
+    fn run(self, context: &Context) -> Result<Report> {
         let layout = self.layout.layout(&self.file)?;
         let view = context.open(&self.file)?.read()?;
         let table = view.table(&self.table)?;
@@ -197,11 +198,7 @@ impl ChangesArgs {
         }
         let rows = table.select(self.filter.apply(context, &table, range)?)?;
         let output = self.output.open_for(&self.file, &layout)?;
-        let mut writer = ChangeWriter::new(output, layout, table.name(), rows.columns())?;
-        for row in rows {
-            writer.write(table.name(), &row?)?;
-        }
-        Ok(writer.finish()?)
+        Ok(export::changes(output, &table, rows, layout)?)
     }
 }
 
@@ -225,7 +222,7 @@ pub struct DiffArgs {
 }
 
 impl DiffArgs {
-    fn run(self, context: &Context) -> Result<Written> {
+    fn run(self, context: &Context) -> Result<Report> {
         let view = context.open(&self.file)?.read()?;
         let names = self.table.as_deref().map_or_else(|| view.table_names(), |name| vec![name]);
         let mut tables =
@@ -266,7 +263,7 @@ pub struct HistoryArgs {
 }
 
 impl HistoryArgs {
-    fn run(self, context: &Context) -> Result<Written> {
+    fn run(self, context: &Context) -> Result<Report> {
         let view = context.open(&self.file)?.read()?;
         if self.scd2 {
             return Ok(export::scd2(self.output.open(&self.file)?, &view, &self.table)?);
@@ -278,12 +275,7 @@ impl HistoryArgs {
             context
                 .note(format_args!("table {:?} keeps no record with the key {key}", table.name()));
         }
-        let output = self.output.open(&self.file)?;
-        let mut writer = ChangeWriter::new(output, Layout::Native, table.name(), table.columns())?;
-        for version in versions {
-            writer.write(table.name(), &version.row())?;
-        }
-        Ok(writer.finish()?)
+        Ok(export::history(self.output.open(&self.file)?, &table, &versions)?)
     }
 
     /// Looks for the key as it is likeliest to be stored, then as it was typed.
@@ -340,7 +332,7 @@ pub struct LogArgs {
 }
 
 impl LogArgs {
-    fn run(self, context: &Context) -> Result<Written> {
+    fn run(self, context: &Context) -> Result<Report> {
         let view = context.open(&self.file)?.read()?;
         let write = if self.by_table { export::log_by_table } else { export::log };
         let written = write(self.output.open(&self.file)?, &view)?;

@@ -8,7 +8,7 @@ use ctisam::{Counts, Database, Error, Point, SnapshotNumber, View};
 use serde_json::json;
 
 use crate::args::SnapshotArgs;
-use crate::context::{describe, is_snapshot, name, open_changes, plural};
+use crate::wording::{describe, is_snapshot, name, open_changes, plural, spell, summary};
 use crate::{Context, Failure, Result, info};
 
 #[derive(Subcommand)]
@@ -87,20 +87,18 @@ impl ApplyArgs {
         let snapshot = transaction.view().snapshot(number)?;
         transaction.commit()?;
 
-        let Counts { inserts, updates, deletes, .. } = reverted.unwrap_or_else(|| snapshot.total());
+        let counts = reverted.unwrap_or_else(|| snapshot.total());
         if self.json {
-            context.print(json!({
-                "snapshot": number.0,
-                "inserted": inserts,
-                "updated": updates,
-                "deleted": deletes,
-                "time": snapshot.time.to_string(),
-            }))?;
+            context.print(summary(
+                Some(number),
+                counts,
+                json!({"time": snapshot.time.to_string()}),
+            ))?;
         } else {
-            let counts = format!("{inserts} inserted, {updates} updated, {deletes} deleted");
-            context.note(format_args!("snapshot {}: {counts}", number.0));
+            context.note(format_args!("snapshot {}: {}", number.0, spell(counts)));
         }
-        context.warn_near_limit(&database)
+        context.warn_near_limit(&self.file);
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use ctisam::export::{Heading, RowWriter};
+use ctisam::export::RowWriter;
 use ctisam::sql::Query;
 
 use crate::args::OutputArgs;
@@ -59,14 +59,11 @@ impl Command {
             query = query.as_of(context.point(&view, point)?);
         }
         let statement = query.prepare(view)?;
-        let headings = statement.columns().iter().map(|column| match column.kind {
-            Some(kind) => Heading::new(&column.name, kind),
-            None => Heading::untyped(&column.name),
-        });
-        let mut writer = RowWriter::new(sql.output.open(&sql.file)?, headings)?;
-        let summary = statement.for_each(|row| writer.write(row))?;
-        context.wrote(&writer.finish()?);
-        summary.warnings.iter().for_each(|warning| context.warn(warning));
+        let mut writer =
+            RowWriter::new(sql.output.open(&sql.file)?, statement.headings().to_vec())?;
+        let report = statement.for_each(|row| writer.write(row))?;
+        context.warn_each(writer.finish()?.warnings);
+        context.warn_each(report.warnings);
         Ok(ExitCode::SUCCESS)
     }
 }

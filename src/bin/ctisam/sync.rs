@@ -7,12 +7,12 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use ctisam::export::{Heading, RowWriter};
-use ctisam::sync::{self, Endpoint, SyncOptions, SyncReport, SyncedTable};
-use ctisam::{ColumnType, Counts, Error, Position, Value};
+use ctisam::sync::{self, Comparison, Endpoint, Options, Report, TableReport};
+use ctisam::{ColumnType, Error, Position, Value};
 use serde_json::json;
 
 use crate::args::{LayoutArgs, OutputArgs};
-use crate::context::plural;
+use crate::wording::{plural, spell, summary, table_summary};
 use crate::{Context, Failure, Result};
 
 #[derive(Subcommand)]
@@ -93,11 +93,12 @@ impl SyncArgs {
             return Err(Failure::usage("sync takes one FILE; list tables as --tables A,B"));
         }
         let to = self.to.parse::<Endpoint>().map_err(|error| Failure::usage(error.to_string()))?;
-        let mut options = SyncOptions::new().tables(self.tables).wait(context.wait());
-        options = options.resync(self.resync).verify(self.verify);
-        if let Some(name) = self.name {
-            options = options.name(name);
-        }
+        let mut options = Options::default();
+        options.consumer = self.name;
+        options.tables = self.tables;
+        options.resync = self.resync;
+        options.verify = self.verify;
+        options.wait = context.wait();
         context.check_mutable()?;
         let database = context.open(&self.file)?;
         let progress = context.progress("syncing", None);
@@ -105,7 +106,7 @@ impl SyncArgs {
         drop(progress);
 
         if self.json {
-            context.print(summary(&report))?;
+            context.print(as_json(&report))?;
         }
         report.tables.iter().for_each(|table| tell(context, table, self.json));
         for name in &report.dropped {
@@ -130,24 +131,9 @@ fn suggest_resync(error: Error) -> Failure {
     }
 }
 
-/// Like `1 inserted, 2 updated, 0 deleted`.
-pub fn spell(Counts { inserts, updates, deletes, .. }: Counts) -> String {
-    format!("{inserts} inserted, {updates} updated, {deletes} deleted")
-}
-
-/// A JSON object of the counts, followed by the members of `rest`.
-pub fn with_counts(counts: Counts, rest: serde_json::Value) -> serde_json::Value {
-    let Counts { inserts, updates, deletes, .. } = counts;
-    let mut object = json!({"inserted": inserts, "updated": updates, "deleted": deletes});
-    for (name, value) in rest.as_object().into_iter().flatten() {
-        object[name] = value.clone();
-    }
-    object
-}
-
-fn tell(context: &Context, table: &SyncedTable, quiet: bool) {
-    let SyncedTable { name, counts, .. } = table;
-    let sent = match table.copied {
+fn tell(context: &Context, table: &TableReport, quiet: bool) {
+    let TableReport { name, counts, .. } = table;
+    let sent = match table.full {
         Some(reason) => format!("copied {} ({reason})", plural(counts.inserts, "record")),
         None => spell(*counts),
     };
@@ -172,24 +158,23 @@ fn tell(context: &Context, table: &SyncedTable, quiet: bool) {
     }
 }
 
-fn summary(report: &SyncReport) -> serde_json::Value {
-    let table = |table: &SyncedTable| {
+fn as_json(report: &Report) -> serde_json::Value {
+    let comparison = |Comparison { missing, extra, different, example, .. }: &Comparison| json!({"missing": missing, "extra": extra, "different": different, "example": example});
+    let table = |table: &TableReport| {
         let rest = json!({
-            "table": table.name,
-            "full": table.copied.is_some(),
+            "full": table.full.is_some(),
             "irregular": table.irregular,
-            "verify": table.comparison,
+            "verify": table.comparison.as_ref().map(comparison),
         });
-        with_counts(table.counts, rest)
+        table_summary(&table.name, table.counts, rest)
     };
     let rest = json!({
-        "snapshot": report.snapshot.0,
         "consumer": report.consumer,
         "position": report.position.to_string(),
         "tables": report.tables.iter().map(table).collect::<Vec<_>>(),
         "dropped": report.dropped,
     });
-    with_counts(report.total(), rest)
+    summary(Some(report.snapshot), report.total(), rest)
 }
 
 #[derive(Args)]
@@ -289,8 +274,8 @@ impl PullArgs {
             database.set_consumer(consumer, None)?;
         }
         let batch = database.next_batch(consumer).map_err(suggest_resync)?;
-        let written = sync::write_batch(&batch, &self.tables, output, layout);
-        context.wrote(&written.map_err(suggest_resync)?);
+        let written = sync::write_batch(output, &batch, &self.tables, layout);
+        context.warn_each(written.map_err(suggest_resync)?.warnings);
         fs::write(token_file, format!("{}\n", batch.to())).map_err(cannot("write", token_file))
     }
 }
@@ -341,7 +326,7 @@ impl ConsumersArgs {
                 token(lag.consumer.offered),
             ])?;
         }
-        context.wrote(&writer.finish()?);
+        context.warn_each(writer.finish()?.warnings);
         Ok(())
     }
 }

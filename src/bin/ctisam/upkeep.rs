@@ -8,7 +8,7 @@ use ctisam::{Database, Salvage};
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use crate::context::plural;
+use crate::wording::plural;
 use crate::{Context, Result, info};
 
 #[derive(Subcommand)]

@@ -10,7 +10,7 @@ use crate::load::names::Names;
 const FULL_BYTES: usize = 256 << 10;
 
 /// A reader of named columns.
-pub trait Rows {
+pub(in crate::load) trait Rows {
     /// The columns, in the order of each row's cells. None at all if the extract is empty.
     fn columns(&self) -> &Names;
 

@@ -141,3 +141,14 @@ fn input_past_a_limit_is_refused_with_its_line() {
     let endless = "(printf 'id,v\\n1,\"'; yes) | ctisam load f.ism t -";
     staging.0.shell(endless).exits(3).says("line 2").says("64 MiB");
 }
+
+#[test]
+fn a_remembered_setting_of_a_later_release_is_not_passed_over() {
+    let staging = Staging::with("id\n1\n", "");
+    let database = ctisam::Database::open(staging.0.path("f.ism")).unwrap();
+    let mut transaction = database.write().unwrap();
+    let later = br#"{"max_inserted":10}"#;
+    transaction.table("t").unwrap().set_property("ctisam.load", Some(later)).unwrap();
+    transaction.commit().unwrap();
+    staging.refuses("id\n1\n2\n", "").says("a later release's");
+}

@@ -7,7 +7,7 @@ mod inputs;
 mod modes;
 mod public_data;
 
-use crate::support::{Run, Sandbox, project};
+use crate::support::{Run, Sandbox};
 
 /// Table `t` of the file `f.ism`, in a sandbox of its own.
 struct Staging(Sandbox);
@@ -73,11 +73,4 @@ impl Drop for Staging {
 fn counts(run: &Run) -> [u64; 3] {
     let report = run.json();
     ["inserted", "updated", "deleted"].map(|name| report[name].as_u64().unwrap())
-}
-
-#[test]
-fn the_walk_through_does_what_it_shows() {
-    let sandbox = Sandbox::new();
-    std::os::unix::fs::symlink(project().join("examples"), sandbox.path("examples")).unwrap();
-    sandbox.run_page("docs/nightly-extracts.md");
 }

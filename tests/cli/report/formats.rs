@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use calamine::{Data, Reader};
-use ctisam::export::{Format, Heading, Output, RowWriter, Written};
+use ctisam::export::{Format, Heading, Output, Report, RowWriter};
 use ctisam::{ColumnType, Decimal, FieldType, KeyDef, Segment, SegmentType, TableDef, Value};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
@@ -93,7 +93,7 @@ fn parquet_has_real_types_and_the_scale_that_rounds_nothing() {
     assert_eq!(piped, sandbox.read("out.parquet"));
 }
 
-fn one_column(heading: Heading, values: &[Value<'_>]) -> (Written, String) {
+fn one_column(heading: Heading, values: &[Value<'_>]) -> (Report, String) {
     let sandbox = Sandbox::new();
     let output = Output::file(sandbox.path("out.parquet"), Format::Parquet).unwrap();
     let mut writer = RowWriter::new(output, [heading]).unwrap();

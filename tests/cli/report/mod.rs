@@ -91,15 +91,26 @@ fn on_terminal(sandbox: &Sandbox, command: &str, input: &str) -> crate::support:
 }
 
 #[test]
-fn the_manual_shows_what_the_commands_do() {
-    Sandbox::new().run_page("docs/command-line.md");
-}
-
-#[test]
 fn completions_name_the_commands_and_flags() {
-    for shell in ["bash", "zsh", "fish"] {
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
         let script = Sandbox::new().ctisam(&format!("completions {shell}")).ok().stdout;
         assert!(script.contains("rollback") && script.contains("older-than"), "{shell}");
     }
-    Sandbox::new().shell("source <(ctisam completions bash); complete -p ctisam").ok();
+}
+
+#[test]
+fn bash_completes_commands_flags_and_values() {
+    for (words, expected) in [
+        ("ctisam roll", "rollback\n"),
+        ("ctisam free f.ism --old", "--older-than\n"),
+        ("ctisam select f.ism t --format pa", "parquet\n"),
+    ] {
+        let script = format!(
+            r#"source <(ctisam completions bash)
+            COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            complete=$(complete -p ctisam | sed 's/.*-F \([^ ]*\).*/\1/')
+            $complete ctisam "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}""#
+        );
+        assert_eq!(Sandbox::new().shell(&script).ok().stdout, expected, "{words}");
+    }
 }

@@ -90,8 +90,3 @@ impl Fixture {
         }
     }
 }
-
-#[test]
-fn the_manual_shows_what_happens() {
-    Sandbox::new().run_page("docs/sql.md");
-}

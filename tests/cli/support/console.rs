@@ -1,8 +1,8 @@
 //! Holds the manual to what it shows.
 
-use std::fs;
+use std::path::Path;
 
-use super::{Sandbox, project};
+use super::Sandbox;
 
 struct Step {
     line: usize,
@@ -18,8 +18,8 @@ impl Sandbox {
     /// - `…` stands for any text within a line or, alone on one, for any number of lines.
     /// - `$ cat NAME` of a file that does not exist creates it from the lines shown.
     /// - A command must succeed, unless `$ echo $?` follows it.
-    pub fn run_page(&self, page: &str) {
-        let steps = steps(&fs::read_to_string(project().join(page)).unwrap());
+    pub fn run_page(&self, page: &Path, text: &str) {
+        let (page, steps) = (page.display(), steps(text));
         assert!(!steps.is_empty(), "{page} has no console blocks");
         let mut status = 0;
         for (index, Step { line, command, expected }) in steps.iter().enumerate() {

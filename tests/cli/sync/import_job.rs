@@ -1,7 +1,6 @@
 //! Job files, good and bad, and tables that exist before their first import.
 
 use super::rig::{Kind, Rig, counts};
-use crate::support::Sandbox;
 
 fn job(rig: &Rig) -> String {
     String::from_utf8(rig.sandbox.read("job.toml")).unwrap()
@@ -74,13 +73,4 @@ fn a_loaded_table_is_taken_over_only_if_it_loses_nothing() {
             Err(complaint) => drop(rig.import("").exits(3).says(complaint)),
         }
     }
-}
-
-#[test]
-fn the_import_page_shows_real_output() {
-    let sandbox = Sandbox::new();
-    let page = std::fs::read_to_string(crate::support::project().join("docs/import.md")).unwrap();
-    let schema = page.split("```sql\n").nth(1).unwrap().split("```").next().unwrap();
-    rusqlite::Connection::open(sandbox.path("hr.db")).unwrap().execute_batch(schema).unwrap();
-    sandbox.run_page("docs/import.md");
 }

@@ -36,10 +36,3 @@ mod server;
 mod shapes;
 mod tables;
 mod targets;
-
-use crate::support::Sandbox;
-
-#[test]
-fn the_sync_page_shows_real_output() {
-    Sandbox::new().run_page("docs/sync.md");
-}

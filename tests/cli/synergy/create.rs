@@ -63,7 +63,10 @@ fn a_refusal_names_the_file_and_leaves_nothing_behind() {
     create("--xdl debts.xdl --schema debts.scm --structure x").exits(3).says("name one of DEBT");
     create("--xdl debts.xdl --structure DEBT").exits(2);
     create("--xdl missing.xdl").exits(1).says("cannot read \"missing.xdl\"");
-    assert!(!sandbox.path("a.ism").exists());
+    for table in ["''".into(), "t".repeat(256)] {
+        sandbox.ctisam(&format!("create a.ism {table} --xdl debts.xdl")).exits(3).says("name");
+    }
+    assert!(!sandbox.path("a.ism").exists() && !sandbox.path("a.ism-lock").exists());
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn what_cannot_be_done_changes_nothing() {
         .set_consumer("warehouse", Some(database.read().unwrap().position(2).unwrap()))
         .unwrap();
     let before = state(&database);
-    sandbox.ctutl("-r 6 a.ism").exits(5);
+    sandbox.ctutl("-r 6 a.ism").exits(5).says("6 snapshots back, in a file that holds 5");
     sandbox.ctutl("-f 3 a.ism").exits(3).says("warehouse");
     sandbox.ctutl("-r 4 a.ism").exits(3).says("warehouse");
     sandbox.ctutl("-n a.ism").ok();
@@ -129,7 +129,19 @@ fn the_message_level_decides_what_is_said() {
     sandbox.ctisam("config a.ism --max-snapshots 10").ok();
     sandbox.ctutl("-s a.ism").ok().says("warning").says("free").says("config");
     sandbox.ctutl("-s -s -m0 a.ism").exits(3).says("limit of 10");
-    assert!(sandbox.ctutl("-h").ok().stdout.contains("Usage: ctutl"));
+}
+
+#[test]
+fn the_example_in_the_help_runs() {
+    let sandbox = Sandbox::new();
+    let _open = ["orders.ism", "items.ism"].map(|name| create(&sandbox, name));
+    sandbox.ctutl("-a orders items").ok();
+    let help = sandbox.ctutl("-h").ok().stdout;
+    assert_eq!(help, sandbox.ctutl("--help").ok().stdout);
+    sandbox
+        .shell(help.split_once("Example:").unwrap().1)
+        .ok()
+        .says("items.ism: applied snapshot 1");
 }
 
 #[test]

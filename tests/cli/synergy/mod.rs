@@ -6,13 +6,6 @@ mod public_data;
 mod schema;
 mod xdl;
 
-use crate::support::Sandbox;
-
-#[test]
-fn the_manual_shows_what_happens() {
-    Sandbox::new().run_page("docs/synergy.md");
-}
-
 /// The text with a few words deleted, repeated, or replaced by others of the text or of `extra`.
 fn mutated(random: &mut fastrand::Rng, text: &str, extra: &[&str]) -> String {
     let mut words: Vec<&str> = text.split_inclusive([' ', '\n', ':']).collect();

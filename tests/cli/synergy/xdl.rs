@@ -1,7 +1,7 @@
 //! XDL and FDL, from text to a table's definition.
 
 use ctisam::SegmentType::*;
-use ctisam::synergy::{DEFINITION_BYTES, Definition};
+use ctisam::synergy::Definition;
 use ctisam::{Database, DuplicateOrder, KeyDef, Segment, Shape, TableDef};
 
 const ORDERS: &str = r#"! Orders; one record each
@@ -181,7 +181,7 @@ fn a_bad_file_is_refused_with_its_cause() {
         (format!("SIZE 9\nSTART 1\n{key}"), "line 2: START belongs under a KEY line"),
         (format!("SIZE 9\n{key}; MODIFIABLE yes"), "line 2: KEY 0 is the primary key"),
         (format!("SIZE 9\nFORMAT stream\n{key}"), "line 2: FORMAT is \"stream\""),
-        (" ".repeat(DEFINITION_BYTES + 1), "it is over the limit of 4 MiB"),
+        (" ".repeat((4 << 20) + 1), "it is over the limit of 4 MiB"),
     ] {
         let error = Definition::parse(&text).unwrap_err().to_string();
         assert!(error.starts_with(message), "{message}: {error}");

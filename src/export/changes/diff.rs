@@ -2,8 +2,9 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::printable::printable_bytes;
-use super::{ChangeWriter, Format, Heading, Layout, Output, Written, printable, records};
+use super::{ChangeWriter, Layout};
+use crate::export::printable::printable_bytes;
+use crate::export::{Format, Heading, Output, Report, printable, records};
 use crate::{ChangeKind, Column, Point, Result, Row, Rows, SegmentSource, Table, Value, Where};
 
 const NEW: Style = AnsiColor::Green.on_default();
@@ -20,13 +21,13 @@ struct Part<'a> {
 /// Writes the net change of `tables` between two points.
 ///
 /// In [`Format::Table`] it is for people to read, and includes changes to the columns. In any
-/// other format it is the rows of [`ChangeWriter::for_tables`].
+/// other format it is rows in the native [`Layout`], each beginning with its `table`.
 pub fn diff(
     mut output: Output<'_>,
     tables: &[Table<'_>],
     from: impl Into<Point>,
     to: impl Into<Point>,
-) -> Result<Written> {
+) -> Result<Report> {
     let (from, to) = (from.into(), to.into());
     // Every table is asked first, so that one with too short a history gives no partial answer.
     let mut parts = Vec::new();
@@ -41,21 +42,21 @@ pub fn diff(
     if output.format != Format::Table {
         return as_rows(output, parts);
     }
-    let mut written = Written::default();
+    let mut report = Report::default();
     for part in parts {
-        written.rows += for_people(&mut output, part)?;
+        report.rows += for_people(&mut output, part)?;
     }
     output.finish()?;
-    Ok(written)
+    Ok(report)
 }
 
-fn as_rows(output: Output<'_>, parts: Vec<Part<'_>>) -> Result<Written> {
+fn as_rows(output: Output<'_>, parts: Vec<Part<'_>>) -> Result<Report> {
     let tables: Vec<_> =
         parts.iter().map(|part| (part.after.name(), part.after.columns())).collect();
     let mut writer = ChangeWriter::for_tables(output, Layout::Native, &tables)?;
     for part in parts {
         for row in part.rows {
-            writer.write(part.after.name(), &row?)?;
+            writer.write(part.after.name(), &row?, false)?;
         }
     }
     writer.finish()

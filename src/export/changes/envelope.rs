@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::changes::Change;
-use super::json::{self, Object};
-use super::{Output, records};
+use super::Change;
+use crate::export::rows::json::{self, Object};
+use crate::export::{Output, records};
 use crate::{ChangeKind, Result, Timestamp};
 
 #[derive(Serialize)]

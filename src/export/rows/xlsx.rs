@@ -3,8 +3,8 @@
 
 use rust_xlsxwriter::{Format as CellFormat, Workbook, Worksheet, XlsxError};
 
-use super::rows::Encoder;
-use super::{Heading, Output, Written};
+use super::Encoder;
+use crate::export::{Heading, Output, Report};
 use crate::{Date, Error, Result, Value};
 
 const LAST_ROW: u32 = 1_048_575;
@@ -86,7 +86,7 @@ impl Encoder for Xlsx {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, output: &mut Output<'_>, _: &mut Written) -> Result<()> {
+    fn finish(self: Box<Self>, output: &mut Output<'_>, _: &mut Report) -> Result<()> {
         output.lend(|sink| self.save(sink).map_err(failure))
     }
 }

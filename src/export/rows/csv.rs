@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::rows::Encoder;
-use super::{Heading, Output};
+use super::Encoder;
+use crate::export::{Heading, Output};
 use crate::{Result, Value};
 
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

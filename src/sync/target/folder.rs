@@ -13,12 +13,12 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::SerializedFileReader;
 use parquet::record::Field;
 
-use super::connection::{Raw, Visit, convert, external};
-use super::layout::Replica;
 use super::manifest::{Entry, Manifest, Stored, folder_name};
-use super::plan::Plan;
-use super::target::{Changes, Found, Target, Wrote, busy, wait_millis};
+use super::{Changes, Found, Target, Wrote};
 use crate::export::{Format, Heading, Output, RowWriter};
+use crate::sync::layout::Replica;
+use crate::sync::plan::Plan;
+use crate::sync::remote::{Raw, Visit, busy, convert, external, wait_millis};
 use crate::{ChangeKind, ColumnType, Date, Decimal, Error, Result, Timestamp, Value, Wait};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);

@@ -1,10 +1,10 @@
 //! A target that is an SQL database. Changes to tables and columns, the rows and the positions
 //! all go into one transaction. The positions are kept in the table `_ctisam_sync`.
 
-use super::connection::{Connection, Raw, Visit, in_table, join, quote};
-use super::layout::{RESERVED, Replica, Slot};
-use super::plan::{Plan, Step};
-use super::target::{Changes, Found, Target, Wrote};
+use super::{Changes, Found, Target, Wrote};
+use crate::sync::layout::{RESERVED, Replica, Slot};
+use crate::sync::plan::{Plan, Step};
+use crate::sync::remote::{Connection, Raw, Visit, in_table, join, quote};
 use crate::{ColumnType, Error, Result, Timestamp};
 
 /// What SQLite and PostgreSQL each do in their own way.
@@ -32,7 +32,7 @@ impl Replica {
         self.layout.columns.iter().map(|slot| quote(&slot.name)).collect()
     }
 
-    pub fn create_table<D: Dialect>(&self) -> String {
+    pub(super) fn create_table<D: Dialect>(&self) -> String {
         let columns = join(self.layout.columns.iter().map(Slot::declaration::<D>), ", ");
         let key = join(self.layout.key_of(&self.quoted()).cloned(), ", ");
         format!("CREATE TABLE {} ({columns}, {} ({key}))", quote(&self.name), D::KEY)
@@ -52,7 +52,7 @@ impl Replica {
 }
 
 impl Slot {
-    pub fn declaration<D: Dialect>(&self) -> String {
+    pub(super) fn declaration<D: Dialect>(&self) -> String {
         format!("{} {}", quote(&self.name), D::type_name(self.kind))
     }
 }
@@ -130,8 +130,9 @@ impl<D: Dialect> Target for Tables<D> {
             let state = serde_json::from_str::<Replica>(&row[1].to_string());
             state.ok().filter(|replica| row[0].as_str() == Some(&replica.name)).ok_or_else(|| {
                 Error::invalid(format!(
-                    "the target's _ctisam_sync has a damaged row for table {:?}; delete that row \
-                     and drop the table, then sync again",
+                    "the target's _ctisam_sync has a row for table {:?} that cannot be read; if a \
+                     later release wrote it, upgrade ctisam; if it is damaged, delete that row and \
+                     drop the table, then sync again",
                     row[0].to_string()
                 ))
             })

@@ -2,12 +2,12 @@
 
 use serde::{Serialize, Serializer};
 
-use super::rows::Encoder;
-use super::{Heading, Output};
+use super::Encoder;
+use crate::export::{Heading, Output};
 use crate::{Error, Result, Value};
 
 /// A row as an object with a member for each column.
-pub(super) struct Object<'a>(pub &'a [Heading], pub &'a [Value<'a>]);
+pub(crate) struct Object<'a>(pub &'a [Heading], pub &'a [Value<'a>]);
 
 impl Serialize for Object<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -31,7 +31,7 @@ impl Serialize for Member<'_> {
     }
 }
 
-pub(super) fn write_line(output: &mut Output<'_>, value: &impl Serialize) -> Result<()> {
+pub(crate) fn write_line(output: &mut Output<'_>, value: &impl Serialize) -> Result<()> {
     let line = serde_json::to_vec(value).map_err(|error| Error::invalid(error.to_string()))?;
     output.line(&line)
 }

@@ -1,14 +1,20 @@
 //! What a sync asks of the place that it writes to.
 
-use super::connection::Visit;
-use super::endpoint::{Endpoint, Place};
-use super::folder::Folder;
+mod folder;
+mod manifest;
+mod postgres;
+mod sqlite;
+mod tables;
+
+use folder::Folder;
+use tables::Tables;
+
 use super::layout::{Change, Replica};
 use super::plan::Plan;
-use super::postgres::Postgres;
-use super::sqlite::Sqlite;
-use super::tables::Tables;
-use crate::{Error, Result, Wait};
+use super::remote::postgres::Postgres;
+use super::remote::sqlite::Sqlite;
+use super::remote::{Endpoint, Place, Visit};
+use crate::{Result, Wait};
 
 pub(super) type Changes<'a, 'row> = &'a mut dyn Iterator<Item = Result<Change<'row>>>;
 
@@ -59,18 +65,4 @@ pub(super) fn open(endpoint: &Endpoint, wait: Wait) -> Result<Box<dyn Target>> {
         Place::Postgres(server) => Box::new(Tables::open(Postgres::writing(server, wait)?)?),
         Place::Parquet(path) => Box::new(Folder::open(path, wait)?),
     })
-}
-
-pub(super) fn busy() -> Error {
-    Error::Busy { reason: "another sync, or another program, has locked the other database" }
-}
-
-/// The wait as the databases take it: milliseconds, in 31 bits, where 0 may mean forever.
-pub(super) fn wait_millis(wait: Wait) -> u32 {
-    const LONGEST: u32 = i32::MAX as u32;
-    match wait {
-        Wait::No => 1,
-        Wait::For(duration) => duration.as_millis().clamp(1, LONGEST.into()) as u32,
-        Wait::Forever => LONGEST,
-    }
 }

@@ -1,6 +1,7 @@
 //! A PostgreSQL URL, and connecting to it. `sslmode` means what it does to `psql`, except that
 //! there is no TLS unless it is asked for, and that `verify-ca` checks the host's name too.
 
+use std::error::Error as _;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +17,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::connection::external;
-use super::postgres::explain;
+use super::external;
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -92,6 +92,15 @@ impl Server {
         };
         connected.map_err(|error| external(format!("cannot connect to {self}"), explain(&error)))
     }
+}
+
+/// The client's error with its causes, which its own message leaves out.
+pub(super) fn explain(error: &postgres::Error) -> String {
+    if let Some(refusal) = error.as_db_error() {
+        let parts = [Some(refusal.message()), refusal.detail(), refusal.where_()];
+        return parts.into_iter().flatten().collect::<Vec<_>>().join("; ");
+    }
+    error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
 }
 
 impl fmt::Display for Server {

@@ -1,7 +1,7 @@
 //! Where data goes to or comes from. No way of printing an endpoint shows its password.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::server::Server;
@@ -28,7 +28,8 @@ pub(crate) enum Place {
 
 impl Endpoint {
     /// The same endpoint, with a relative path taken to start at `folder`.
-    pub(crate) fn within(self, folder: &Path) -> Self {
+    #[cfg(feature = "import")]
+    pub(crate) fn within(self, folder: &std::path::Path) -> Self {
         Self(match self.0 {
             Place::Sqlite(path) => Place::Sqlite(folder.join(path)),
             Place::Parquet(path) => Place::Parquet(folder.join(path)),

@@ -7,8 +7,9 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Replica, as_text};
 use crate::export::Heading;
+use crate::sync::layout::Replica;
+use crate::sync::remote::as_text;
 use crate::{ColumnType, Error, Result};
 
 const NAME: &str = "manifest.json";

@@ -1,7 +1,16 @@
-//! What sync and import need of an SQL database. Every name that reaches one goes through
+//! Other databases, as both sync and import use them. Every name that reaches one goes through
 //! [`quote`], and every value through [`Connection::bind`] or a prepared statement.
 
-use crate::{Column, ColumnType, Error, Result, Value};
+pub(crate) mod as_text;
+mod endpoint;
+pub(crate) mod postgres;
+mod server;
+pub(crate) mod sqlite;
+
+pub use endpoint::Endpoint;
+pub(crate) use endpoint::Place;
+
+use crate::{Column, ColumnType, Error, Result, Value, Wait};
 
 /// A value as the other database spells it. It can be bound again as it is, and becomes one of
 /// ours through [`Connection::decode`].
@@ -28,6 +37,7 @@ pub(crate) trait Connection {
     fn decode(&self) -> Decode;
 
     /// The aggregate function that gathers values into a JSON array.
+    #[cfg(feature = "import")]
     fn json_array(&self) -> &'static str;
 
     /// Runs a query whose whole result is small.
@@ -86,5 +96,19 @@ pub(crate) fn in_table(table: &str) -> impl FnOnce(Error) -> Error {
             external(format!("table {table:?}: {context}"), source)
         }
         other => other,
+    }
+}
+
+pub(super) fn busy() -> Error {
+    Error::Busy { reason: "another sync, or another program, has locked the other database" }
+}
+
+/// The wait as the databases take it: milliseconds, in 31 bits, where 0 may mean forever.
+pub(super) fn wait_millis(wait: Wait) -> u32 {
+    const LONGEST: u32 = i32::MAX as u32;
+    match wait {
+        Wait::No => 1,
+        Wait::For(duration) => duration.as_millis().clamp(1, LONGEST.into()) as u32,
+        Wait::Forever => LONGEST,
     }
 }

@@ -4,8 +4,8 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::rows::Encoder;
-use super::{Heading, Output, Written, printable};
+use super::Encoder;
+use crate::export::{Heading, Output, Report, printable};
 use crate::{ColumnType, Result, Value};
 
 /// How much is held back to measure the columns.
@@ -77,7 +77,7 @@ impl Encoder for Table {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, output: &mut Output<'_>, _: &mut Written) -> Result<()> {
+    fn finish(mut self: Box<Self>, output: &mut Output<'_>, _: &mut Report) -> Result<()> {
         self.print_sample(output)
     }
 }

@@ -1,15 +1,21 @@
 //! Changes, in the layouts that their readers expect.
 
+mod diff;
+mod envelope;
+
+pub use diff::diff;
+
 use super::records::{self, integer};
-use super::{Format, Heading, Output, RowWriter, Written, envelope};
-use crate::{ChangeKind, Column, ColumnType, Error, Result, Row, Value};
+use super::{Format, Heading, Output, Report, RowWriter};
+use crate::{CTInfo, ChangeKind, Column, ColumnType, Error, Result, Row, Rows, Table, Value};
 
 /// The shape of a change.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Layout {
     /// In JSONL, an envelope of `op`, `snapshot`, `sequence`, `state`, `record`, `before` and
     /// `changed`. In other formats `op`, `snapshot`, `sequence`, the columns and `changed`.
+    #[default]
     Native,
     /// The columns of SQL Server's change data capture, then the table's.
     Cdc {
@@ -23,8 +29,34 @@ pub enum Layout {
     },
 }
 
-/// Writes the rows of a Changes or NetChange view, or the versions of a record.
-pub struct ChangeWriter<'a> {
+/// Writes `rows`, which were selected from `table` with [`Where::changes`](crate::Where::changes)
+/// or [`Where::net_change`](crate::Where::net_change).
+pub fn changes(
+    output: Output<'_>,
+    table: &Table<'_>,
+    rows: Rows<'_>,
+    layout: Layout,
+) -> Result<Report> {
+    let name = table.name();
+    let mut writer = ChangeWriter::begin(output, layout, &[(name, rows.columns())], false)?;
+    for row in rows {
+        writer.write(name, &row?, false)?;
+    }
+    writer.finish()
+}
+
+/// Writes the `versions` that [`Table::history`] gave, in the native [`Layout`].
+pub fn history(output: Output<'_>, table: &Table<'_>, versions: &[CTInfo<'_>]) -> Result<Report> {
+    let name = table.name();
+    let mut writer =
+        ChangeWriter::begin(output, Layout::Native, &[(name, table.columns())], false)?;
+    for version in versions {
+        writer.write(name, &version.row(), false)?;
+    }
+    writer.finish()
+}
+
+pub(crate) struct ChangeWriter<'a> {
     target: Target<'a>,
     layout: Layout,
     tables: Vec<Source>,
@@ -44,27 +76,27 @@ enum Target<'a> {
 }
 
 /// A table whose changes are written.
-pub(super) struct Source {
-    pub name: String,
-    pub headings: Vec<Heading>,
+struct Source {
+    name: String,
+    headings: Vec<Heading>,
     /// Where each column lies among those of all tables.
     places: Vec<usize>,
 }
 
 /// A row, and what it stands for.
-pub(super) struct Change<'a> {
-    pub table: &'a Source,
-    pub row: Row<'a>,
+struct Change<'a> {
+    table: &'a Source,
+    row: Row<'a>,
     /// The row is part of a first, full copy, so whatever its past, it is new to the reader.
-    pub is_copy: bool,
+    is_copy: bool,
 }
 
 impl<'a> Change<'a> {
-    pub(super) fn kind(&self) -> Option<ChangeKind> {
+    fn kind(&self) -> Option<ChangeKind> {
         if self.is_copy { Some(ChangeKind::Insert) } else { self.row.kind() }
     }
 
-    pub(super) fn op(&self) -> &'static str {
+    fn op(&self) -> &'static str {
         match self.kind() {
             Some(ChangeKind::Insert) => "insert",
             Some(ChangeKind::Update) => "update",
@@ -73,14 +105,14 @@ impl<'a> Change<'a> {
         }
     }
 
-    pub(super) fn before(&self) -> Result<Option<Vec<Value<'a>>>> {
+    fn before(&self) -> Result<Option<Vec<Value<'a>>>> {
         match self.kind() {
             Some(ChangeKind::Insert) | None => Ok(None),
             Some(_) => self.row.before()?.as_ref().map(records::values).transpose(),
         }
     }
 
-    pub(super) fn changed_names(&self) -> Result<Vec<&'a str>> {
+    fn changed_names(&self) -> Result<Vec<&'a str>> {
         let changed = if self.is_copy { Vec::new() } else { records::changed(&self.row)? };
         Ok(changed.into_iter().map(|column| self.table.headings[column].name.as_str()).collect())
     }
@@ -140,16 +172,6 @@ impl<'a> Change<'a> {
 }
 
 impl<'a> ChangeWriter<'a> {
-    /// For the changes of one table, whose rows have these columns.
-    pub fn new(
-        output: Output<'a>,
-        layout: Layout,
-        table: &str,
-        columns: &[Column],
-    ) -> Result<Self> {
-        Self::begin(output, layout, &[(table, columns)], false)
-    }
-
     /// For the changes of several tables. Each row begins with its `table`, and a format with
     /// columns has those of all the tables, shared where their names are the same.
     pub fn for_tables(
@@ -190,17 +212,8 @@ impl<'a> ChangeWriter<'a> {
         Ok(Self { target, layout, tables, names_table })
     }
 
-    /// Writes a change of `table`.
-    pub fn write(&mut self, table: &str, row: &Row<'_>) -> Result<()> {
-        self.write_change(table, row, false)
-    }
-
-    /// Writes a record of a full copy of `table`: an insert, or for Debezium a read.
-    pub fn write_copy(&mut self, table: &str, row: &Row<'_>) -> Result<()> {
-        self.write_change(table, row, true)
-    }
-
-    fn write_change(&mut self, name: &str, row: &Row<'_>, is_copy: bool) -> Result<()> {
+    /// Writes a change or, with `is_copy`, a record of a full copy: an insert, or for Debezium a read.
+    pub fn write(&mut self, name: &str, row: &Row<'_>, is_copy: bool) -> Result<()> {
         let width = row.columns().len().max(1);
         let table =
             self.tables.iter().find(|table| table.name == name && table.places.len() == width);
@@ -233,11 +246,11 @@ impl<'a> ChangeWriter<'a> {
     }
 
     /// Completes the output. Without this call, a file is not written.
-    pub fn finish(self) -> Result<Written> {
+    pub fn finish(self) -> Result<Report> {
         match self.target {
             Target::Rows { writer, .. } => writer.finish(),
             Target::Envelopes { output, rows } => {
-                output.finish().map(|()| Written { rows, ..Written::default() })
+                output.finish().map(|()| Report { rows, ..Report::default() })
             }
         }
     }

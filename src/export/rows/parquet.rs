@@ -16,9 +16,9 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 
-use super::rows::Encoder;
+use super::Encoder;
 use super::spool::{Replay, Spool};
-use super::{Heading, Output, Written};
+use crate::export::{Heading, Output, Report};
 use crate::limits::DECIMAL_DIGITS;
 use crate::{ColumnType, Decimal, Error, Result, Value};
 
@@ -93,11 +93,11 @@ impl Encoder for Parquet {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, output: &mut Output<'_>, written: &mut Written) -> Result<()> {
-        for (heading, survey) in written.headings.iter_mut().zip(&self.surveys) {
+    fn finish(self: Box<Self>, output: &mut Output<'_>, report: &mut Report) -> Result<()> {
+        for (heading, survey) in report.headings.iter_mut().zip(&self.surveys) {
             let kind = survey.kind();
             if let Some(declared) = heading.kind.filter(|declared| *declared != kind) {
-                written.warnings.push(format!(
+                report.warnings.push(format!(
                     "column {:?} is written as {kind}, because no Parquet {declared} holds all its \
                      values",
                     heading.name
@@ -107,7 +107,7 @@ impl Encoder for Parquet {
         }
         let values = self.spool.replay().map_err(spool_error)?;
         output.lend(|sink| {
-            write_file(sink, written, values).map_err(|error| Error::External {
+            write_file(sink, report, values).map_err(|error| Error::External {
                 context: "cannot write Parquet".into(),
                 source: error.into(),
             })
@@ -121,16 +121,16 @@ fn spool_error(error: io::Error) -> Error {
 
 fn write_file(
     sink: impl Write + Send,
-    written: &Written,
+    report: &Report,
     mut values: Replay,
 ) -> Result<(), ParquetError> {
-    let fields = written.headings.iter().map(|heading| field(heading).map(Arc::new));
+    let fields = report.headings.iter().map(|heading| field(heading).map(Arc::new));
     let schema = Type::group_type_builder("schema").with_fields(fields.collect::<Result<_, _>>()?);
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     let mut file = SerializedFileWriter::new(sink, schema.build()?.into(), properties.into())?;
-    let mut rows_left = written.rows;
+    let mut rows_left = report.rows;
     while rows_left > 0 {
-        let mut columns = vec![Vec::new(); written.headings.len()];
+        let mut columns = vec![Vec::new(); report.headings.len()];
         let mut bytes = 0;
         while rows_left > 0 && bytes < GROUP_BYTES {
             for column in &mut columns {
@@ -141,7 +141,7 @@ fn write_file(
             rows_left -= 1;
         }
         let mut group = file.next_row_group()?;
-        for (heading, values) in written.headings.iter().zip(columns) {
+        for (heading, values) in report.headings.iter().zip(columns) {
             let Some(mut column) = group.next_column()? else { break };
             write_column(&mut column, heading, &values)?;
             column.close()?;
