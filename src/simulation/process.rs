@@ -75,7 +75,7 @@ impl Process {
         Arc::new(Self { hardware: machine.hardware.clone(), fault, calls: AtomicUsize::new(0) })
     }
 
-    /// OpenOptions that never wait, so that a lock left behind is an error and not a hang.
+    /// Options that never wait, so that a lock left behind is an error and not a hang.
     pub fn options(self: &Arc<Self>) -> OpenOptions {
         let mut options = Database::options().create(true).wait(Wait::No);
         options.disk = self.clone();
