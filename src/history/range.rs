@@ -1,21 +1,38 @@
 //! The changes in a range of history, one by one or summed up per record.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::Point;
 use crate::btree::{Direction, Scout, TreeCursor};
-use crate::format::Sequence;
-use crate::table::{Change, ChangeKind, Row, Shown, Table};
+use crate::format::{Pointer, Sequence};
+use crate::table::{Change, ChangeKind, Origins, Row, Shown, Table};
 use crate::{Error, Result};
+
+/// How many rows have their versions on the way while one is read.
+const LEAD: usize = 16;
 
 /// The rows of `(from, to]`, with the columns at `to`.
 pub(crate) struct Changes<'a> {
     pub table: Table<'a>,
     from: Sequence,
     entries: TreeCursor<'a>,
-    scout: Scout<'a>,
-    /// For a net change: those that a later change in the range supersedes.
-    superseded: Option<SequenceSet>,
+    ahead: VecDeque<Coming>,
+    net: Option<Net>,
+}
+
+/// A row whose versions are being fetched.
+struct Coming {
+    change: Shown,
+    shown: Pointer,
+    /// Whether the record may be back to what it was.
+    may_be_unchanged: bool,
+}
+
+/// What a first pass over the range has found, for summing it up.
+struct Net {
+    /// The changes that a later one in the range supersedes.
+    superseded: SequenceSet,
+    origins: Origins,
 }
 
 /// A bit for each sequence, in blocks that exist only if they have one set.
@@ -67,16 +84,19 @@ impl<'a> Table<'a> {
         direction: Direction,
     ) -> Result<Changes<'a>> {
         let mut changes = self.changes(from, to, direction)?;
-        let (mut all, mut superseded) = (
-            self.changes_between(changes.from, changes.table.at, Direction::Forward)?,
-            SequenceSet::default(),
-        );
+        let (start, end) = (changes.from, changes.table.at);
+        let mut all = self.changes_between(start, end, Direction::Forward)?;
+        let mut net = Net {
+            superseded: SequenceSet::default(),
+            origins: Origins::new(start, end.min(self.view.image.root.history.sequence)),
+        };
         while let Some(change) = all.next_change()? {
-            if let Some(previous) = change.lineage.previous_after(all.from) {
-                superseded.insert(previous);
+            net.origins.note(&change);
+            if let Some(previous) = change.lineage.previous_after(start) {
+                net.superseded.insert(previous);
             }
         }
-        changes.superseded = Some(superseded);
+        changes.net = Some(net);
         Ok(changes)
     }
 
@@ -88,13 +108,7 @@ impl<'a> Table<'a> {
     ) -> Result<Changes<'a>> {
         let gap = if direction == Direction::Forward { from } else { to }.next().key();
         let entries = self.view.image.pages.cursor(self.state.changes, direction, Some(&gap))?;
-        Ok(Changes {
-            table: self.at(to),
-            from,
-            scout: Scout::new(&entries),
-            entries,
-            superseded: None,
-        })
+        Ok(Changes { table: self.at(to), from, entries, ahead: VecDeque::new(), net: None })
     }
 }
 
@@ -116,9 +130,10 @@ impl<'a> Changes<'a> {
         most: usize,
         mut each: impl FnMut(Change) -> Result<()>,
     ) -> Result<()> {
+        let mut scout = Scout::new(&self.entries);
         for _ in 0..most {
             let Some(change) = self.next_change()? else { break };
-            self.scout.step(|value| Change::prefetch(&self.table.view.image, value));
+            scout.step(|value| Change::prefetch(&self.table.view.image, value));
             each(change)?;
         }
         Ok(())
@@ -126,43 +141,64 @@ impl<'a> Changes<'a> {
 
     #[inline(always)]
     pub fn next_row(&mut self) -> Result<Option<Row<'a>>> {
-        while let Some(change) = self.next_change()? {
-            self.scout.step(|value| Change::prefetch(&self.table.view.image, value));
-            let row = match &self.superseded {
-                None => Some(self.table.change_row(&change)?),
-                Some(superseded) if superseded.contains(change.sequence) => None,
-                Some(_) => self.net_row(&change)?,
+        loop {
+            self.look_ahead()?;
+            let Some(Coming { change, shown, may_be_unchanged }) = self.ahead.pop_front() else {
+                return Ok(None);
             };
-            if row.is_some() {
-                return Ok(row);
+            let table = &self.table;
+            let row = Row { change: Some(change), ..table.row(table.version(shown)?) };
+            if may_be_unchanged
+                && let Some(before) = table.version_if_any(change.before)?
+                && table.schema.are_equal(&before.version, &row.version, table.layout)?
+            {
+                continue;
             }
+            return Ok(Some(row));
         }
-        Ok(None)
     }
 
-    /// The net change of the record whose `last` change in the range this is, if it has one.
     #[inline(always)]
-    fn net_row(&self, last: &Change) -> Result<Option<Row<'a>>> {
-        let (table, previous) = (&self.table, last.lineage.previous_after(self.from));
-        let before = match previous {
-            Some(previous) => table.first_change_after(self.from, previous)?.before,
-            None => last.before,
-        };
-        let Some(kind) = ChangeKind::between(before.is_some(), last.after().is_some()) else {
-            return Ok(None);
-        };
-        let row = table.row(table.version(last.shown)?);
-        // A single update always differs from what it replaced, unless a column has since gone.
-        if kind == ChangeKind::Update
-            && (previous.is_some() || table.schema.layouts.len() > 1)
-            && let Some(before) = table.version_if_any(before)?
-            && table.schema.are_equal(&before.version, &row.version, table.layout)?
+    fn look_ahead(&mut self) -> Result<()> {
+        while self.ahead.len() < LEAD
+            && let Some(change) = self.next_change()?
         {
+            let coming = match &self.net {
+                None => Some(Coming {
+                    change: change.shown_as_is(),
+                    shown: change.shown,
+                    may_be_unchanged: false,
+                }),
+                Some(net) => self.sum_up(net, &change)?,
+            };
+            if let Some(coming) = coming {
+                let image = &self.table.view.image;
+                image.prefetch(coming.shown);
+                coming.change.before.inspect(|&before| image.prefetch(before));
+                self.ahead.push_back(coming);
+            }
+        }
+        Ok(())
+    }
+
+    /// The net change of a record, if this is its `last` change in the range.
+    #[inline(always)]
+    fn sum_up(&self, net: &Net, last: &Change) -> Result<Option<Coming>> {
+        if net.superseded.contains(last.sequence) {
             return Ok(None);
         }
-        Ok(Some(Row {
-            change: Some(Shown { sequence: last.sequence, kind, before, is_net: true }),
-            ..row
+        let (table, previous) = (&self.table, last.lineage.previous_after(self.from));
+        let before = match (net.origins.of(last.sequence), previous) {
+            (Some(origin), _) => origin,
+            (None, Some(previous)) => table.first_change_after(self.from, previous)?.before,
+            (None, None) => last.before,
+        };
+        Ok(ChangeKind::between(before.is_some(), last.after().is_some()).map(|kind| Coming {
+            change: Shown { sequence: last.sequence, kind, before, is_net: true },
+            shown: last.shown,
+            // A single update always differs from what it replaced, unless a column has since gone.
+            may_be_unchanged: kind == ChangeKind::Update
+                && (previous.is_some() || table.schema.layouts.len() > 1),
         }))
     }
 }

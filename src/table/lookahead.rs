@@ -4,7 +4,7 @@
 //! a leaf, a version, a change, another version. One chain cannot be hurried, but the chains of
 //! neighbouring entries are independent, so they advance together, a step each in turn.
 
-use super::{Change, Table};
+use super::{Change, Origins, Table};
 use crate::Result;
 use crate::btree::Approach;
 use crate::format::{Pointer, Sequence, Version};
@@ -16,6 +16,8 @@ pub(super) enum Step<'a> {
     Primary(&'a [u8], Approach),
     /// Looking up one of the record's changes after the table's point.
     Change(Sequence, Approach),
+    /// The same, for a change that the scan's [`Origins`] cover.
+    Origin(Sequence),
     Active(Pointer),
     Past(Pointer),
     /// The record at the table's point, if it existed.
@@ -29,27 +31,43 @@ impl<'a> Table<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn step_from_active(&self, pointer: Pointer) -> Result<Step<'a>> {
+    pub(super) fn step_from_active(
+        &self,
+        pointer: Pointer,
+        origins: &mut Origins,
+    ) -> Result<Step<'a>> {
         match self.version(pointer)?.version {
             version if version.sequence <= self.at => Ok(Step::Done(Some(version))),
-            version => self.step_to_change(version.sequence),
+            version => self.step_to_change(version.sequence, origins),
         }
     }
 
     /// For a record that is deleted or has changed, by the sequence at which it was.
     #[inline]
-    pub(super) fn step_to_change(&self, sequence: Sequence) -> Result<Step<'a>> {
+    pub(super) fn step_to_change(
+        &self,
+        sequence: Sequence,
+        origins: &mut Origins,
+    ) -> Result<Step<'a>> {
         if sequence <= self.at {
             return Ok(Step::Done(None));
         }
-        Ok(Step::Change(
-            sequence,
-            self.view.image.pages.approach(self.state.changes, &sequence.key())?,
-        ))
+        if origins.expect(sequence) {
+            return Ok(Step::Origin(sequence));
+        }
+        let approach = self.view.image.pages.approach(self.state.changes, &sequence.key())?;
+        Ok(Step::Change(sequence, approach))
     }
 
     #[inline(always)]
-    pub(super) fn advance(&self, step: &mut Step<'a>) -> Result<()> {
+    fn step_to_past(&self, version: Option<Pointer>) -> Step<'a> {
+        let Some(version) = version else { return Step::Done(None) };
+        self.view.image.prefetch(version);
+        Step::Past(version)
+    }
+
+    #[inline(always)]
+    pub(super) fn advance(&self, step: &mut Step<'a>, origins: &mut Origins) -> Result<()> {
         let image = &self.view.image;
         if let Step::Primary(_, approach) | Step::Change(_, approach) = step
             && image.pages.aim(approach)
@@ -62,7 +80,7 @@ impl<'a> Table<'a> {
                 Some(value) => {
                     Step::Active(self.pointer(value).inspect(|&pointer| image.prefetch(pointer))?)
                 }
-                None => self.step_to_change(self.deleted(id)?.unwrap_or_default())?,
+                None => self.step_to_change(self.deleted(id)?.unwrap_or_default(), origins)?,
             },
             Step::Change(sequence, approach) => {
                 let key = sequence.key();
@@ -71,16 +89,14 @@ impl<'a> Table<'a> {
                     .arrive(*approach, &key)?
                     .ok_or_else(|| self.missing_change(*sequence))?;
                 let change = Change::decode((&key, value))?;
-                match (change.lineage.furthest_after(self.at), change.before) {
-                    (Some(earlier), _) => self.step_to_change(earlier)?,
-                    (None, None) => Step::Done(None),
-                    (None, Some(before)) => {
-                        image.prefetch(before);
-                        Step::Past(before)
-                    }
+                match change.lineage.furthest_after(self.at) {
+                    Some(earlier) => self.step_to_change(earlier, origins)?,
+                    None => self.step_to_past(change.before),
                 }
             }
-            Step::Active(pointer) => self.step_from_active(*pointer)?,
+            Step::Origin(sequence) => self
+                .step_to_past(origins.of(*sequence).ok_or_else(|| self.missing_change(*sequence))?),
+            Step::Active(pointer) => self.step_from_active(*pointer, origins)?,
             Step::Past(pointer) => Step::Done(Some(self.version(*pointer)?.version)),
         };
         Ok(())

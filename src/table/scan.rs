@@ -1,7 +1,7 @@
 //! Reading a range of one key, in one direction.
 
 use super::lookahead::Step;
-use super::{EntryValue, Row, Table};
+use super::{EntryValue, Origins, Row, Table};
 use crate::Result;
 use crate::btree::{Direction, Scout, TreeCursor};
 use crate::format::{Decoder, KeyBytes, Pointer, Sequence, Version};
@@ -32,6 +32,7 @@ pub(crate) struct Scan<'a> {
     /// Entries that have been resolved, the next one last, and how many to resolve next time.
     ahead: Vec<(&'a [u8], Step<'a>)>,
     lookahead: usize,
+    origins: Origins,
     /// The key of the row that was returned last.
     pub(super) position: &'a [u8],
 }
@@ -69,6 +70,7 @@ impl<'a> Table<'a> {
             end: end.map(KeyBytes::from_slice),
             ahead: Vec::new(),
             lookahead: 1,
+            origins: Origins::default(),
             position: &[],
         })
     }
@@ -181,15 +183,18 @@ impl<'a> Scan<'a> {
     fn look_ahead(&mut self) -> Result<bool> {
         // A bit for each entry that is still on its way.
         let (table, mut unfinished) = (self.table, 0u64);
+        self.origins.fill_if_due(&table)?;
         while self.ahead.len() < self.lookahead
             && let Some(Found { key, value, left }) = self.next_entry()?
         {
             let step = match (self.is_primary, left) {
                 (true, None) => {
                     self.prefetch_active();
-                    table.step_from_active(table.pointer(value)?)?
+                    table.step_from_active(table.pointer(value)?, &mut self.origins)?
                 }
-                (true, Some(_)) => table.step_to_change(table.deletion(value)?)?,
+                (true, Some(_)) => {
+                    table.step_to_change(table.deletion(value)?, &mut self.origins)?
+                }
                 (false, _) => match EntryValue::decode(value)? {
                     entry
                         if entry.appeared > table.at
@@ -208,7 +213,7 @@ impl<'a> Scan<'a> {
             while round != 0 {
                 let index = round.trailing_zeros();
                 let step = &mut self.ahead[index as usize].1;
-                table.advance(step)?;
+                table.advance(step, &mut self.origins)?;
                 unfinished ^= u64::from(matches!(step, Step::Done(_))) << index;
                 round &= round - 1;
             }
