@@ -1,7 +1,5 @@
 //! Inserting and removing: splits on the way up, merges when a page runs low.
 
-use std::iter::Peekable;
-
 use smallvec::SmallVec;
 
 use super::Pages;
@@ -66,35 +64,46 @@ impl Pages {
         self.insert_at(root, &path, leaf, index, (key, value)).map(drop)
     }
 
-    /// Takes as many of some ascending entries as go into one leaf, and at least one. If a key is in
-    /// the tree already, it stops and returns that entry's value.
+    /// Inserts ascending entries, searching from the root only to change leaves. If a key is in the
+    /// tree already, it stops and returns that entry's value.
     #[inline]
-    pub fn insert_ascending<'k, V: AsRef<[u8]>>(
+    pub fn insert_ascending<'e>(
         &mut self,
         root: &mut PageRef,
-        entries: &mut Peekable<impl Iterator<Item = (&'k [u8], V)>>,
-    ) -> Result<Option<V>> {
-        let Some((mut key, mut value)) = entries.next() else { return Ok(None) };
-        let mut path = Path::new();
-        let (leaf, mut found) = self.descend(root, key, &mut path)?;
-        let bounded = path.iter().rfind(|&&(draft, index)| index + 1 < self.draft(draft).count());
-        let limit =
-            bounded.map(|&(draft, index)| KeyBytes::from_slice(self.draft(draft).key(index + 1)));
-        loop {
-            let Err(index) = found else { return Ok(Some(value)) };
-            let had_room = self.insert_at(root, &path, leaf, index, (key, value.as_ref()))?;
-            match entries
-                .next_if(|(key, _)| had_room && limit.as_ref().is_none_or(|limit| **key < **limit))
-            {
-                Some(next) => (key, value) = next,
-                None => return Ok(None),
+        mut entries: impl Iterator<Item = (&'e [u8], &'e [u8])>,
+    ) -> Result<Option<&'e [u8]>> {
+        let mut next = entries.next();
+        while let Some((mut key, mut value)) = next {
+            let mut path = Path::new();
+            let (leaf, mut found) = self.descend(root, key, &mut path)?;
+            let bounded =
+                path.iter().rfind(|&&(draft, index)| index + 1 < self.draft(draft).count());
+            let limit = bounded
+                .map(|&(draft, index)| KeyBytes::from_slice(self.draft(draft).key(index + 1)));
+            loop {
+                let Err(index) = found else { return Ok(Some(value)) };
+                let had_room = self.insert_at(root, &path, leaf, index, (key, value))?;
+                let previous = key;
+                next = entries.next();
+                match next {
+                    Some(entry)
+                        if had_room && limit.as_deref().is_none_or(|limit| entry.0 < limit) =>
+                    {
+                        (key, value) = entry
+                    }
+                    _ => break,
+                }
+                found = match self.draft(leaf) {
+                    node if index + 1 == node.count() && key != previous => Err(index + 1),
+                    node => Search::new(key).find_from(node, index),
+                };
             }
-            found = Search::new(key).find_from(self.draft(leaf), index);
         }
+        Ok(None)
     }
 
     /// True if the page had room, and false if it had to split.
-    #[inline]
+    #[inline(always)]
     fn insert_at(
         &mut self,
         root: &mut PageRef,
@@ -110,15 +119,27 @@ impl Pages {
         if self.draft_mut(draft).insert(index, entry.0, entry.1) {
             return Ok(true);
         }
+        self.overflow(root, path, (draft, index), entry, previous).map(|()| false)
+    }
+
+    /// Inserts into a full page, whose `previous` insert shows whether keys arrive in order.
+    #[inline(never)]
+    fn overflow(
+        &mut self,
+        root: &mut PageRef,
+        path: &[(usize, usize)],
+        (draft, index): (usize, usize),
+        entry: (&[u8], &[u8]),
+        previous: Option<usize>,
+    ) -> Result<()> {
         let is_last = |&(draft, index): &(usize, usize)| index + 1 >= self.draft(draft).count();
         let in_order = previous.is_some_and(|previous| previous + 1 == index)
             || (index == self.draft(draft).count() && path.iter().all(is_last));
         let (separator, right) = self.split(draft, index, entry, in_order)?;
-        self.add_sibling(root, path, &separator, right).map(|()| false)
+        self.add_sibling(root, path, &separator, right)
     }
 
     /// Links a new page in to the right of the one that `path` leads to.
-    #[inline(never)]
     fn add_sibling(
         &mut self,
         root: &mut PageRef,
@@ -140,7 +161,6 @@ impl Pages {
 
     /// Shares a full page's entries, and a new one at `index`, with a new page to its right.
     /// Returns that page and the key that separates the two.
-    #[inline(never)]
     fn split(
         &mut self,
         left: usize,

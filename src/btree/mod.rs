@@ -18,7 +18,7 @@ mod walk;
 
 pub(crate) use cursor::{Direction, Scout, TreeCursor, after_prefix};
 pub(crate) use pages::{Pages, Released, Spares};
-pub(crate) use search::Approach;
+pub(crate) use search::{Approach, wide_head};
 pub(crate) use walk::KeyRange;
 
 #[cfg(doc)]

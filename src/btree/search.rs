@@ -36,8 +36,9 @@ pub(crate) struct Approach {
     aims: u8,
 }
 
+/// The first sixteen bytes of a key, zero-padded, as a number.
 #[inline(always)]
-fn wide_head(key: &[u8]) -> u128 {
+pub(crate) fn wide_head(key: &[u8]) -> u128 {
     let word = |bytes: &[u8; 8]| u128::from(u64::from_be_bytes(*bytes));
     match (key.first_chunk(), key[..key.len().min(16)].last_chunk()) {
         (Some(first), Some(last)) => {

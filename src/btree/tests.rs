@@ -34,10 +34,12 @@ fn a_tree_agrees_with_a_map() {
                     let fresh = (0..100).map(|_| (key(random, longest), value.clone()));
                     let fresh: BTreeMap<_, _> =
                         fresh.filter(|(key, _)| !map.contains_key(key)).collect();
-                    let mut entries = fresh.iter().map(|(key, value)| (&key[..], value)).peekable();
-                    while entries.peek().is_some() {
-                        assert_eq!(pages.insert_ascending(&mut root, &mut entries).unwrap(), None);
-                    }
+                    let entries = || fresh.iter().map(|(key, value)| (&key[..], &value[..]));
+                    // The last comes twice, and is refused the second time.
+                    let (twice, last) =
+                        (entries().chain(entries().next_back()), entries().next_back());
+                    let refused = pages.insert_ascending(&mut root, twice).unwrap();
+                    assert_eq!(refused, last.map(|(_, value)| value));
                     map.extend(fresh);
                 }
                 3..40 => {

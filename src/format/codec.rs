@@ -1,5 +1,7 @@
 //! Integers, varints and strings. Fixed-width integers are little-endian.
 
+use std::ops::DerefMut;
+
 use smallvec::{Array, SmallVec};
 
 /// A tree key or a small value. Most fit without an allocation.
@@ -73,6 +75,33 @@ impl<A: Array<Item = u8>> Encoder for SmallVec<A> {
     #[inline]
     fn u8(&mut self, value: u8) -> &mut Self {
         self.push(value);
+        self
+    }
+}
+
+/// What a key is built in: [`KeyBytes`], or a `Vec`, which is quicker if it is used again.
+pub(crate) trait KeyBuffer: Encoder + Extend<u8> + DerefMut<Target = [u8]> {}
+
+impl<T: Encoder + Extend<u8> + DerefMut<Target = [u8]>> KeyBuffer for T {}
+
+/// Counts the bytes that it is given.
+pub(crate) struct Measure(pub usize);
+
+impl Encoder for Measure {
+    #[inline]
+    fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        self.0 += bytes.len();
+        self
+    }
+
+    #[inline]
+    fn u8(&mut self, value: u8) -> &mut Self {
+        self.bytes(&[value])
+    }
+
+    #[inline]
+    fn varint(&mut self, value: impl Into<u64>) -> &mut Self {
+        self.0 += (value.into() | 1).ilog2() as usize / 7 + 1;
         self
     }
 }

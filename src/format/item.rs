@@ -10,7 +10,7 @@ use std::num::NonZeroU64;
 
 use crc32fast::Hasher;
 
-use super::{Address, Decoder, Encoder, KeyBytes, Sequence};
+use super::{Address, Decoder, Encoder, Measure, Sequence};
 
 const VERSION: u8 = 1;
 const DELETION: u8 = 2;
@@ -79,12 +79,6 @@ pub(crate) enum Item<'a> {
     Mark(&'a [u8]),
 }
 
-/// An item that is encoded but for its checksum, which needs its address.
-pub(crate) struct ItemBytes<'a> {
-    fields: KeyBytes,
-    rest: &'a [u8],
-}
-
 #[inline(always)]
 fn checksum(address: Address, bytes: &[u8]) -> u32 {
     let mut hasher = Hasher::new_with_initial((address.0 ^ address.0 >> 32) as u32);
@@ -96,25 +90,43 @@ impl<'a> Item<'a> {
     /// Enough of an item to tell its size.
     pub const PREFIX_BYTES: usize = 9;
 
-    #[inline]
-    pub fn encode(self) -> ItemBytes<'a> {
-        let mut fields = KeyBytes::new();
-        let rest = match self {
+    /// Writes what follows the length.
+    #[inline(always)]
+    fn encode(&self, bytes: &mut impl Encoder) {
+        match *self {
             Self::Version(Version { table, layout, sequence, order, contents }) => {
-                fields.u8(VERSION).varint(table).varint(layout);
-                fields.varint(sequence.0).varint(sequence.0.saturating_sub(order.0));
-                contents
+                bytes.u8(VERSION).varint(table).varint(layout);
+                bytes.varint(sequence.0).varint(sequence.0.saturating_sub(order.0)).bytes(contents)
             }
             Self::Deletion { table, sequence, record_id } => {
-                fields.u8(DELETION).varint(table).varint(sequence.0);
-                record_id
+                bytes.u8(DELETION).varint(table).varint(sequence.0).bytes(record_id)
             }
-            Self::Mark(mark) => {
-                fields.u8(MARK);
-                mark
-            }
+            Self::Mark(mark) => bytes.u8(MARK).bytes(mark),
         };
-        ItemBytes { fields, rest }
+    }
+
+    #[inline(always)]
+    fn length(&self) -> usize {
+        let mut length = Measure(0);
+        self.encode(&mut length);
+        length.0
+    }
+
+    /// What [`append_to`](Self::append_to) will add.
+    #[inline(always)]
+    pub fn encoded_bytes(&self) -> usize {
+        let length = self.length();
+        Measure(length).u32(0).size(length).0
+    }
+
+    /// Appends the item to a buffer whose next byte will lie at `address`.
+    #[inline(always)]
+    pub fn append_to(&self, buffer: &mut Vec<u8>, address: Address) -> Pointer {
+        let start = buffer.len();
+        self.encode(buffer.u32(0).size(self.length()));
+        let checksum = checksum(address, &buffer[start + 4..]);
+        buffer[start..start + 4].copy_from_slice(&checksum.to_le_bytes());
+        Pointer::new(address, checksum)
     }
 
     /// The size of the item that starts with these bytes.
@@ -163,27 +175,5 @@ impl<'a> Item<'a> {
             _ => return None,
         };
         Some((item, Pointer::new(address, stored_checksum)))
-    }
-}
-
-impl ItemBytes<'_> {
-    #[inline]
-    pub fn size_bytes(&self) -> usize {
-        let length = self.fields.len() + self.rest.len();
-        4 + (length.ilog2() as usize / 7 + 1) + length
-    }
-
-    /// Appends the item to a buffer whose next byte will lie at `address`.
-    #[inline]
-    pub fn append_to(&self, buffer: &mut Vec<u8>, address: Address) -> Pointer {
-        let start = buffer.len();
-        buffer
-            .u32(0)
-            .size(self.fields.len() + self.rest.len())
-            .bytes(&self.fields)
-            .bytes(self.rest);
-        let checksum = checksum(address, &buffer[start + 4..]);
-        buffer[start..start + 4].copy_from_slice(&checksum.to_le_bytes());
-        Pointer::new(address, checksum)
     }
 }

@@ -9,7 +9,7 @@ mod item;
 mod numbers;
 mod page;
 
-pub(crate) use codec::{Decoder, Encoder, KeyBytes};
+pub(crate) use codec::{Decoder, Encoder, KeyBuffer, KeyBytes, Measure};
 pub(crate) use frame::{FRAME_HEADER_BYTES, Frame, UNSALTED};
 #[cfg(feature = "export")]
 pub(crate) use header::MAGIC;

@@ -211,7 +211,7 @@ impl NodeMut<'_> {
     }
 
     /// Inserts an entry before the one at `index`, if there is room.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, index: usize, key: &[u8], value: &[u8]) -> bool {
         let node = self.node();
         if node.used_bytes() + entry_bytes(key, value) > ENTRY_SPACE_BYTES {

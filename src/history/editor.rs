@@ -89,6 +89,15 @@ impl Editor {
         Ok(())
     }
 
+    /// The same, for a caller that is done with the pages that it has changed.
+    pub(super) fn write_ahead(&mut self) -> Result<()> {
+        if self.store.is_worth_writing_ahead(&self.view.image) {
+            self.write_tables()?;
+            self.store.start_sync(&self.view.image);
+        }
+        self.make_room()
+    }
+
     fn write_tables(&mut self) -> Result<()> {
         let states = self.view.states.iter_mut().filter_map(|state| state.get_mut());
         let mut trees: Vec<_> = states.flat_map(TableState::trees).collect();

@@ -26,6 +26,7 @@ mod point;
 mod range;
 mod replay;
 mod rollback;
+mod run;
 mod snapshot;
 mod write;
 

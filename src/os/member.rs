@@ -64,8 +64,8 @@ impl Gate {
         match LockFile::open(&self.file)? {
             Some(found) if self.locks.is_held(byte_of(&found))? => self.in_use = Some(found),
             _ if self.locks.is_held(PRESENCE)? => {
-                let reason = "it is open under another name, or its lock file was deleted; \
-                              close it everywhere first";
+                let reason = "it is open under another name or in an incompatible release, or its \
+                              lock file was deleted; close it everywhere first";
                 return Err(Error::Busy { reason });
             }
             _ => {}

@@ -6,7 +6,7 @@
 use super::field::zoned_digits;
 use super::value::sortable_float;
 use super::{ColumnType, DuplicateOrder, Layout, SegmentType, Value};
-use crate::format::{Encoder, KeyBytes, Sequence};
+use crate::format::{KeyBuffer, Sequence};
 use crate::{Error, Result, limits};
 
 /// A key of a table, with its columns by id.
@@ -43,46 +43,51 @@ pub(crate) enum PartSource {
 
 impl Part {
     /// Appends the encoding of a column's value.
-    pub fn encode_value(self, value: &Value<'_>, key: &mut KeyBytes) {
+    pub fn encode_value(self, value: &Value<'_>, key: &mut impl KeyBuffer) {
         let start = key.len();
-        key.push((!value.is_null()).into());
+        key.u8((!value.is_null()).into());
         let mut integer = |number: i64| _ = key.bytes(&(number as u64 ^ 1 << 63).to_be_bytes());
         match value {
             Value::Null => {}
             Value::Integer(number) => integer(*number),
             Value::Date(date) => integer(date.days().into()),
             Value::Timestamp(time) => integer(time.micros()),
-            Value::Bool(value) => key.push((*value).into()),
-            Value::Decimal(number) => key.extend_from_slice(&number.sortable()),
-            Value::Float(number) => key.extend_from_slice(&sortable_float(*number).to_be_bytes()),
+            Value::Bool(value) => _ = key.u8((*value).into()),
+            Value::Decimal(number) => _ = key.bytes(&number.sortable()),
+            Value::Float(number) => _ = key.bytes(&sortable_float(*number).to_be_bytes()),
             Value::Text(_) | Value::Bytes(_) => {
                 escape(value.as_bytes().unwrap_or_default(), key);
-                key.push(0);
+                key.u8(0);
             }
         }
         self.orient(&mut key[start..]);
     }
 
     /// Appends what the encodings of all texts or byte strings with this start begin with.
-    pub fn encode_start(self, start: &[u8], key: &mut KeyBytes) {
+    pub fn encode_start(self, start: &[u8], key: &mut impl KeyBuffer) {
         let from = key.len();
-        key.push(1);
+        key.u8(1);
         escape(start, key);
         self.orient(&mut key[from..]);
     }
 
     /// Appends the encoding of a range of a byte record. Alpha bytes may be only its start.
     /// `None` if they are not valid for the type.
-    #[inline]
-    pub fn encode_bytes(self, kind: SegmentType, bytes: &[u8], key: &mut KeyBytes) -> Option<()> {
+    #[inline(always)]
+    pub fn encode_bytes(
+        self,
+        kind: SegmentType,
+        bytes: &[u8],
+        key: &mut impl KeyBuffer,
+    ) -> Option<()> {
         let start = key.len();
         match kind {
-            SegmentType::Alpha => key.extend_from_slice(bytes),
+            SegmentType::Alpha => _ = key.bytes(bytes),
             SegmentType::NoCase => key.extend(bytes.iter().map(u8::to_ascii_uppercase)),
             SegmentType::Unsigned => key.extend(bytes.iter().rev().copied()),
             SegmentType::Zoned => {
                 let (negative, digits) = zoned_digits(bytes)?;
-                key.push((!negative).into());
+                key.u8((!negative).into());
                 key.extend(digits.map(|digit| if negative { 9 - digit } else { digit }));
             }
             SegmentType::Signed
@@ -106,7 +111,7 @@ impl Part {
 }
 
 /// Keeps the byte 0 for the end: 0 becomes 1 1, and 1 becomes 1 2.
-fn escape(bytes: &[u8], key: &mut KeyBytes) {
+fn escape(bytes: &[u8], key: &mut impl KeyBuffer) {
     for run in bytes.split_inclusive(|&byte| byte <= 1) {
         match run.split_last() {
             Some((&last, plain)) if last <= 1 => key.bytes(plain).u8(1).u8(last + 1),
@@ -118,7 +123,7 @@ fn escape(bytes: &[u8], key: &mut KeyBytes) {
 impl KeySpec {
     /// Appends a record's value for this key. False if it is a null key, which has no entry.
     #[inline]
-    pub fn encode(&self, layout: &Layout, record: &[u8], key: &mut KeyBytes) -> Result<bool> {
+    pub fn encode(&self, layout: &Layout, record: &[u8], key: &mut impl KeyBuffer) -> Result<bool> {
         let start = key.len();
         if self.is_null(record) {
             return Ok(false);
@@ -160,8 +165,8 @@ impl KeySpec {
     }
 
     /// Appends a record's place among duplicates, unless its id decides that.
-    #[inline]
-    pub fn encode_order(&self, order: Sequence, key: &mut KeyBytes) {
+    #[inline(always)]
+    pub fn encode_order(&self, order: Sequence, key: &mut impl KeyBuffer) {
         let Some(rule @ (DuplicateOrder::Fifo | DuplicateOrder::Lifo)) = self.duplicates else {
             return;
         };

@@ -7,7 +7,7 @@ use super::{
     Column, DuplicateOrder, KeyDef, KeyRef, KeySpec, Layout, Part, PartSource, Segment,
     SegmentSource, SegmentType, Shape, TableDef, Value,
 };
-use crate::format::{KeyBytes, Sequence, Version};
+use crate::format::{KeyBuffer, KeyBytes, Sequence, Version};
 use crate::{Error, Result, limits};
 
 #[derive(Clone, Debug)]
@@ -271,21 +271,43 @@ impl Schema {
     #[inline]
     pub fn primary_key(&self, layout: &Layout, record: &[u8]) -> Result<KeyBytes> {
         let mut key = KeyBytes::new();
-        if !self.keys[0].encode(layout, record, &mut key)? {
-            return Err(self.invalid(format!(
+        self.encode_primary_key(layout, record, &mut key).map(|()| key)
+    }
+
+    #[inline(always)]
+    fn encode_primary_key(
+        &self,
+        layout: &Layout,
+        record: &[u8],
+        key: &mut impl KeyBuffer,
+    ) -> Result<()> {
+        if !self.keys[0].encode(layout, record, key)? {
+            return Err(self.invalid(format_args!(
                 "a record of {} bytes is too short for the primary key",
                 record.len()
             )));
         }
-        Ok(key)
+        Ok(())
     }
 
     /// A record's key in the primary index, which is also its id.
     #[inline]
     pub fn record_id(&self, version: &Version<'_>) -> Result<KeyBytes> {
-        let mut id = self.primary_key(self.layout_of(version)?, version.contents)?;
-        self.keys[0].encode_order(version.order, &mut id);
-        Ok(id)
+        let mut id = KeyBytes::new();
+        self.encode_id(self.layout_of(version)?, version, &mut id).map(|()| id)
+    }
+
+    /// The same, into an empty buffer, for a version whose layout is known.
+    #[inline(always)]
+    pub fn encode_id(
+        &self,
+        layout: &Layout,
+        version: &Version<'_>,
+        id: &mut impl KeyBuffer,
+    ) -> Result<()> {
+        self.encode_primary_key(layout, version.contents, id)?;
+        self.keys[0].encode_order(version.order, id);
+        Ok(())
     }
 
     /// A version's value for one column of `layout`.

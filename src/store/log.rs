@@ -39,7 +39,7 @@ impl OpenFrame {
 
 impl Image {
     /// The frame that items are added to.
-    #[inline]
+    #[inline(always)]
     fn open_frame(&mut self, spare: &mut Vec<u8>) -> &mut OpenFrame {
         if self.frames.last().is_none_or(|frame| frame.next_segment.is_some()) {
             let address = self.root.tail.next;
@@ -69,8 +69,7 @@ impl Writer {
     /// Adds an item to the commit, and returns its pointer and size. A version counts as live.
     #[inline]
     pub fn append(&mut self, image: &mut Image, item: Item<'_>) -> Result<(Pointer, u32)> {
-        let encoded = item.encode();
-        let size_bytes = encoded.size_bytes();
+        let size_bytes = item.encoded_bytes();
         if image.root.tail.segment.pages > 0 {
             image.open_frame(&mut self.spare_frame);
         }
@@ -80,7 +79,7 @@ impl Writer {
         }
         let frame = image.open_frame(&mut self.spare_frame);
         let address = frame.address.plus(frame.bytes.len());
-        let pointer = encoded.append_to(&mut frame.bytes, address);
+        let pointer = item.append_to(&mut frame.bytes, address);
         image.root.tail.next = address.plus(size_bytes);
         if matches!(item, Item::Version(_)) {
             image.count_live(size_bytes as u32);

@@ -70,6 +70,17 @@ impl Writer {
         image.pages.draft_count() > DRAFT_BUDGET
     }
 
+    /// Whether drafts that will not change again are worth writing at once. A checkpoint would
+    /// have to wait for them, and their buffers are better used again than new ones faulted in.
+    pub fn is_worth_writing_ahead(&self, image: &Image) -> bool {
+        self.needs_checkpoint && image.pages.draft_count() > DRAFT_BUDGET / 48
+    }
+
+    /// Sets the disk to work on all that has been written.
+    pub fn start_sync(&self, image: &Image) {
+        self.file.start_sync(0, image.root.end.address().0 as usize);
+    }
+
     /// Grows the file, and the image's window on it, to hold every page that has been taken.
     pub(super) fn cover(&self, image: &mut Image) -> Result<()> {
         let used = image.root.end.address().0;

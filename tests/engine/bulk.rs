@@ -67,6 +67,23 @@ fn it_equals_storing_one_by_one() {
 }
 
 #[test]
+fn records_in_key_order_go_in_as_they_come_and_a_late_duplicate_is_found() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = accounts(&folder, "bank.ism", false);
+    let records: Vec<_> = (10_000..20_000).map(|number| account(2 * number, -number)).collect();
+    let mut tx = db.write().unwrap();
+    let again = [account(20_000, 1)];
+    let error = tx.table("accounts").unwrap().store_all(records.iter().chain(&again)).unwrap_err();
+    assert!(matches!(error, Error::Duplicate { .. }), "{error}");
+    drop(tx);
+
+    let mut tx = db.write().unwrap();
+    assert_eq!(tx.table("accounts").unwrap().store_all(&records).unwrap(), 10_000);
+    tx.commit().unwrap();
+    assert_eq!(everything(&db).len(), 30_000);
+}
+
+#[test]
 fn a_duplicate_fails_the_transaction() {
     let folder = tempfile::tempdir().unwrap();
     let db = accounts(&folder, "bank.ism", true);
