@@ -1,5 +1,5 @@
-//! Every system call and all unsafe code. Linux is the supported platform; a port replaces this
-//! module and nothing else.
+//! Every system call and all unsafe code of the engine. Linux is the supported platform; a port
+//! replaces this module and nothing else.
 //!
 //! Whatever changes what is on the disk goes through [`Disk`], so that a simulated one can stand in.
 
