@@ -103,8 +103,7 @@ impl Zone {
     }
 
     /// The text that parses back to this zone, if it has a name or a fixed offset.
-    #[cfg(feature = "load")]
-    pub(crate) fn name(&self) -> Option<String> {
+    pub fn name(&self) -> Option<String> {
         let text = jiff::fmt::temporal::DateTimePrinter::new().time_zone_to_string(&self.0).ok();
         text.filter(|text| text.parse::<Self>().is_ok())
     }

@@ -122,42 +122,41 @@ impl SourceTable {
     /// Each related table is grouped once and joined, so it needs no index to be read in
     /// linear time.
     fn query(&self, database: &dyn Connection, filter: Filter<'_>, bound: &mut Vec<Raw>) -> String {
-        let mut condition = |key: &[String], related: bool| match filter {
+        let mut wanted = || match filter {
             Filter::All => "TRUE".to_owned(),
             Filter::Keys(keys) => {
                 let one = |values: &Vec<Raw>| {
-                    let parts = key.iter().zip(values);
+                    let parts = self.quoted_key.iter().zip(values);
                     let equal = |(name, value)| format!("{name} = {}", database.bind(value, bound));
                     format!("({})", join(parts.map(equal), " AND "))
                 };
                 join(keys.iter().map(one), " OR ")
             }
             Filter::AtLeast(column, value) => {
-                let recent = format!("{column} >= {}", database.bind(value, bound));
-                if !related {
-                    return recent;
-                }
-                let (own, main) = (self.quoted_key.join(", "), &self.main.quoted);
-                format!("({}) IN (SELECT {own} FROM {main} WHERE {recent})", key.join(", "))
+                format!("{column} >= {}", database.bind(value, bound))
             }
         };
         let own = self.main.columns.iter().map(|column| format!("m.{}", quote(&column.name)));
         let mut selected: Vec<String> = own.collect();
-        let wanted = condition(&self.quoted_key, false);
-        let mut from = format!("(SELECT * FROM {} WHERE {wanted}) m", self.main.quoted);
+        let (main, main_key) = (&self.main.quoted, self.quoted_key.join(", "));
+        let mut from = format!("(SELECT * FROM {main} WHERE {}) m", wanted());
         for (number, list) in self.lists.iter().enumerate() {
             let parts = list.join.iter().enumerate();
             let key = join(parts.map(|(part, name)| format!("{name} AS _ctisam_{part}")), ", ");
             let parts = self.quoted_key.iter().enumerate();
             let same = parts.map(|(part, name)| format!("m.{name} = r{number}._ctisam_{part}"));
+            // By the main table's own keys: the log's spelling of one need not match here.
+            let columns = list.join.join(", ");
+            let related = match filter {
+                Filter::All => wanted(),
+                _ => format!("({columns}) IN (SELECT {main_key} FROM {main} WHERE {})", wanted()),
+            };
             from += &format!(
-                " LEFT JOIN (SELECT {key}, {}({}) AS _ctisam_list FROM {} WHERE {} GROUP BY {}) \
-                 r{number} ON {}",
+                " LEFT JOIN (SELECT {key}, {}({}) AS _ctisam_list FROM {} WHERE {related} \
+                 GROUP BY {columns}) r{number} ON {}",
                 database.json_array(),
                 list.value,
                 list.from,
-                condition(&list.join, true),
-                list.join.join(", "),
                 join(same, " AND "),
             );
             selected.push(format!("r{number}._ctisam_list"));

@@ -29,7 +29,7 @@ pub(super) fn key_columns(key: &KeyDef) -> impl Iterator<Item = &str> {
 /// The primary key of a load, by the names that the extract uses.
 pub(super) struct LoadKey {
     pub columns: Vec<String>,
-    /// Whether it differs from the key of the existing table.
+    /// Whether the existing table is archived, and a new one takes its place.
     pub replaces: bool,
 }
 
@@ -58,7 +58,9 @@ impl LoadKey {
                 format!("the table's key is {}, not {}", listed(own), listed(&columns))
             }
             Some(name) => format!("--type would change the key column {}", quoted(name)),
-            None => return Ok(Self { columns, replaces: false }),
+            None => {
+                return Ok(Self { columns, replaces: options.rekey && narrows(table, options) });
+            }
         };
         if options.rekey {
             return Ok(Self { columns, replaces: true });
@@ -67,6 +69,14 @@ impl LoadKey {
             "{change}; give --rekey to archive the table with its history and start a new one"
         )))
     }
+}
+
+/// Whether a given type is one that its column cannot widen to.
+fn narrows(table: Table, options: &Options) -> bool {
+    table.columns().iter().any(|column| {
+        let given = given_type(options, options.renamed(&column.name));
+        given.is_some_and(|given| !column.kind.widens_to(given))
+    })
 }
 
 fn given_type(options: &Options, name: &str) -> Option<ColumnType> {
@@ -200,7 +210,7 @@ fn add_given(table: &mut TableMut, options: &Options) -> Result<()> {
         if !own.widens_to(*kind) {
             return Err(Error::invalid(format!(
                 "column {} is {own} and cannot become {kind}: a type may widen, never narrow; \
-                 leave out --type, or load into a new table",
+                 leave out --type, or give --rekey to archive the table and start a new one",
                 quoted(&name)
             )));
         }

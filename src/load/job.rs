@@ -129,6 +129,9 @@ impl Job<'_> {
     fn finish(self, source: &str) -> Result<Report> {
         let Self { mut transaction, table, stored, policy, options, mut report } = self;
         policy.guard(report.counts, stored.map_or(Ok(0), |table| table.count())?, options)?;
+        if let Some(stored) = stored.filter(|_| report.counts.updates + report.counts.deletes > 0) {
+            report.warn(policy.new_zone(stored)?);
+        }
         let mut table = transaction.table(table)?;
         policy.remember(&mut table)?;
         if table.as_table().is_tracked() && !options.no_snapshot {

@@ -39,6 +39,7 @@ use std::{env, io};
 
 pub use extract::Extract;
 pub use options::{DecimalMark, Format, Mode, OnDuplicate, Options};
+pub use policy::remembered;
 pub use report::{Progress, Report};
 
 use report::Warning;

@@ -29,7 +29,8 @@ pub struct Options {
     pub renames: Vec<(String, String)>,
     /// Accepts new and missing columns at once as just that, not as a rename.
     pub evolve: bool,
-    /// If the key differs from the table's, archives the table under a dated name and starts anew.
+    /// If the key differs from the table's, or a type would narrow, archives the table under a
+    /// dated name and starts anew.
     pub rekey: bool,
 
     /// The percentage of the table's rows that may be deleted. Until it is set, the limit is 50

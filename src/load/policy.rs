@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Options;
 use super::names::{self, Names};
 use super::report::{counted, quoted};
+use super::{Options, Warning};
 use crate::local_time::Zone;
-use crate::{Column, Counts, Error, Result, SegmentSource, Table, TableMut};
+use crate::{Column, ColumnType, Counts, Error, Result, SegmentSource, Table, TableMut};
 
 const PROPERTY: &str = "ctisam.load";
 const DEFAULT_MAX_DELETED: f64 = 50.0;
@@ -22,6 +22,15 @@ pub(super) struct Policy {
     max_changed: Option<f64>,
     /// Forgetting the zone for one night would move every timestamp, with no error to show it.
     zone: Option<String>,
+}
+
+/// What `table` remembers of earlier loads beyond its definition: the [`Options`] `ignore`,
+/// `max_deleted`, `max_changed` and `zone`, where they were given.
+pub fn remembered(table: &Table<'_>) -> Result<Options> {
+    let Policy { ignore, max_deleted, max_changed, zone } = Policy::remembered(*table)?;
+    let zone = zone.map(|name| name.parse()).transpose()?;
+    let ignore = Some(ignore).filter(|names| !names.is_empty());
+    Ok(Options { ignore, max_deleted, max_changed, zone, ..Options::default() })
 }
 
 impl Policy {
@@ -56,6 +65,14 @@ impl Policy {
         }
         let json = serde_json::to_vec(self).map_err(|error| Error::invalid(error.to_string()))?;
         table.set_property(PROPERTY, Some(&json))
+    }
+
+    /// A warning, if this policy reads the timestamps of `stored` in another zone than before.
+    pub fn new_zone(&self, stored: Table) -> Result<Option<Warning>> {
+        let zones = [Self::remembered(stored)?.zone, self.zone.clone()];
+        let [old, new] = zones.map(|zone| zone.unwrap_or_else(|| "UTC".into()));
+        let has_times = stored.columns().iter().any(|column| column.kind == ColumnType::Timestamp);
+        Ok((has_times && old != new).then_some(Warning::NewZone { old, new }))
     }
 
     /// `options`, with the remembered zone unless they give one.

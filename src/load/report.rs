@@ -43,7 +43,13 @@ pub(super) enum Warning {
     DuplicatesSkipped { rows: u64 },
     /// A space follows every separator of the first row.
     PaddedValues,
-    /// Semicolons suggest a decimal comma, and every point in a number could group thousands.
+    /// A row holds the names of the columns.
+    RepeatedHeader { line: u64 },
+    /// The last of otherwise whole byte records is short, and has no line end.
+    CutShort { line: u64 },
+    /// Records changed as the zone of their timestamps did.
+    NewZone { old: String, new: String },
+    /// The separator allows a decimal comma, and every point in a number could group thousands.
     PointMayGroup { line: u64, number: String },
 }
 
@@ -68,6 +74,22 @@ impl fmt::Display for Warning {
                 f,
                 "line {line}: the point in {number:?} was read as a decimal point, though every \
                  point in the file could group thousands; give --decimal-comma or --decimal-point"
+            ),
+            Self::RepeatedHeader { line } => write!(
+                f,
+                "line {line} repeats the header, and was loaded as a row; if files were joined, \
+                 keep only the first one's header"
+            ),
+            Self::CutShort { line } => write!(
+                f,
+                "line {line}, the last, is the only short one and has no line end; it was padded, \
+                 but check that the file is not cut off"
+            ),
+            Self::NewZone { old, new } => write!(
+                f,
+                "timestamps without an offset were read in {old}, and are now read in {new}, which \
+                 may be why rows changed; to date only the snapshot, give --at an offset and keep \
+                 --tz {old}"
             ),
             Self::PaddedValues => f.write_str(
                 "a space follows each separator, and text keeps it: values are never trimmed",

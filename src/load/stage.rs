@@ -6,7 +6,7 @@ use std::{panic, thread};
 use super::input::{Batch, Rows, Unloaded, on_line, refuse_cell};
 use super::report::quoted;
 use super::sort::{Sorted, Sorter};
-use super::spelling::{PointDoubt, Spelling};
+use super::spelling::{DayOrder, PointDoubt, Spelling};
 use super::target::Target;
 use super::{Options, Report, Warning};
 use crate::schema::PartSource;
@@ -23,6 +23,7 @@ pub(super) fn records(mut input: Unloaded, target: &Target, report: &mut Report)
         sorter.push(&key, line, &record)?;
         report.rows += 1;
     }
+    report.warn(input.warning);
     sorter.finish()
 }
 
@@ -55,11 +56,9 @@ pub(super) fn rows(
         converting.join().unwrap_or_else(|payload| panic::resume_unwind(payload)).and(read)
     })?;
     report.rows = converter.rows;
-    report.warn(
-        [input.warning(), converter.point_doubt.warning, converter.empty_keys]
-            .into_iter()
-            .flatten(),
-    );
+    report.warn(input.warnings());
+    report.warn(converter.point_doubt.warning);
+    report.warn(converter.empty_keys);
     converter.sorter.finish()
 }
 
@@ -73,6 +72,8 @@ struct Converter<'a> {
     rows: u64,
     empty_keys: Option<Warning>,
     point_doubt: PointDoubt,
+    /// For each of the table's columns, if it holds dates that no format settles.
+    day_orders: Vec<Option<DayOrder>>,
 }
 
 impl<'a> Converter<'a> {
@@ -90,6 +91,10 @@ impl<'a> Converter<'a> {
                 |source| matches!(source, PartSource::Column { id, .. } if id == columns[place].id),
             )
         };
+        let day_order = |column: &Column| {
+            let has_dates = matches!(column.kind, ColumnType::Date | ColumnType::Timestamp);
+            (has_dates && options.date_format.is_none()).then(DayOrder::default)
+        };
         Self {
             target,
             spelling: Spelling::new(options),
@@ -98,6 +103,7 @@ impl<'a> Converter<'a> {
             sorter: Sorter::new(SORT_BYTES),
             rows: 0,
             empty_keys: None,
+            day_orders: columns.iter().map(day_order).collect(),
             point_doubt: PointDoubt {
                 is_open: options.decimal_mark.is_none() && input.suggests_decimal_comma(),
                 warning: None,
@@ -125,9 +131,13 @@ impl<'a> Converter<'a> {
                     continue;
                 };
                 let Column { name, kind, .. } = &layout.columns[place];
-                self.spelling.read(text, *kind, &mut values[place]).map_err(|misfit| {
+                let refuse = |misfit| {
                     refuse_cell(line, quoted(name), &self.spelling.explain(text, *kind, misfit))
-                })?;
+                };
+                self.spelling.read(text, *kind, &mut values[place]).map_err(refuse)?;
+                if let Some(order) = &mut self.day_orders[place] {
+                    order.see(line, text).map_err(refuse)?;
+                }
                 if self.point_doubt.is_open
                     && matches!(kind, ColumnType::Decimal | ColumnType::Float)
                 {

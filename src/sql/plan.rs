@@ -199,13 +199,11 @@ fn take_terms(
             Content::Argument(_) if taken.iter().any(|(_, known)| *known == term) => {}
             Content::Argument(_) => taken.push((number, term)),
             Content::Identity => return Err(too_many_arguments(relation)),
-            _ if constraint.is_usable() => {
-                let own = relation.declared[column].collation();
-                if request.collation(number)?.eq_ignore_ascii_case(own) {
-                    let is_literal =
-                        matches!(request.rhs_value(number)?, Some(ValueRef::Integer(_)));
-                    conditions.push((number, Term { is_literal, ..term }));
-                }
+            _ if constraint.is_usable()
+                && relation.declared[column].agrees_with(request.collation(number)?) =>
+            {
+                let is_literal = matches!(request.rhs_value(number)?, Some(ValueRef::Integer(_)));
+                conditions.push((number, Term { is_literal, ..term }));
             }
             _ => {}
         }

@@ -49,10 +49,17 @@ impl Declared {
 
     pub fn collation(self) -> &'static str {
         match self {
-            Self::Plain(ColumnType::Timestamp) => TIMESTAMP_COLLATION,
+            Self::Plain(ColumnType::Date | ColumnType::Timestamp) => TIMESTAMP_COLLATION,
             Self::LongDecimal => decimals::COLLATION,
             _ => "binary",
         }
+    }
+
+    /// Whether the engine's order agrees with this collation. Dates have one spelling, so for them
+    /// plain text does too, as when one is joined to a text column.
+    pub fn agrees_with(self, collation: &str) -> bool {
+        collation.eq_ignore_ascii_case(self.collation())
+            || (self == Self::Plain(ColumnType::Date) && collation.eq_ignore_ascii_case("binary"))
     }
 }
 

@@ -11,10 +11,11 @@ pub const USAGE: u8 = 2;
 pub const REFUSED: u8 = 3;
 const BUSY: u8 = 4;
 const NO_SUCH_POINT: u8 = 5;
-const DAMAGED: u8 = 6;
+pub const DAMAGED: u8 = 6;
 
 pub const LIMIT_ADVICE: &str = "free old snapshots with `ctisam free FILE --keep N`, or see \
-    `ctisam config FILE` with --keep N or --max-snapshots N";
+    `ctisam config FILE` with --keep N or --max-snapshots N; `ctisam consumers FILE` shows who \
+    holds history back";
 
 /// The exit code that scripts see for this error.
 pub fn code(error: &Error) -> u8 {
@@ -56,7 +57,7 @@ pub fn printable_lines(text: impl Display) -> String {
 pub fn limit_warning(view: &View) -> Option<String> {
     let (count, settings) = (view.snapshot_count(), view.settings());
     let limit = settings.max_snapshots;
-    let levels_off = settings.keep.is_some_and(|keep| count <= keep && keep < limit);
+    let levels_off = settings.keep.is_some_and(|keep| count <= keep);
     (u64::from(count) * 10 >= u64::from(limit) * 9 && !levels_off)
         .then(|| format!("the file holds {count} of its {limit} snapshots; {LIMIT_ADVICE}"))
 }

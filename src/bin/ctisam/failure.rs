@@ -28,6 +28,11 @@ impl Failure {
         Self::new(message, exit::REFUSED)
     }
 
+    /// The file is too damaged for the command.
+    pub fn damaged(message: impl Into<String>) -> Self {
+        Self::new(message, exit::DAMAGED)
+    }
+
     /// Any other failure.
     pub fn other(message: impl Into<String>) -> Self {
         Self::new(message, exit::FAILED)

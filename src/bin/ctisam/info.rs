@@ -1,6 +1,7 @@
 //! The description of a file, for people and as JSON.
 
 use ctisam::export::printable;
+use ctisam::load;
 use ctisam::{
     Column, Database, DuplicateOrder, KeyDef, Segment, SegmentSource, Settings, Shape, Table,
 };
@@ -99,7 +100,25 @@ fn table_lines(table: &Table<'_>) -> Result<Vec<String>> {
         let order = duplicates(key).map_or("unique".into(), |order| format!("duplicates {order}"));
         lines.push(format!("  key {number} {:?}: {}; {order}", key.name, segments.join(", ")));
     }
+    let mut flags = remembered(table);
+    flags.retain(|_, value| !value.is_null());
+    lines.extend(
+        flags
+            .iter()
+            .map(|(name, value)| format!("  loads with --{} {value}", name.replace('_', "-"))),
+    );
     Ok(lines)
+}
+
+/// The flags that later loads inherit. Settings that cannot be read are for a load to report.
+fn remembered(table: &Table<'_>) -> Map<String, Value> {
+    let options = load::remembered(table).unwrap_or_default();
+    Map::from_iter([
+        ("ignore".into(), options.ignore.into()),
+        ("max_deleted".into(), options.max_deleted.into()),
+        ("max_changed".into(), options.max_changed.into()),
+        ("tz".into(), options.zone.and_then(|zone| zone.name()).into()),
+    ])
 }
 
 fn table_json(table: &Table<'_>) -> Result<Value> {
@@ -121,6 +140,7 @@ fn table_json(table: &Table<'_>) -> Result<Value> {
         "record_bytes": record_bytes,
         "columns": table.columns().iter().map(column).collect::<Value>(),
         "keys": table.definition().keys.iter().map(key).collect::<Value>(),
+        "load": remembered(table),
     }))
 }
 

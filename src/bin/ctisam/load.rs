@@ -21,7 +21,7 @@ pub enum Command {
     /// Make a table equal to an extract, and apply a snapshot
     ///
     /// The first load creates the file and the table. The table remembers its key, types, indexes,
-    /// ignored columns and guards. A refused load changes nothing.
+    /// ignored columns, guards and --tz. A refused load changes nothing.
     #[command(after_help = "Example:\n  \
         ctisam load bank.ism accounts monday.csv --key id --type balance=decimal")]
     Load(Box<Load>),
@@ -96,7 +96,7 @@ struct ColumnArgs {
     #[arg(long)]
     evolve: bool,
 
-    /// If --key differs from the table's, archive the table under a dated name and start anew
+    /// If --key differs or a --type narrows, archive the table under a dated name and start anew
     #[arg(long)]
     rekey: bool,
 }

@@ -233,7 +233,15 @@ impl DiffArgs {
         }
         let (from, to) = (context.point(&view, &self.from)?, context.point(&view, &self.to)?);
         let output = self.output.open_or(&self.file, Format::Table)?;
-        let written = export::diff(output, &tables, &from, &to)?;
+        let written =
+            export::diff(output, &tables, &from, &to).map_err(|error| {
+                match Failure::from(error) {
+                failure if view.snapshot_count() > 0 => failure,
+                failure => failure.hint(
+                    "the file holds no snapshot; --from beginning --to now shows the open changes",
+                ),
+            }
+            })?;
         context.note(format_args!("compared {} with {}", name(&view, &from)?, name(&view, &to)?));
         let open = open_changes(&view)?;
         if open > 0 && to == Point::Back(1) {

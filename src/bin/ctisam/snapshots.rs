@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgGroup, Args, Subcommand, ValueEnum};
-use ctisam::{Counts, Database, Error, Point, SnapshotNumber, View};
+use ctisam::{Counts, Database, Error, Point, SnapshotNumber, Table, View, Where};
 use serde_json::json;
 
 use crate::args::SnapshotArgs;
@@ -21,7 +21,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  ctisam rollback bank.ism --to -2")]
     Rollback(RollbackArgs),
 
-    /// Restore the contents of a point as a new snapshot, erasing nothing
+    /// Restore every tracked table's contents at a point, as a new snapshot
     #[command(after_help = "Example:\n  ctisam revert bank.ism --to -2 --message 'bad extract'")]
     Revert(RevertArgs),
 
@@ -77,16 +77,19 @@ impl ApplyArgs {
         let mut new = self.snapshot.snapshot(context)?;
         let database = context.open(&self.file)?;
         let mut transaction = database.write()?;
-        let mut reverted = None;
+        let (mut reverted, mut emptied) = (None, Vec::new());
         if let Some(text) = revert_to {
             let point = context.point(transaction.view(), text)?;
             new = new.source(format!("revert to {}", name(transaction.view(), &point)?));
+            emptied = emptied_by(transaction.view(), &point)?;
             reverted = Some(transaction.revert(point)?);
         }
         let number = transaction.apply_snapshot(&new)?;
         let snapshot = transaction.view().snapshot(number)?;
+        let names_tables = reverted.is_some() && transaction.view().table_names().len() > 1;
         transaction.commit()?;
 
+        context.warn_each(emptied);
         let counts = reverted.unwrap_or_else(|| snapshot.total());
         if self.json {
             context.print(summary(
@@ -95,6 +98,9 @@ impl ApplyArgs {
                 json!({"time": snapshot.time.to_string()}),
             ))?;
         } else {
+            for (table, counts) in snapshot.counts.iter().filter(|_| names_tables) {
+                context.note(format_args!("{table}: {}", spell(*counts)));
+            }
             context.note(format_args!("snapshot {}: {}", number.0, spell(counts)));
         }
         context.warn_near_limit(&self.file);
@@ -137,6 +143,7 @@ impl RollbackArgs {
         // While the question waits, a new snapshot could give `-2` or a label another meaning.
         let (name, target) = (name(&view, &point)?, Point::from(view.position(point)?));
         let loss = loss(&view, &target)?;
+        context.warn_each(emptied_by(&view, &target)?);
         drop(view);
         context.confirm(&format!("rolling back to {name} erases {loss}"), self.yes)?;
         if !self.yes && loss != self::loss(&*database.read()?, &target)? {
@@ -147,6 +154,25 @@ impl RollbackArgs {
         context.note(format_args!("rolled back to {name}, undoing {}", changes(undone)));
         Ok(())
     }
+}
+
+/// A warning for each table that going back to the point leaves without records.
+fn emptied_by(view: &View, point: &Point) -> Result<Vec<String>> {
+    // A table with no history at the point is for the command itself to refuse or pass over.
+    let was_empty = |table: Table<'_>| {
+        let rows = table.as_of(point).and_then(|past| past.select(Where::all()));
+        rows.is_ok_and(|mut rows| rows.next().is_none())
+    };
+    let mut warnings = Vec::new();
+    for name in view.table_names() {
+        let table = view.table(name)?;
+        if table.count()? > 0 && was_empty(table) {
+            warnings.push(format!(
+                "this empties table {name:?}, which was created or first filled after that point"
+            ));
+        }
+    }
+    Ok(warnings)
 }
 
 fn loss(view: &View, target: &Point) -> Result<String> {

@@ -9,7 +9,7 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use crate::wording::plural;
-use crate::{Context, Result, info};
+use crate::{Context, Failure, Result, info};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -121,6 +121,11 @@ fn salvage(context: &Context, file: &Path, dest: &Path, json: bool) -> Result<()
     let bar = context.progress("salvaging", None);
     let Salvage { tables, lost, .. } = Database::salvage(file, dest)?;
     drop(bar);
+    if tables.is_empty() && !lost.is_empty() {
+        // A script must not take an empty file for a rescue.
+        std::fs::remove_file(dest)?;
+        return Err(Failure::damaged(format!("{}; restore a backup", lost.join("; "))));
+    }
     if json {
         let tables =
             tables.iter().map(|(name, records)| json!({ "name": name, "records": records }));
@@ -138,7 +143,9 @@ fn drop_table(context: &Context, file: &Path, name: &str, yes: bool) -> Result<(
     let view = database.read()?;
     let table = view.table(name)?;
     if table.is_tracked() && view.settings().no_rollback {
-        return Err(ctisam::Error::NoRollback.into());
+        return Err(Failure::refused(format!(
+            "the file is marked no rollback, so table {name:?} and its history cannot be dropped"
+        )));
     }
     let records = plural(table.count()?, "record");
     let history = if table.is_tracked() { " and all its history" } else { "" };

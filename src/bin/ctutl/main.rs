@@ -106,8 +106,9 @@ impl Work {
 
 /// Synergy's programs supply `.ism`, so scripts leave it out.
 fn with_default_extension(file: &Path) -> PathBuf {
-    let extended = file.with_extension("ism");
-    let is_implied = file.extension().is_none() && !file.is_file() && extended.is_file();
+    let mut extended = file.to_owned();
+    extended.as_mut_os_string().push(".ism");
+    let is_implied = !file.is_file() && extended.is_file();
     if is_implied { extended } else { file.to_owned() }
 }
 

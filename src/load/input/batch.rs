@@ -23,8 +23,8 @@ pub(in crate::load) trait Rows {
     }
 
     /// What was unusual about the rows read.
-    fn warning(&self) -> Option<Warning> {
-        None
+    fn warnings(&self) -> Vec<Warning> {
+        Vec::new()
     }
 }
 

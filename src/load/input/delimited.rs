@@ -20,6 +20,8 @@ pub struct Delimited<'a> {
     columns: Names,
     /// Whether a space follows every separator of the first row, once that is read.
     padded: Option<bool>,
+    /// The first line that repeats the header.
+    header_again: Option<u64>,
 }
 
 /// Counts line ends of all three kinds.
@@ -47,7 +49,16 @@ impl<'a> Delimited<'a> {
         window.consume(start);
         let splitter = Splitter::new(delimiter, !options.no_quotes);
         let (header, columns) = Default::default();
-        let mut reader = Self { window, delimiter, splitter, lines, header, columns, padded: None };
+        let mut reader = Self {
+            window,
+            delimiter,
+            splitter,
+            lines,
+            header,
+            columns,
+            padded: None,
+            header_again: None,
+        };
         if let Some(line) = reader.split_filled_row()? {
             reader.take_header(line)?;
         }
@@ -129,6 +140,13 @@ impl<'a> Delimited<'a> {
         Ok(line)
     }
 
+    /// The first cell may also hold the byte-order mark of a file that was joined on.
+    fn repeats_header(&self) -> bool {
+        self.splitter.cells().zip(&self.header).all(|(cell, name)| {
+            cell.strip_prefix("\u{feff}".as_bytes()).unwrap_or(cell) == name.as_bytes()
+        })
+    }
+
     /// The row's cells, end to end, once each is known to be text.
     fn text(&self, line: u64) -> Result<&str> {
         // Two broken cells can join into one whole character.
@@ -189,6 +207,9 @@ impl Rows for Delimited<'_> {
             let mut later_cells = self.splitter.cells().skip(1);
             self.header.len() > 1 && later_cells.all(|cell| cell.starts_with(b" "))
         });
+        if self.header_again.is_none() && self.repeats_header() {
+            self.header_again = Some(line);
+        }
         let text = self.text(line)?;
         let in_batch = |offset: usize| (batch.text.len() + offset) as u32;
         for (index, (place, name)) in self.splitter.places().zip(&self.header).enumerate() {
@@ -206,10 +227,14 @@ impl Rows for Delimited<'_> {
     }
 
     fn suggests_decimal_comma(&self) -> bool {
-        self.delimiter == b';'
+        self.delimiter != b','
     }
 
-    fn warning(&self) -> Option<Warning> {
-        (self.padded == Some(true)).then_some(Warning::PaddedValues)
+    fn warnings(&self) -> Vec<Warning> {
+        let padded = (self.padded == Some(true)).then_some(Warning::PaddedValues);
+        padded
+            .into_iter()
+            .chain(self.header_again.map(|line| Warning::RepeatedHeader { line }))
+            .collect()
     }
 }

@@ -6,10 +6,12 @@
 use std::ops::Range;
 
 use super::{Window, refuse};
-use crate::load::Format;
+use crate::load::{Format, Warning};
 use crate::{Error, FieldType, Result, SegmentSource, SegmentType, Shape, TableDef};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// What DOS programs put after the last line.
+const END_OF_FILE: &[u8] = b"\x1a";
 /// How much of the file shows which line end it uses.
 const SAMPLED_BYTES: usize = 1 << 20;
 
@@ -22,6 +24,9 @@ pub struct Unloaded<'a> {
     binary: Vec<Range<usize>>,
     crlf: bool,
     line: u64,
+    /// Whether every record so far had its full size.
+    all_whole: bool,
+    pub(in crate::load) warning: Option<Warning>,
 }
 
 impl<'a> Unloaded<'a> {
@@ -38,7 +43,17 @@ impl<'a> Unloaded<'a> {
             window.consume(BYTE_ORDER_MARK.len());
         }
         let crlf = uses_crlf(window.peek(SAMPLED_BYTES)?, is_fixed.then_some(size_bytes));
-        Ok(Self { window, format, size_bytes, is_fixed, binary, crlf, line: 0 })
+        Ok(Self {
+            window,
+            format,
+            size_bytes,
+            is_fixed,
+            binary,
+            crlf,
+            line: 0,
+            all_whole: true,
+            warning: None,
+        })
     }
 
     /// Puts the next record in `record`, and gives its line, or in binary input its number.
@@ -79,6 +94,11 @@ impl<'a> Unloaded<'a> {
         let size = self.size_bytes;
         let length = self.window.line_length(size + 2)?;
         let line = &self.window.rest()[..length];
+        if line == END_OF_FILE && self.line > 1 && size > 1 {
+            self.window.consume(length);
+            return Ok(());
+        }
+        let has_end = line.ends_with(b"\n");
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let could_be_whole = if self.is_fixed { line.len() == size } else { line.len() <= size };
         let keeps_return = could_be_whole && !self.crlf && line.len() > 1;
@@ -99,6 +119,12 @@ impl<'a> Unloaded<'a> {
                 line.len()
             );
             return Err(refuse(self.line, problem));
+        }
+        if self.is_fixed && (1..size).contains(&line.len()) {
+            if self.all_whole && self.line > 1 && !has_end {
+                self.warning = Some(Warning::CutShort { line: self.line });
+            }
+            self.all_whole = false;
         }
         record.extend(line);
         self.window.consume(length);

@@ -12,6 +12,7 @@ use super::{DecimalMark, Options};
 use crate::local_time::Zone;
 use crate::{ColumnType, Date, Decimal, Timestamp, Value};
 pub(super) use number::PointDoubt;
+pub(super) use time::DayOrder;
 use time::Written;
 
 const EPOCH: DateTime = jiff::civil::datetime(1970, 1, 1, 0, 0, 0, 0);
@@ -87,6 +88,11 @@ impl<'a> Spelling<'a> {
         }
         let decimal = Decimal::parse(&number::plain(text, self.decimal_mark)?);
         let whole = decimal.and_then(|decimal| decimal.rescale(0)?.mantissa().try_into().ok());
+        if whole.is_some() && text.contains("E+") {
+            let problem = "looks like a long number that a spreadsheet has rounded; format the \
+                cells as numbers and save again, or make the column a decimal with --type";
+            return Err(Misfit::Other(problem.into()));
+        }
         whole.ok_or(Misfit::WrongType)
     }
 
@@ -147,10 +153,19 @@ impl<'a> Spelling<'a> {
             (Misfit::OtherDecimalMark, _) => {
                 "is not a number like 1,234.5; for 1.234,5 give --decimal-comma".into()
             }
-            (Misfit::WrongType, ColumnType::Date | ColumnType::Timestamp) => format!(
-                "is not a {kind} in a known spelling; give its own with --date-format, as in \
-                 %d/%m/%y, or {as_null}"
-            ),
+            (Misfit::WrongType, ColumnType::Date | ColumnType::Timestamp) => {
+                match &self.date_format {
+                    Some(format) => format!(
+                        "does not match --date-format {}; write the format with % fields, as in \
+                     \"%d-%b-%y %H:%M\", or {as_null}",
+                        quoted(format)
+                    ),
+                    None => format!(
+                        "is not a {kind} in a known spelling; give its own with --date-format, as in \
+                     %d/%m/%y, or {as_null}"
+                    ),
+                }
+            }
             (Misfit::WrongType, _) => {
                 format!("does not fit the type {kind}; widen the column with --type, or {as_null}")
             }

@@ -51,6 +51,7 @@ fn other_numbers_are_refused() {
     let words = ["n/a", "#DIV/0!", "NaN", "about 5", "1 2", "--1", "(-1)", "5%", "１２", "-"];
     refuses(&plain, ColumnType::Decimal, &words, "--null");
     refuses(&plain, ColumnType::Integer, &["1.5", "9223372036854775808"], "--type");
+    refuses(&plain, ColumnType::Integer, &["1.23457E+11", "1E+15"], "a spreadsheet has rounded");
     refuses(&plain, ColumnType::Float, &["1e999"], "--type");
 }
 
@@ -84,7 +85,12 @@ fn a_date_format_settles_the_order() {
         let options = Options { date_format: Some(format.into()), ..Options::default() };
         reads(&options, ColumnType::Date, &["01/02/2024", "1/2/2024", "2024-02-01"], "2024-02-01");
         reads(&options, ColumnType::Timestamp, &["01/02/2024 9:30"], "2024-02-01T09:30:00Z");
-        refuses(&options, ColumnType::Date, &["01/31/2024", "01/02/24"], "--date-format");
+        refuses(
+            &options,
+            ColumnType::Date,
+            &["01/31/2024", "01/02/24"],
+            "match --date-format \"%d/%m/%Y\"",
+        );
     }
 }
 

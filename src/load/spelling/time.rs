@@ -57,6 +57,36 @@ pub fn read(text: &str, format: Option<&str>) -> Result<Written, Misfit> {
     with_clock(date, clock).ok_or(Misfit::WrongType)
 }
 
+/// Watches that a column keeps to one order of day and month. Each value may have one reading while
+/// the column mixes two conventions.
+#[derive(Default)]
+pub struct DayOrder {
+    /// The first line that showed an order, and whether its day comes first.
+    first: Option<(u64, bool)>,
+}
+
+impl DayOrder {
+    pub fn see(&mut self, line: u64, text: &str) -> Result<(), Misfit> {
+        let Some(order) = is_day_first(text) else { return Ok(()) };
+        let (first_line, first_order) = *self.first.get_or_insert((line, order));
+        if order == first_order {
+            return Ok(());
+        }
+        Err(Misfit::Other(format!(
+            "has its day and month the other way round from line {first_line}; correct the \
+             extract, so that the column keeps to one order"
+        )))
+    }
+}
+
+/// Whether the day comes first in a date such as `13/01/2024` or `1/13/2024`, if that shows.
+fn is_day_first(text: &str) -> Option<bool> {
+    let mut parts = text.trim().split(['-', '/', '.', ' ']);
+    let mut number = || parts.next().filter(|part| part.len() <= 2)?.parse::<u8>().ok();
+    let (first, second) = (number()?, number()?);
+    (first.max(second) > 12).then_some(first > 12)
+}
+
 fn by_iso(text: &str) -> Option<Written> {
     let pieces = Pieces::parse(text).ok()?;
     let offset = pieces.to_numeric_offset();

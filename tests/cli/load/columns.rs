@@ -137,3 +137,45 @@ fn a_name_with_a_comma_stands_in_quotes() {
     staging.load("\"a,b\",c\n1,2\n", r#"--key '"a,b"' --type '"a,b=integer"'"#).ok();
     assert_eq!(staging.select("--format jsonl"), "{\"a,b\":1,\"c\":\"2\"}\n");
 }
+
+#[test]
+fn a_forgotten_type_is_given_with_rekey() {
+    let extract = "id,n\n1,007\n";
+    let staging = Staging::with(extract, "");
+    staging.refuses(extract, "--type n=integer").says("--rekey");
+    let archived =
+        || staging.load(extract, "--type n=integer --rekey").ok().json()["archived_as"].take();
+    assert!(archived().is_string());
+    assert!(archived().is_null(), "a script may keep the flags");
+    assert_eq!(staging.rows(), "id,n\n1,7\n");
+}
+
+#[test]
+fn a_column_keeps_to_one_order_of_day_and_month() {
+    let staging = Staging::with(
+        "id,a,b\n1,13/01/2024,1/13/2024\n2,13 Jan 2024,2024-01-13\n",
+        "--type a=date,b=timestamp",
+    );
+    let mixed = "id,a,b\n1,13/01/2024,\n2,01/13/2024,\n";
+    staging.refuses(mixed, "").says("line 3, column \"a\"").says("from line 2");
+}
+
+#[test]
+fn a_new_zone_that_changes_rows_draws_a_warning() {
+    let extract = "id,at\n1,2024-01-31 17:00\n";
+    let staging = Staging::with(extract, "--type at=timestamp");
+    staging.load(extract, "--tz +01:00").ok().says("read in UTC, and are now read in +01:00");
+    assert_eq!(staging.load("id,at\n1,2024-01-31 18:00\n", "--tz +01:00").ok().stderr, "");
+}
+
+#[test]
+fn info_shows_what_a_table_remembers() {
+    let staging = Staging::with("id,v\n1,a\n", "--ignore v --max-deleted 10 --tz +01:00");
+    let expected = serde_json::json!({"ignore": ["v"], "max_deleted": 10.0, "max_changed": null, "tz": "+01:00"});
+    assert_eq!(staging.0.ctisam("info f.ism --json").ok().json()["tables"][0]["load"], expected);
+    let shown = staging.0.ctisam("info f.ism").ok().stdout;
+    assert!(
+        shown.contains("loads with --ignore [\"v\"]") && !shown.contains("max-changed"),
+        "{shown}"
+    );
+}

@@ -152,3 +152,20 @@ fn a_remembered_setting_of_a_later_release_is_not_passed_over() {
     transaction.commit().unwrap();
     staging.refuses("id\n1\n2\n", "").says("a later release's");
 }
+
+#[test]
+fn a_repeated_header_draws_a_warning() {
+    for header in ["id,v", "\u{feff}id,v"] {
+        let joined = format!("id,v\n1,a\n{header}\n2,b\n");
+        Staging::new().load(joined, "--key id").ok().says("line 3 repeats the header");
+    }
+}
+
+#[test]
+fn points_that_may_group_thousands_draw_a_warning_unless_commas_separate() {
+    for (separator, warns) in [("\t", true), ("|", true), (",", false)] {
+        let extract = "id v\n1 1.234\n2 12.500\n".replace(' ', separator);
+        let run = Staging::new().load(extract, "--key id --type v=decimal").ok();
+        assert_eq!(run.stderr.contains("--decimal-comma"), warns, "{separator}");
+    }
+}

@@ -48,10 +48,12 @@ fn the_limit_is_announced_and_keep_lifts_it() {
             "{said}"
         );
     }
-    bank.ctisam("snapshot f.ism").exits(3).says("ctisam free");
+    bank.ctisam("snapshot f.ism").exits(3).says("ctisam free").says("ctisam consumers");
+    bank.ctisam("config f.ism --keep 10").ok();
+    assert!(!bank.ctisam("snapshot f.ism").ok().stderr.contains("warning"));
     bank.ctisam("config f.ism --keep 9").ok();
     assert!(!bank.ctisam("snapshot f.ism").ok().stderr.contains("warning"));
-    assert_eq!(numbers(&bank), "2 3 4 5 6 7 8 9 10 11 null");
+    assert_eq!(numbers(&bank), "3 4 5 6 7 8 9 10 11 12 null");
     let settings =
         json!({"max_snapshots": 10, "keep": null, "track": "commits", "no_rollback": false});
     assert_eq!(bank.ctisam("config f.ism --no-keep --track commits --json").ok().json(), settings);
@@ -86,7 +88,7 @@ fn no_rollback_leaves_revert() {
     let bank = bank();
     bank.ctisam("config f.ism --no-rollback").ok();
     bank.ctisam("rollback f.ism --to 1 --yes --force").exits(3).says("revert");
-    bank.ctisam("drop f.ism t --yes").exits(3);
+    bank.ctisam("drop f.ism t --yes").exits(3).says("cannot be dropped");
     let reverted = bank.ctisam("revert f.ism --to day1 --json").ok().json();
     assert_eq!(["snapshot", "updated", "deleted"].map(|name| reverted[name].clone()), [4, 3, 1]);
     assert_eq!(
@@ -144,4 +146,29 @@ fn a_writer_keeps_other_writers_waiting_but_not_readers() {
     for command in ["select f.ism t", "config f.ism", "info f.ism", "verify f.ism"] {
         bank.ctisam(&format!("{command} --wait 0")).ok();
     }
+}
+
+#[test]
+fn going_back_names_the_tables_that_it_changes_and_empties() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.write("one.csv", "id,v\n1,a\n");
+    sandbox.write("two.csv", "id,v\n1,b\n");
+    for load in ["t one.csv", "t two.csv", "u one.csv"] {
+        sandbox.ctisam(&format!("load f.ism {load} --key id")).ok();
+    }
+    let asked = sandbox.ctisam("rollback f.ism --to 1").exits(2).says("empties table \"u\"");
+    assert!(!asked.stderr.contains("table \"t\""));
+    let reverted = sandbox.ctisam("revert f.ism --to 1").ok().says("empties table \"u\"");
+    reverted
+        .says("t: 0 inserted, 1 updated, 0 deleted")
+        .says("u: 0 inserted, 0 updated, 1 deleted");
+}
+
+#[test]
+fn a_diff_without_a_snapshot_says_what_to_ask_for() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.write("one.csv", "id\n1\n");
+    sandbox.ctisam("load f.ism t one.csv --key id --no-snapshot").ok();
+    sandbox.ctisam("diff f.ism").exits(5).says("--from beginning --to now");
+    assert!(sandbox.ctisam("diff f.ism --from beginning --to now").ok().stdout.contains("+ id=1"));
 }

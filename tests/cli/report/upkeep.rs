@@ -77,6 +77,8 @@ fn salvage_copies_the_intact_records_and_lists_the_rest() {
 
     sandbox.write("notes.txt", "no database");
     sandbox.ctisam("salvage notes.txt none.ism").exits(6);
+    sandbox.write("headers.ism", &before[..8192]);
+    sandbox.ctisam("salvage headers.ism none.ism").exits(6).says("no record was saved");
     assert!(!sandbox.path("none.ism").exists());
 }
 

@@ -146,3 +146,20 @@ fn a_number_that_is_compared_as_text_draws_a_warning() {
         assert_eq!((&*run.stdout, &*run.stderr), ("id\n20\n", ""), "{rest}");
     }
 }
+
+#[test]
+fn a_date_compares_with_a_time_as_its_midnight() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.write("t.csv", "d\n2023-12-31\n2024-01-01\n2024-02-01\n");
+    sandbox.ctisam("load f.ism t t.csv --key d --type d=date").ok();
+    for condition in [
+        "d between '2024-01-01 00:00' and '2024-01-31 23:59'",
+        "d = '2024-01-01T00:00:00Z'",
+        "d > '2023-12-31 12:00' and d < '2024-02-01 00:00:00'",
+        "d >= '2024-01' and d < '2024-02'",
+        "coalesce(d, '') collate timestamp = '2024-01-01 00:00'",
+    ] {
+        let run = sandbox.ctisam(&format!("sql f.ism \"select d from t where {condition}\"")).ok();
+        assert_eq!(run.stdout, "d\n2024-01-01\n", "{condition}");
+    }
+}

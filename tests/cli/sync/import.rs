@@ -112,6 +112,21 @@ fn related_values_become_a_sorted_list(kind: Kind) {
     assert_eq!(rig.ours("t"), [r#"1|a|["1,\"0"]"#, r#"2|b|["9"]"#]);
 }
 
+#[test]
+fn related_values_are_found_however_the_log_spells_the_key() {
+    let rig = Rig::source(Kind::Sqlite);
+    rig.execute(
+        "DROP TABLE log; CREATE TABLE log (seq INTEGER PRIMARY KEY, who TEXT, what TEXT);
+         CREATE TABLE p (owner, n); INSERT INTO p VALUES (1, '5')",
+    );
+    rig.job(&format!("{LOG}{PHONES}"));
+    rig.import("").ok();
+    rig.execute("UPDATE s SET v = 'z' WHERE id = 1");
+    rig.log("(1, 1, 'U')");
+    assert_eq!(rig.delta(), [0, 1, 0]);
+    assert_eq!(rig.ours("t"), [r#"1|z|["5"]"#, "2|b|[]"]);
+}
+
 fn an_unlisted_type_is_reported_and_tried_again(kind: Kind) {
     let rig = imported(kind);
     rig.execute("UPDATE s SET v = 'x'; INSERT INTO s VALUES (3, 'c')");

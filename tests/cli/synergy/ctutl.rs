@@ -153,3 +153,10 @@ fn listing_is_the_default() {
     let rows = |kind| listing.lines().filter(|line| line.starts_with(kind)).count();
     assert_eq!(["beginning", "snapshot", "open"].map(rows), [1, 5, 1], "{listing}");
 }
+
+#[test]
+fn a_name_with_a_dot_may_leave_out_the_extension_too() {
+    let sandbox = Sandbox::new();
+    let _open = create(&sandbox, "orders.2024.ism");
+    sandbox.ctutl("-a orders.2024").ok().says("orders.2024.ism: tracking turned on");
+}
