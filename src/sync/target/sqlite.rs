@@ -1,0 +1,112 @@
+//! SQLite as a target. Changes are written row by row, with prepared statements.
+
+use rusqlite::{ErrorCode, Statement};
+
+use super::Changes;
+use super::tables::Dialect;
+use crate::sync::layout::{Replica, Slot};
+use crate::sync::remote::sqlite::{Sqlite, failure, run};
+use crate::sync::remote::{Connection, join, quote};
+use crate::{ChangeKind, ColumnType, Result, Value};
+
+impl Dialect for Sqlite {
+    const KEY: &str = "PRIMARY KEY";
+    const EMPTY: &str = "DELETE FROM";
+    const NAME_BYTES: usize = usize::MAX;
+
+    fn type_name(kind: ColumnType) -> &'static str {
+        match kind {
+            ColumnType::Text | ColumnType::Decimal => "TEXT",
+            ColumnType::Bytes => "BLOB",
+            ColumnType::Bool => "BOOLEAN",
+            // An INTEGER key would be the rowid, which turns NULL into the next number.
+            ColumnType::Integer => "BIGINT",
+            ColumnType::Float => "REAL",
+            ColumnType::Date => "DATE",
+            ColumnType::Timestamp => "TIMESTAMP",
+        }
+    }
+
+    /// SQLite cannot change a type, so the table is made again, with the columns, indexes and
+    /// triggers that others gave it.
+    fn retype(&mut self, replica: &Replica, _: &[&Slot]) -> Result<()> {
+        let (table, name) = (quote(&replica.name), [replica.name.clone().into()]);
+        let columns = "SELECT name, type || coalesce(' DEFAULT (' || dflt_value || ')', '') \
+            FROM pragma_table_info(?1)";
+        let mut columns = self.rows(columns, &name)?;
+        let own = &replica.layout.columns;
+        columns.retain(|column| own.iter().all(|slot| column[0].as_str() != Some(&slot.name)));
+        let attached = "SELECT sql FROM sqlite_schema \
+            WHERE tbl_name = ?1 COLLATE NOCASE AND type <> 'table' AND sql IS NOT NULL";
+        let attached = self.rows(attached, &name)?;
+
+        let mut script = vec![format!("DROP TABLE {table}"), replica.create_table::<Self>()];
+        script.extend(columns.iter().map(|column| {
+            format!("ALTER TABLE {table} ADD {} {}", quote(&column[0].to_string()), column[1])
+        }));
+        script.extend(attached.iter().flatten().map(Value::to_string));
+        script.iter().try_for_each(|sql| self.execute(sql, &[]))
+    }
+
+    fn write(&mut self, replica: &Replica, full: bool, changes: Changes<'_, '_>) -> Result<()> {
+        let mut writer = Writer::new(self, replica)?;
+        let mut postponed = Vec::new();
+        for change in changes {
+            let change = change?;
+            let written = match change.kind {
+                _ if full => run(&mut writer.insert, &change.values),
+                ChangeKind::Delete => writer.delete(&change.values),
+                _ => writer.put(&change.values),
+            };
+            let Err(error) = written else { continue };
+            if full || error.sqlite_error_code() != Some(ErrorCode::ConstraintViolation) {
+                return Err(failure(error));
+            }
+            // SQLite checks a unique index row by row, and the row that holds this value may be
+            // about to give it up. A real violation fails again at the end.
+            writer.delete(&change.values).map_err(failure)?;
+            postponed.push(change.values);
+        }
+        postponed.iter().try_for_each(|row| run(&mut writer.insert, row).map(drop).map_err(failure))
+    }
+}
+
+/// The prepared statements for one table.
+struct Writer<'a> {
+    replica: &'a Replica,
+    insert: Statement<'a>,
+    update: Statement<'a>,
+    delete: Statement<'a>,
+}
+
+impl<'a> Writer<'a> {
+    fn new(database: &'a Sqlite, replica: &'a Replica) -> Result<Self> {
+        let (table, names) = (quote(&replica.name), replica.quoted());
+        let key = &replica.layout.key;
+        let list = names.join(", ");
+        let marks = vec!["?"; names.len()].join(", ");
+        // Setting a key column would rewrite its index entry, but something must be set.
+        let set = (0..names.len()).filter(|index| !key.contains(index) || key.len() >= names.len());
+        let set = join(set.map(|index| format!("{} = ?{}", names[index], index + 1)), ", ");
+        let found = key.iter().map(|&index| format!("{} IS ?{}", names[index], index + 1));
+        let found = join(found, " AND ");
+        Ok(Self {
+            replica,
+            insert: database.prepare(&format!("INSERT INTO {table} ({list}) VALUES ({marks})"))?,
+            update: database.prepare(&format!("UPDATE {table} SET {set} WHERE {found}"))?,
+            delete: database.prepare(&format!("DELETE FROM {table} WHERE {found}"))?,
+        })
+    }
+
+    fn put(&mut self, values: &[Value<'_>]) -> rusqlite::Result<usize> {
+        match run(&mut self.update, values)? {
+            0 => run(&mut self.insert, values),
+            updated => Ok(updated),
+        }
+    }
+
+    fn delete(&mut self, values: &[Value<'_>]) -> rusqlite::Result<usize> {
+        let through_key = self.replica.layout.key.iter().max().map_or(0, |last| last + 1);
+        run(&mut self.delete, values.iter().take(through_key))
+    }
+}
