@@ -59,9 +59,12 @@ impl Origins {
     /// Starts fetching a change's origin. If it is not covered, counts the lookup that must follow.
     #[inline(always)]
     pub fn expect(&mut self, sequence: Sequence) -> bool {
-        let slot = self.slots.get(self.index(sequence)).inspect(|slot| prefetch(*slot, 0));
-        self.lookups += u64::from(slot.is_none());
-        slot.is_some()
+        let Some(slot) = self.slots.get(self.index(sequence)) else {
+            self.lookups += 1;
+            return false;
+        };
+        prefetch(slot, 0);
+        true
     }
 
     /// Reads the changes after a table's point, once lookups have cost as much as that will. A
