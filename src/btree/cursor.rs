@@ -143,6 +143,17 @@ impl<'a> TreeCursor<'a> {
         self.leaf.map(|leaf| (leaf.key(self.index), leaf.value(self.index)))
     }
 
+    /// Whether this cursor's key is sure to be met before another's, by their first bytes alone.
+    #[inline(always)]
+    pub fn is_well_before(&self, other: &Self) -> bool {
+        let (Some(leaf), Some(other_leaf)) = (self.leaf, other.leaf) else { return false };
+        let (head, other) = (leaf.head(self.index), other_leaf.head(other.index));
+        match self.direction {
+            Direction::Forward => head < other,
+            Direction::Backward => head > other,
+        }
+    }
+
     #[inline(always)]
     pub fn advance(&mut self) -> Result<()> {
         let Some(leaf) = self.leaf else { return Ok(()) };

@@ -29,8 +29,9 @@ pub(crate) struct Scan<'a> {
     /// The gap at which the scan ends.
     end: Option<KeyBytes>,
     scout: Scout<'a>,
-    /// Entries that have been resolved, the next one last, and how many to resolve next time.
+    /// Entries that have been resolved, how many of them are used, and how many to resolve next.
     ahead: Vec<(&'a [u8], Step<'a>)>,
+    used: usize,
     lookahead: usize,
     origins: Origins,
     /// The key of the row that was returned last.
@@ -69,6 +70,7 @@ impl<'a> Table<'a> {
             past: with_past.then(|| pages.cursor(trees.past, direction, start)).transpose()?,
             end: end.map(KeyBytes::from_slice),
             ahead: Vec::new(),
+            used: 0,
             lookahead: 1,
             origins: Origins::default(),
             position: &[],
@@ -106,6 +108,7 @@ impl<'a> Scan<'a> {
         let direction = self.direction();
         let live = self.live.entry();
         let found = if let Some(past) = &mut self.past
+            && !(self.is_primary && self.live.is_well_before(past))
             && let Some((key, value)) = past.entry()
             && let (key, stamp) =
                 key.split_at(if self.is_primary { key.len() } else { key.len().saturating_sub(8) })
@@ -161,8 +164,9 @@ impl<'a> Scan<'a> {
     #[inline(always)]
     fn next_resolved(&mut self) -> Result<Option<Version<'a>>> {
         loop {
-            match self.ahead.pop() {
-                Some((key, Step::Done(Some(version)))) => {
+            self.used += 1;
+            match self.ahead.get(self.used - 1) {
+                Some(&(key, Step::Done(Some(version)))) => {
                     self.position = key;
                     return Ok(Some(version));
                 }
@@ -172,8 +176,11 @@ impl<'a> Scan<'a> {
                         .table
                         .corrupt("an alternate key names a record that is missing"));
                 }
-                None if self.look_ahead().inspect_err(|_| self.ahead.clear())? => {}
-                None => return Ok(None),
+                None => {
+                    if !self.look_ahead().inspect_err(|_| self.ahead.clear())? {
+                        return Ok(None);
+                    }
+                }
             }
         }
     }
@@ -183,6 +190,8 @@ impl<'a> Scan<'a> {
     fn look_ahead(&mut self) -> Result<bool> {
         // A bit for each entry that is still on its way.
         let (table, mut unfinished) = (self.table, 0u64);
+        self.ahead.clear();
+        self.used = 0;
         self.origins.fill_if_due(&table)?;
         while self.ahead.len() < self.lookahead
             && let Some(Found { key, value, left }) = self.next_entry()?
@@ -218,7 +227,6 @@ impl<'a> Scan<'a> {
                 round &= round - 1;
             }
         }
-        self.ahead.reverse();
         self.lookahead = (2 * self.lookahead).min(LONGEST_LOOKAHEAD);
         Ok(!self.ahead.is_empty())
     }
