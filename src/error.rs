@@ -222,7 +222,9 @@ pub enum Error {
     NoRollback,
 
     /// Freeing or rolling back would strand a consumer.
-    #[error("consumer {consumer:?} still needs that history; let it catch up, drop it, or force")]
+    #[error(
+        "consumer {consumer:?} still needs that history; drop it, force, or to free, let it catch up"
+    )]
     #[non_exhaustive]
     ConsumerInTheWay {
         /// The consumer's name.

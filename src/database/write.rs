@@ -135,7 +135,8 @@ impl WriteTransaction {
     /// Brings every tracked table back to its contents at a point by new changes, which consumers
     /// can follow, and counts them. The columns stay as they are.
     ///
-    /// It must be the transaction's first change.
+    /// It must be the transaction's first change. Its changes fold with the open ones, as any do, so
+    /// apply a snapshot beforehand to keep what those held.
     pub fn revert(&mut self, to: impl Into<Point>) -> Result<Counts> {
         let shared = &self.turn.shared;
         self.editor.revert(&shared.view(shared.published()?)?, &to.into())

@@ -92,3 +92,14 @@ fn freeing_through_the_beginning_does_nothing() {
     assert_eq!(file.free(Point::Beginning).unwrap(), 0);
     assert_eq!(file.snapshot_numbers(), [0, 1, 2]);
 }
+
+#[test]
+fn a_revert_folds_with_open_changes_unless_a_snapshot_closes_them() {
+    let history = |script| {
+        let file = Scratch::after(script);
+        file.commit(|transaction| transaction.revert(1));
+        file.contents(Where::changes(1, Point::Now)).unwrap()
+    };
+    assert_eq!(history("store A=1, snapshot, write A=2"), "");
+    assert_eq!(history("store A=1, snapshot, write A=2, snapshot"), "A=2 A=1");
+}
