@@ -1,5 +1,6 @@
 //! The programs, run as their users run them.
 
+mod fixtures;
 mod load;
 mod manual;
 mod report;

@@ -1,0 +1,68 @@
+//! Each job carries on from what the first release stored for it.
+
+use ctisam::Database;
+
+use crate::support::{Run, Sandbox, project};
+
+const HEADER: &str = "id,balance,seen,batch\n";
+const ROWS: [&str; 3] = [
+    "1,10.50,2024-03-01 12:00,b\n",
+    "2,20.00,2024-03-01 13:00,b\n",
+    "3,30.00,2024-03-01 14:00,b\n",
+];
+
+fn sandbox() -> Sandbox {
+    let (sandbox, fixtures) = (Sandbox::new(), project().join("tests/fixtures/v1/jobs/."));
+    assert!(sandbox.command("cp", "-R").arg(fixtures).arg(".").status().unwrap().success());
+    sandbox
+}
+
+fn load(sandbox: &Sandbox, rows: &str) -> Run {
+    sandbox.write("accounts.csv", [HEADER, rows].concat());
+    sandbox.ctisam("load bank.ism accounts accounts.csv --json")
+}
+
+#[test]
+fn load_remembers_its_zone_its_ignored_column_and_its_guards() {
+    let sandbox = sandbox();
+    assert_eq!(load(&sandbox, &ROWS.concat()).ok().json()["unchanged"], 3);
+    load(&sandbox, &ROWS[..2].concat()).exits(3).says("--max-deleted is 10%");
+    load(&sandbox, &ROWS.concat().replace(".00", ".01")).exits(3).says("--max-changed is 40%");
+}
+
+#[test]
+fn import_goes_on_from_its_watermarks() {
+    let sandbox = sandbox();
+    // A watermark counts only for the source that it came from, which has moved.
+    let source = sandbox.path("hr.db").canonicalize().unwrap();
+    let mut transaction = Database::open(sandbox.path("bank.ism")).unwrap().write().unwrap();
+    for name in ["people", "rates"] {
+        let mut table = transaction.table(name).unwrap();
+        let state = table.as_table().property("ctisam.import").unwrap().unwrap();
+        let state = String::from_utf8(state).unwrap();
+        let moved = state.replace("/tmp/example/hr.db", source.to_str().unwrap());
+        table.set_property("ctisam.import", Some(moved.as_bytes())).unwrap();
+    }
+    transaction.commit().unwrap();
+
+    let changes = "UPDATE people SET name = 'Changed'; INSERT INTO log VALUES (3, 2, 'U');
+                   INSERT INTO rates VALUES ('CHF', 1.5, 6), ('SEK', 0.25, 8)";
+    rusqlite::Connection::open(source).unwrap().execute_batch(changes).unwrap();
+    sandbox.ctisam("import bank.ism --config hr.toml").ok();
+    // A full import would also bring the two changes that the watermarks hide.
+    let select = |table| sandbox.ctisam(&format!("select bank.ism {table}")).ok().stdout;
+    assert_eq!(select("people"), "id,name\n1,Front desk\n2,Changed\n");
+    assert_eq!(select("rates"), "code,rate,changed\nNOK,0.5,7\nSEK,0.25,8\n");
+}
+
+#[test]
+fn sync_sends_each_target_only_what_is_new() {
+    let sandbox = sandbox();
+    load(&sandbox, &ROWS.concat().replace("10.50", "11.50")).ok();
+    for target in ["sqlite:reports.db --name reports", "parquet:lake --name lake"] {
+        let report = sandbox.ctisam(&format!("sync bank.ism --verify --json --to {target}")).ok();
+        let counts = ["inserted", "updated", "deleted"].map(|kind| report.json()[kind].clone());
+        assert_eq!(counts, [0, 1, 0], "{}", report.stdout);
+    }
+    sandbox.ctisam("verify bank.ism").ok();
+}
