@@ -40,10 +40,8 @@ pub(super) fn rows(
     thread::scope(|scope| {
         let converting =
             thread::Builder::new().spawn_scoped(scope, || converter.run(full, send_spent));
-        let converting = converting.map_err(|error| Error::External {
-            context: "cannot start a thread".into(),
-            source: error.into(),
-        })?;
+        let converting =
+            converting.map_err(|error| Error::external("cannot start a thread", error))?;
         let read = loop {
             let mut batch: Batch = spent.try_recv().unwrap_or_default();
             let has_more = batch.refill(input);

@@ -56,7 +56,7 @@ impl Session {
                     None => Error::invalid(format!("the query cannot run: {message}")),
                 }
             }
-            Some(_) => Error::External { context: "SQLite failed".into(), source: error.into() },
+            Some(_) => Error::external("SQLite failed", error),
         }
     }
 }

@@ -22,6 +22,9 @@ pub enum Command {
     Rollback(RollbackArgs),
 
     /// Restore every tracked table's contents at a point, as a new snapshot
+    ///
+    /// Every snapshot stays. Open changes are undone and leave no trace, so to keep them in
+    /// history, apply a snapshot first.
     #[command(after_help = "Example:\n  ctisam revert bank.ism --to -2 --message 'bad extract'")]
     Revert(RevertArgs),
 
@@ -77,11 +80,12 @@ impl ApplyArgs {
         let mut new = self.snapshot.snapshot(context)?;
         let database = context.open(&self.file)?;
         let mut transaction = database.write()?;
-        let (mut reverted, mut emptied) = (None, Vec::new());
+        let (mut reverted, mut warnings) = (None, Vec::new());
         if let Some(text) = revert_to {
             let point = context.point(transaction.view(), text)?;
             new = new.source(format!("revert to {}", name(transaction.view(), &point)?));
-            emptied = emptied_by(transaction.view(), &point)?;
+            warnings = emptied_by(transaction.view(), &point)?;
+            warnings.extend(folded_away(transaction.view())?);
             reverted = Some(transaction.revert(point)?);
         }
         let number = transaction.apply_snapshot(&new)?;
@@ -89,7 +93,7 @@ impl ApplyArgs {
         let names_tables = reverted.is_some() && transaction.view().table_names().len() > 1;
         transaction.commit()?;
 
-        context.warn_each(emptied);
+        context.warn_each(warnings);
         let counts = reverted.unwrap_or_else(|| snapshot.total());
         if self.json {
             context.print(summary(
@@ -173,6 +177,18 @@ fn emptied_by(view: &View, point: &Point) -> Result<Vec<String>> {
         }
     }
     Ok(warnings)
+}
+
+/// A warning, if a revert leaves no trace of the open changes.
+fn folded_away(view: &View) -> Result<Option<String>> {
+    let open = open_changes(view)?;
+    Ok((open > 0 && !view.settings().track_commits).then(|| {
+        format!(
+            "this undoes {} that no snapshot holds; `ctisam snapshot` before a revert keeps \
+             such changes in history",
+            plural(open, "open change")
+        )
+    }))
 }
 
 fn loss(view: &View, target: &Point) -> Result<String> {

@@ -107,10 +107,8 @@ impl Encoder for Parquet {
         }
         let values = self.spool.replay().map_err(spool_error)?;
         output.lend(|sink| {
-            write_file(sink, report, values).map_err(|error| Error::External {
-                context: "cannot write Parquet".into(),
-                source: error.into(),
-            })
+            write_file(sink, report, values)
+                .map_err(|error| Error::external("cannot write Parquet", error))
         })
     }
 }

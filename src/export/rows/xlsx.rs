@@ -151,5 +151,5 @@ fn in_calendar(date: Date) -> bool {
 }
 
 fn failure(error: XlsxError) -> Error {
-    Error::External { context: "cannot write the workbook".into(), source: error.into() }
+    Error::external("cannot write the workbook", error)
 }

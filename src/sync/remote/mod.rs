@@ -82,18 +82,11 @@ pub(crate) fn show<'a, 'v: 'a>(values: impl IntoIterator<Item = &'a Value<'v>>) 
     }
 }
 
-pub(crate) fn external(
-    context: impl Into<String>,
-    source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
-) -> Error {
-    Error::External { context: context.into(), source: source.into() }
-}
-
 /// For `map_err`: says in which table another system's failure was met.
 pub(crate) fn in_table(table: &str) -> impl FnOnce(Error) -> Error {
     move |error| match error {
         Error::External { context, source } => {
-            external(format!("table {table:?}: {context}"), source)
+            Error::external(format!("table {table:?}: {context}"), source)
         }
         other => other,
     }

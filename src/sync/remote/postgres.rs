@@ -6,7 +6,7 @@ use postgres::types::Type;
 use postgres::{Client, SimpleQueryMessage};
 
 use super::server::{Server, explain};
-use super::{Connection, Decode, Raw, Visit, busy, convert, external, wait_millis};
+use super::{Connection, Decode, Raw, Visit, busy, convert, wait_millis};
 use crate::{Column, ColumnType, Error, Result, Value, Wait};
 
 const FETCH_ROWS: usize = 1_000;
@@ -46,7 +46,7 @@ impl Postgres {
 pub(crate) fn failure(error: postgres::Error) -> Error {
     match error.code() {
         Some(&SqlState::LOCK_NOT_AVAILABLE) => busy(),
-        _ => external("PostgreSQL", explain(&error)),
+        _ => Error::external("PostgreSQL", explain(&error)),
     }
 }
 

@@ -17,7 +17,6 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::external;
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -90,7 +89,8 @@ impl Server {
             SslMode::Disable => config.connect(NoTls),
             _ => config.connect(self.trust.connector()?),
         };
-        connected.map_err(|error| external(format!("cannot connect to {self}"), explain(&error)))
+        connected
+            .map_err(|error| Error::external(format!("cannot connect to {self}"), explain(&error)))
     }
 }
 
@@ -131,7 +131,7 @@ impl Trust {
         let algorithms = provider.signature_verification_algorithms;
         let builder = ClientConfig::builder_with_provider(provider.clone().into())
             .with_safe_default_protocol_versions()
-            .map_err(|error| external("cannot set up TLS", error))?;
+            .map_err(|error| Error::external("cannot set up TLS", error))?;
         let builder = match self {
             Self::Anyone => {
                 let verifier = Arc::new(AnyCertificate(algorithms));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, Statement, ToSql, params_from_iter};
 
-use super::{Connection, Decode, Raw, Visit, busy, convert, external, wait_millis};
+use super::{Connection, Decode, Raw, Visit, busy, convert, wait_millis};
 use crate::{Column, ColumnType, Error, Result, Value, Wait};
 
 pub(crate) struct Sqlite(rusqlite::Connection);
@@ -38,7 +38,9 @@ impl Sqlite {
             Ok(database)
         });
         opened.map(Self).map_err(|error| match failure(error) {
-            Error::External { source, .. } => external(format!("cannot open {path:?}"), source),
+            Error::External { source, .. } => {
+                Error::external(format!("cannot open {path:?}"), source)
+            }
             other => other,
         })
     }
@@ -51,7 +53,7 @@ impl Sqlite {
 pub(crate) fn failure(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseBusy) => busy(),
-        _ => external("SQLite", error),
+        _ => Error::external("SQLite", error),
     }
 }
 

@@ -18,7 +18,7 @@ use super::{Changes, Found, Target, Wrote};
 use crate::export::{Format, Heading, Output, RowWriter};
 use crate::sync::layout::Replica;
 use crate::sync::plan::Plan;
-use crate::sync::remote::{Raw, Visit, busy, convert, external, wait_millis};
+use crate::sync::remote::{Raw, Visit, busy, convert, wait_millis};
 use crate::{ChangeKind, ColumnType, Date, Decimal, Error, Result, Timestamp, Value, Wait};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -184,7 +184,7 @@ fn headings(replica: &Replica, earlier: Option<&Entry>) -> Vec<Heading> {
 }
 
 fn read_file(path: &Path, visit: Visit<'_>) -> Result<()> {
-    let unreadable = |error: ParquetError| external(format!("cannot read {path:?}"), error);
+    let unreadable = |error: ParquetError| Error::external(format!("cannot read {path:?}"), error);
     let file = File::open(path).map_err(Error::io("open", path))?;
     for row in SerializedFileReader::new(file).map_err(unreadable)? {
         visit(row.map_err(unreadable)?.into_columns().into_iter().map(|it| value(it.1)).collect())?;

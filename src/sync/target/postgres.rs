@@ -7,7 +7,7 @@ use super::Changes;
 use super::tables::Dialect;
 use crate::sync::layout::{Replica, Slot};
 use crate::sync::remote::postgres::{Postgres, failure};
-use crate::sync::remote::{Connection, external, join, quote, show};
+use crate::sync::remote::{Connection, join, quote, show};
 use crate::{ChangeKind, ColumnType, Error, Result, Value};
 
 const COPY_BUFFER_BYTES: usize = 1 << 16;
@@ -156,5 +156,5 @@ fn write_row(out: &mut impl Write, values: &[Value<'_>]) -> io::Result<()> {
 }
 
 fn interrupted(error: io::Error) -> Error {
-    error.downcast().map_or_else(|error| external("PostgreSQL", error), failure)
+    error.downcast().map_or_else(|error| Error::external("PostgreSQL", error), failure)
 }

@@ -89,7 +89,8 @@ fn no_rollback_leaves_revert() {
     bank.ctisam("config f.ism --no-rollback").ok();
     bank.ctisam("rollback f.ism --to 1 --yes --force").exits(3).says("revert");
     bank.ctisam("drop f.ism t --yes").exits(3).says("cannot be dropped");
-    let reverted = bank.ctisam("revert f.ism --to day1 --json").ok().json();
+    let reverted =
+        bank.ctisam("revert f.ism --to day1 --json").ok().says("undoes 1 open change").json();
     assert_eq!(["snapshot", "updated", "deleted"].map(|name| reverted[name].clone()), [4, 3, 1]);
     assert_eq!(
         bank.ctisam("select f.ism t").stdout,
