@@ -99,6 +99,29 @@ fn a_full_disk_leaves_reading_and_freeing() {
 }
 
 #[test]
+fn a_free_that_a_full_disk_poisons_says_that_the_disk_is_full() {
+    let (machine, database) = ledger(Image::new(), 8);
+    database.apply_snapshot().unwrap();
+    drop(database);
+    let (start, mut poisonings) = (machine.after_cut(Luck::All), 0);
+    for call in 0.. {
+        let machine = Machine::boot(start.clone(), 0);
+        let _first = machine.open().unwrap();
+        let process = Process::start(&machine, Some((Fault::Once(ErrorKind::StorageFull), call)));
+        let database = process.options().open(machine.path()).unwrap();
+        let outcome = database.free(Point::Back(1));
+        if !process.is_struck() {
+            break;
+        }
+        if let Err(error) = outcome {
+            assert!(error.is_disk_full(), "call {call}: {error}");
+            poisonings += usize::from(matches!(database.write(), Err(Error::Poisoned)));
+        }
+    }
+    assert!(poisonings > 0);
+}
+
+#[test]
 fn a_disk_with_no_room_for_the_lock_file_can_still_be_read() {
     let (machine, database) = ledger(Image::new(), 8);
     let full = Machine::boot(machine.after_cut(Luck::All), 0);

@@ -82,9 +82,6 @@ impl Checker {
         let has_company = fault != Fault::DeathAlone;
         match unless_killed(|| progress.play(session, &machine, &process, has_company)) {
             Some(Err(Failure::Engine { error: Error::Io { .. }, .. })) if process.is_struck() => {}
-            // On a full disk, free tries again, and so meets the poison from its own first attempt.
-            Some(Err(Failure::Engine { error: Error::Poisoned, .. }))
-                if process.is_struck() && fault.error() == Some(ErrorKind::StorageFull) => {}
             outcome => outcome.unwrap_or(Ok(()))?,
         }
         // A time of another length can shift a frame, so a session may have fewer calls this time.
