@@ -179,6 +179,23 @@ fn the_unused_end_of_a_segment_is_held_for_replay() {
     }
 }
 
+/// A checkpoint midway would change the salt, and so disown the frames that are still to come.
+#[test]
+fn a_replay_that_is_cut_short_loses_no_commit() {
+    let (machine, database) = ledger(Image::new(), 2);
+    for balance in 1..=3 {
+        post(&database, [0], balance, true).unwrap();
+    }
+    let recovering = Machine::boot(machine.after_cut(Luck::All), 0);
+    recovering.imagine_cuts(1);
+    recovering.open().unwrap();
+    let cuts = recovering.take_cuts();
+    assert!(!cuts.is_empty());
+    for cut in cuts {
+        assert_eq!(recovered(cut), state(&database));
+    }
+}
+
 /// A reader holds some free pages while small commits go on, and then lets a segment have them.
 /// Replay meets no reader, and has to write its trees out before it comes to that segment.
 #[test]

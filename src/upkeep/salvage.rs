@@ -16,7 +16,7 @@ use crate::table::{Body, Catalog, CatalogKey, Table, View};
 use crate::{Error, Result, Shape, TableDef, Value};
 
 /// What [`Database::salvage`](crate::Database::salvage) saved, and what it could not.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Salvage {
     /// Each table, with the number of records that it has in the new file.
