@@ -5,22 +5,17 @@ use super::lag::reaches;
 use crate::export::{ChangeWriter, Layout, Output, Report};
 use crate::{Batch, Result, Where};
 
-/// Writes the batch's changes to these tables, or to every tracked table if none is named, each
-/// row with its `table`. Acknowledge [`Batch::to`] once they are safely applied.
+/// Writes the batch's changes to every tracked table, each row with its `table`. Acknowledge
+/// [`Batch::to`] once they are safely applied.
 ///
 /// A consumer's first batch is a full copy, as inserts. So are the rows of a table whose tracking
 /// began since its last one.
-pub fn write_batch(
-    output: Output<'_>,
-    batch: &Batch,
-    tables: &[String],
-    layout: Layout,
-) -> Result<Report> {
+pub fn write_batch(output: Output<'_>, batch: &Batch, layout: Layout) -> Result<Report> {
     if let Some(from) = batch.from() {
         batch.view().position(from)?;
     }
     let mut parts = Vec::new();
-    for table in chosen_tables(batch.view(), tables)? {
+    for table in chosen_tables(batch.view(), &[])? {
         if !reaches(table, batch.to())? {
             continue;
         }

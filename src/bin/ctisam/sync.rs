@@ -236,10 +236,6 @@ pub struct PullArgs {
     #[command(flatten)]
     batch: AckArgs,
 
-    /// Only these tables; the position passes the others' changes by [default: all tracked]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    tables: Vec<String>,
-
     /// Start over with a full copy
     #[arg(long)]
     resync: bool,
@@ -266,15 +262,11 @@ impl PullArgs {
             fs::write(token_file, "").map_err(cannot("write", token_file))?;
         }
         let output = self.output.open_for(file, &layout)?;
-        // A mistyped table should not leave a consumer behind.
-        let view = database.read()?;
-        self.tables.iter().try_for_each(|name| view.table(name).map(drop))?;
-        drop(view);
         if self.resync {
             database.set_consumer(consumer, None)?;
         }
         let batch = database.next_batch(consumer).map_err(suggest_resync)?;
-        let written = sync::write_batch(output, &batch, &self.tables, layout);
+        let written = sync::write_batch(output, &batch, layout);
         context.warn_each(written.map_err(suggest_resync)?.warnings);
         fs::write(token_file, format!("{}\n", batch.to())).map_err(cannot("write", token_file))
     }

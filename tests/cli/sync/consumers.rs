@@ -41,7 +41,6 @@ fn a_batch_repeats_until_it_is_acknowledged() {
     rig.create("u", &pairs());
     rig.put("u", &[(7, "g")]);
     assert_eq!(pull(&rig, ""), ["t update 1", "t delete 2", "u insert 7"]);
-    assert_eq!(pull(&rig, "--tables u"), ["u insert 7"]);
     ack(&rig);
     assert!(pull(&rig, "").is_empty());
     assert_eq!(pull(&rig, "--resync"), ["t insert 1", "u insert 7"]);
@@ -72,7 +71,7 @@ fn no_token_is_left_for_rows_that_were_not_delivered() {
 fn mistakes_overwrite_nothing_and_leave_no_consumer() {
     let rig = Rig::filled(Kind::Sqlite);
     rig.ctisam("pull f.ism feed --token-file f.ism").exits(3).says("other than a token");
-    rig.ctisam("pull f.ism feed --token-file token --tables nope").exits(3);
+    rig.ctisam("pull f.ism feed --token-file token --output f.ism").exits(3);
     assert!(rig.db().read().unwrap().consumers().unwrap().is_empty());
     pull(&rig, "");
     rig.ctisam("ack f.ism other --token-file token").exits(3).says("no consumer");
