@@ -13,7 +13,8 @@ use super::state::State;
 use crate::{Database, KeyDef, Result, Segment, SegmentType, TableDef};
 
 /// After one cut in this many, the power is cut again during every call of recovery and of the
-/// next commit. The same goes for each of those cuts in turn, at the second odds.
+/// next commit. The same goes for each of those cuts in turn, at the second odds, which then
+/// lengthen with every level: otherwise a recovery of many calls would breed cuts without end.
 const SECOND_CUT_ODDS: u32 = 16;
 const THIRD_CUT_ODDS: u32 = 48;
 
@@ -23,11 +24,18 @@ pub struct Checker {
     pub faults: u64,
     first_cuts: u64,
     later_cuts: u64,
+    later_odds: u32,
 }
 
 impl Checker {
     pub fn new(seed: u64) -> Self {
-        Self { random: Rng::with_seed(seed), faults: 0, first_cuts: 0, later_cuts: 0 }
+        Self {
+            random: Rng::with_seed(seed),
+            faults: 0,
+            first_cuts: 0,
+            later_cuts: 0,
+            later_odds: THIRD_CUT_ODDS,
+        }
     }
 
     pub fn points(&self) -> u64 {
@@ -67,7 +75,11 @@ impl Checker {
     /// Checks power cuts that follow another cut or a fault.
     pub fn check_later_cuts(&mut self, images: Vec<Image>, allowed: &[State]) -> Checked {
         self.later_cuts += images.len() as u64;
-        images.into_iter().try_for_each(|image| self.recover(image, allowed, THIRD_CUT_ODDS))
+        let odds = self.later_odds;
+        self.later_odds = odds.saturating_mul(2);
+        let checked = images.into_iter().try_for_each(|image| self.recover(image, allowed, odds));
+        self.later_odds = odds;
+        checked
     }
 
     fn recover(&mut self, image: Image, allowed: &[State], odds_of_more: u32) -> Checked {
