@@ -81,6 +81,10 @@ impl DayOrder {
 
 /// Whether the day comes first in a date such as `13/01/2024` or `1/13/2024`, if that shows.
 fn is_day_first(text: &str) -> Option<bool> {
+    let starts_with_year = text.bytes().take(3).all(|byte| byte.is_ascii_digit());
+    if starts_with_year {
+        return None;
+    }
     let mut parts = text.trim().split(['-', '/', '.', ' ']);
     let mut number = || parts.next().filter(|part| part.len() <= 2)?.parse::<u8>().ok();
     let (first, second) = (number()?, number()?);
