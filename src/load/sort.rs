@@ -10,13 +10,11 @@ use std::fs::File;
 use std::hint::black_box;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::mem;
-use std::ops::Deref;
 
 use byteorder::{ByteOrder, LittleEndian};
-use memmap2::{Advice, MmapMut};
 
 use super::scratch_failed;
-use crate::{Error, Result};
+use crate::Result;
 
 /// An entry is the lengths of its key and record (4 bytes each), its line (8), then the two.
 const HEAD_BYTES: usize = 16;
@@ -66,39 +64,9 @@ impl Slot {
     }
 }
 
-/// Entries, end to end. It asks for huge pages, which spare it most page faults and TLB misses.
-#[derive(Default)]
-pub(super) struct Buffer {
-    memory: Option<MmapMut>,
-    length: usize,
-}
-
-impl Buffer {
-    /// The next `length` bytes. Only an empty buffer can grow, to `budget_bytes` at least.
-    fn extend(&mut self, length: usize, budget_bytes: usize) -> io::Result<&mut [u8]> {
-        let (start, end) = (self.length, self.length + length);
-        let memory = match self.memory.take().filter(|memory| end <= memory.len()) {
-            Some(memory) => memory,
-            None => MmapMut::map_anon(end.max(budget_bytes))
-                .inspect(|memory| _ = memory.advise(Advice::HugePage))?,
-        };
-        self.length = end;
-        Ok(&mut self.memory.insert(memory)[start..end])
-    }
-}
-
-impl Deref for Buffer {
-    type Target = [u8];
-
-    #[inline]
-    fn deref(&self) -> &[u8] {
-        self.memory.as_deref().map_or(&[], |memory| &memory[..self.length])
-    }
-}
-
 pub(super) struct Sorter {
     budget_bytes: usize,
-    buffer: Buffer,
+    buffer: Vec<u8>,
     count: usize,
     /// How many leading bytes all the keys in the buffer share.
     shared_bytes: usize,
@@ -107,13 +75,7 @@ pub(super) struct Sorter {
 
 impl Sorter {
     pub fn new(budget_bytes: usize) -> Self {
-        Self {
-            budget_bytes,
-            buffer: Buffer::default(),
-            count: 0,
-            shared_bytes: 0,
-            runs: Vec::new(),
-        }
+        Self { budget_bytes, buffer: Vec::new(), count: 0, shared_bytes: 0, runs: Vec::new() }
     }
 
     pub fn push(&mut self, key: &[u8], line: u64, record: &[u8]) -> Result<()> {
@@ -122,6 +84,11 @@ impl Sorter {
         if self.count > 0 && self.buffer.len() + length + slot_bytes > self.budget_bytes {
             self.spill().map_err(scratch_failed)?;
         }
+        if self.buffer.capacity() - self.buffer.len() < length {
+            // Doubling, but never past the budget.
+            let room = self.budget_bytes.saturating_sub(self.buffer.len());
+            self.buffer.reserve_exact(self.buffer.len().min(room).max(length));
+        }
         self.shared_bytes = match self.count {
             0 => key.len(),
             _ => {
@@ -129,14 +96,11 @@ impl Sorter {
                 shared.iter().zip(key).take_while(|(one, other)| one == other).count()
             }
         };
-        let entry = self.buffer.extend(length, self.budget_bytes);
-        let entry =
-            entry.map_err(|error| Error::external("cannot get memory to sort in", error))?;
-        let (head, rest) = entry.split_at_mut(HEAD_BYTES);
-        LittleEndian::write_u32_into(&[key.len() as u32, record.len() as u32], &mut head[..8]);
-        LittleEndian::write_u64(&mut head[8..], line);
-        rest[..key.len()].copy_from_slice(key);
-        rest[key.len()..].copy_from_slice(record);
+        self.buffer.extend((key.len() as u32).to_le_bytes());
+        self.buffer.extend((record.len() as u32).to_le_bytes());
+        self.buffer.extend(line.to_le_bytes());
+        self.buffer.extend_from_slice(key);
+        self.buffer.extend_from_slice(record);
         self.count += 1;
         Ok(())
     }
@@ -184,7 +148,7 @@ impl Sorter {
         let mut file = run.into_inner()?;
         file.rewind()?;
         self.runs.push(file);
-        self.buffer.length = 0;
+        self.buffer.clear();
         self.count = 0;
         Ok(())
     }
@@ -208,7 +172,7 @@ fn read_ahead(buffer: &[u8], slots: &[Slot]) {
 
 /// The rows, in order of key and then of line.
 pub(super) enum Sorted {
-    Buffer { buffer: Buffer, slots: Vec<Slot>, next: usize },
+    Buffer { buffer: Vec<u8>, slots: Vec<Slot>, next: usize },
     Runs(BinaryHeap<Reverse<Run>>),
 }
 
