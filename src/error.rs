@@ -1,5 +1,6 @@
 //! The one error type.
 
+use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -15,11 +16,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// Match on the variant, as in `Error::Locked { .. }`. The wording of a message, and of the fields
 /// that are for people, may change.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// The operating system refused a call.
-    #[error("cannot {action} {path:?}: {source}")]
     #[non_exhaustive]
     Io {
         /// What was being done, as a verb.
@@ -31,7 +31,6 @@ pub enum Error {
     },
 
     /// The file was not written by this library.
-    #[error("{path:?} is not a ctisam file; check the path")]
     #[non_exhaustive]
     NotADatabase {
         /// The file.
@@ -39,7 +38,6 @@ pub enum Error {
     },
 
     /// The file was written by a later release.
-    #[error("{path:?} has format version {version}, newer than this program knows; upgrade ctisam")]
     #[non_exhaustive]
     NewerFormat {
         /// The file.
@@ -49,7 +47,6 @@ pub enum Error {
     },
 
     /// A checksum or a structure in the file is wrong.
-    #[error("the file is damaged: {detail}; restore a backup, or salvage what is intact")]
     #[non_exhaustive]
     Corrupt {
         /// What is wrong, and where.
@@ -57,21 +54,17 @@ pub enum Error {
     },
 
     /// A write or a sync failed earlier, so what the disk holds is unknown.
-    #[error("an earlier write to the file failed; close it in every process, then open it again")]
     #[non_exhaustive]
     Poisoned,
 
     /// An earlier call failed halfway through this transaction.
-    #[error("an earlier error left this transaction incomplete; drop it and begin another")]
     #[non_exhaustive]
     TransactionFailed,
 
     /// The file was opened as immutable.
-    #[error("the file is open as immutable; open it normally to change it")]
     Immutable,
 
     /// The wait for the file ran out.
-    #[error("the file is busy: {reason}")]
     #[non_exhaustive]
     Busy {
         /// Who has it, and what to do.
@@ -79,7 +72,6 @@ pub enum Error {
     },
 
     /// Someone else holds a lock on the record.
-    #[error("a record of table {table:?} is locked by someone else; try again later")]
     #[non_exhaustive]
     Locked {
         /// The table's name.
@@ -87,7 +79,6 @@ pub enum Error {
     },
 
     /// The record is no longer the version that the caller read.
-    #[error("the record of table {table:?} has changed since it was read; read it again")]
     #[non_exhaustive]
     Conflict {
         /// The table's name.
@@ -95,7 +86,6 @@ pub enum Error {
     },
 
     /// No table has this name.
-    #[error("there is no table {table:?}; check its spelling")]
     #[non_exhaustive]
     NoSuchTable {
         /// The table's name.
@@ -103,7 +93,6 @@ pub enum Error {
     },
 
     /// A table has this name already.
-    #[error("table {table:?} exists already; choose another name")]
     #[non_exhaustive]
     TableExists {
         /// The table's name.
@@ -111,7 +100,6 @@ pub enum Error {
     },
 
     /// The table has no key of this name or number.
-    #[error("table {table:?} has no key {key:?}; check its name or number")]
     #[non_exhaustive]
     NoSuchKey {
         /// The table's name.
@@ -121,7 +109,6 @@ pub enum Error {
     },
 
     /// The table has no column of this name at the point asked about.
-    #[error("table {table:?} has no column {column:?}; check its spelling")]
     #[non_exhaustive]
     NoSuchColumn {
         /// The table's name.
@@ -131,7 +118,6 @@ pub enum Error {
     },
 
     /// The record to be written does not exist.
-    #[error("table {table:?} has no such record; store it first")]
     #[non_exhaustive]
     NoSuchRecord {
         /// The table's name.
@@ -139,7 +125,6 @@ pub enum Error {
     },
 
     /// No consumer has this name.
-    #[error("there is no consumer {consumer:?}; check its spelling")]
     #[non_exhaustive]
     NoSuchConsumer {
         /// The consumer's name.
@@ -147,7 +132,6 @@ pub enum Error {
     },
 
     /// Two records would share a value of a unique key.
-    #[error("table {table:?} already has a record with {key}, and that key allows no duplicates")]
     #[non_exhaustive]
     Duplicate {
         /// The table's name.
@@ -157,7 +141,6 @@ pub enum Error {
     },
 
     /// A record, definition, query or input file is not acceptable.
-    #[error("{message}")]
     #[non_exhaustive]
     Invalid {
         /// What is wrong with it.
@@ -165,7 +148,6 @@ pub enum Error {
     },
 
     /// One of the [`limits`](crate::limits) would be passed.
-    #[error("too many {what}: {found}, where the limit is {limit}")]
     #[non_exhaustive]
     Limit {
         /// What was counted.
@@ -177,7 +159,6 @@ pub enum Error {
     },
 
     /// The file retains as many snapshots as it may.
-    #[error("the file holds its limit of {limit} snapshots; free old ones, or raise the limit")]
     #[non_exhaustive]
     SnapshotLimit {
         /// How many are allowed.
@@ -185,7 +166,6 @@ pub enum Error {
     },
 
     /// History was asked of a table that keeps none.
-    #[error("table {table:?} is not tracked, so it has no history; turn tracking on first")]
     #[non_exhaustive]
     NotTracked {
         /// The table's name.
@@ -193,7 +173,6 @@ pub enum Error {
     },
 
     /// The point names nothing in this file.
-    #[error("no snapshot answers to {point:?}; the snapshot list shows the points that exist")]
     #[non_exhaustive]
     NoSuchSnapshot {
         /// The point, as it prints.
@@ -201,7 +180,6 @@ pub enum Error {
     },
 
     /// The point lies before the history that is kept.
-    #[error("that history is not kept; the oldest point available is {}", oldest_point(*oldest))]
     #[non_exhaustive]
     HistoryFreed {
         /// The oldest snapshot that can be read. `None` for a table whose tracking began after the
@@ -210,21 +188,13 @@ pub enum Error {
     },
 
     /// The position is not part of this file's history.
-    #[error(
-        "the position comes from another file, or from a past that was rolled back or restored \
-         over; start again from a full copy"
-    )]
     #[non_exhaustive]
     Diverged,
 
     /// The file is marked *no rollback*.
-    #[error("the file is marked no rollback, so its history cannot be undone; revert instead")]
     NoRollback,
 
     /// Freeing or rolling back would strand a consumer.
-    #[error(
-        "consumer {consumer:?} still needs that history; drop it, force, or to free, let it catch up"
-    )]
     #[non_exhaustive]
     ConsumerInTheWay {
         /// The consumer's name.
@@ -232,7 +202,6 @@ pub enum Error {
     },
 
     /// Another system, such as a database that is synced to, or the caller's own code has failed.
-    #[error("{context}: {source}")]
     #[non_exhaustive]
     External {
         /// What was being done.
@@ -240,6 +209,111 @@ pub enum Error {
         /// The failure itself.
         source: Box<dyn std::error::Error + Send + Sync>,
     },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Io { action, path, source } => write!(f, "cannot {action} {path:?}: {source}"),
+            Self::NotADatabase { path } => {
+                write!(f, "{path:?} is not a ctisam file; check the path")
+            }
+            Self::NewerFormat { path, version } => write!(
+                f,
+                "{path:?} has format version {version}, newer than this program knows; upgrade ctisam"
+            ),
+            Self::Corrupt { detail } => write!(
+                f,
+                "the file is damaged: {detail}; restore a backup, or salvage what is intact"
+            ),
+            Self::Poisoned => write!(
+                f,
+                "an earlier write to the file failed; close it in every process, then open it again"
+            ),
+            Self::TransactionFailed => write!(
+                f,
+                "an earlier error left this transaction incomplete; drop it and begin another"
+            ),
+            Self::Immutable => {
+                write!(f, "the file is open as immutable; open it normally to change it")
+            }
+            Self::Busy { reason } => write!(f, "the file is busy: {reason}"),
+            Self::Locked { table } => {
+                write!(f, "a record of table {table:?} is locked by someone else; try again later")
+            }
+            Self::Conflict { table } => write!(
+                f,
+                "the record of table {table:?} has changed since it was read; read it again"
+            ),
+            Self::NoSuchTable { table } => {
+                write!(f, "there is no table {table:?}; check its spelling")
+            }
+            Self::TableExists { table } => {
+                write!(f, "table {table:?} exists already; choose another name")
+            }
+            Self::NoSuchKey { table, key } => {
+                write!(f, "table {table:?} has no key {key:?}; check its name or number")
+            }
+            Self::NoSuchColumn { table, column } => {
+                write!(f, "table {table:?} has no column {column:?}; check its spelling")
+            }
+            Self::NoSuchRecord { table } => {
+                write!(f, "table {table:?} has no such record; store it first")
+            }
+            Self::NoSuchConsumer { consumer } => {
+                write!(f, "there is no consumer {consumer:?}; check its spelling")
+            }
+            Self::Duplicate { table, key } => write!(
+                f,
+                "table {table:?} already has a record with {key}, and that key allows no duplicates"
+            ),
+            Self::Invalid { message } => write!(f, "{message}"),
+            Self::Limit { what, found, limit } => {
+                write!(f, "too many {what}: {found}, where the limit is {limit}")
+            }
+            Self::SnapshotLimit { limit } => write!(
+                f,
+                "the file holds its limit of {limit} snapshots; free old ones, or raise the limit"
+            ),
+            Self::NotTracked { table } => write!(
+                f,
+                "table {table:?} is not tracked, so it has no history; turn tracking on first"
+            ),
+            Self::NoSuchSnapshot { point } => write!(
+                f,
+                "no snapshot answers to {point:?}; the snapshot list shows the points that exist"
+            ),
+            Self::HistoryFreed { oldest } => write!(
+                f,
+                "that history is not kept; the oldest point available is {}",
+                oldest_point(*oldest)
+            ),
+            Self::Diverged => write!(
+                f,
+                "the position comes from another file, or from a past that was rolled back or restored \
+         over; start again from a full copy"
+            ),
+            Self::NoRollback => write!(
+                f,
+                "the file is marked no rollback, so its history cannot be undone; revert instead"
+            ),
+            Self::ConsumerInTheWay { consumer } => write!(
+                f,
+                "consumer {consumer:?} still needs that history; drop it, force, or to free, let it catch up"
+            ),
+            Self::External { context, source } => write!(f, "{context}: {source}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Io { source, .. } => Some(source),
+            Self::External { source, .. } => Some(&**source),
+            _ => None,
+        }
+    }
 }
 
 fn oldest_point(oldest: Option<SnapshotNumber>) -> String {
@@ -275,7 +349,7 @@ impl Error {
     }
 
     /// Says where damage was met. Other errors pass through.
-    pub(crate) fn within(self, place: impl std::fmt::Display) -> Self {
+    pub(crate) fn within(self, place: impl fmt::Display) -> Self {
         match self {
             Self::Corrupt { detail } => Self::corrupt(format!("{place}: {detail}")),
             other => other,

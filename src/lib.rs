@@ -39,7 +39,7 @@
 //!
 //! The default `cli` feature builds the programs and every job that they wrap. With
 //! `default-features = false` there is only the engine, and `serde`, `load`, `export`, `parquet`,
-//! `xlsx`, `sql`, `sync`, `import`, `synergy` and `local-time` each add their part.
+//! `xlsx`, `sql`, `sync`, `import` and `synergy` each add their part.
 
 // The crash simulator shares the integration tests' model, which names this crate as they do.
 #[cfg(test)]
@@ -68,7 +68,6 @@ pub mod export;
 pub mod import;
 #[cfg(feature = "load")]
 pub mod load;
-#[cfg(feature = "local-time")]
 pub mod local_time;
 #[cfg(feature = "sql")]
 pub mod sql;

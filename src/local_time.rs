@@ -11,16 +11,19 @@
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
+use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
-use jiff::civil::{Date, DateTime, Time, Weekday};
+use jiff::civil::{Date, DateTime};
 use jiff::fmt::temporal::{DateTimeParser, Pieces};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
-use jiff::{Span, ToSpan};
+use jiff::{SignedDuration, Span, ToSpan};
 
+use crate::schema::time_text::{Day, TimeText};
 use crate::{Error, Point, Result, Timestamp};
 
-const CLOCK_FORMATS: [&str; 4] = ["%H:%M", "%H:%M:%S%.f", "%I:%M%p", "%I%p"];
+const EPOCH: Date = Date::constant(1970, 1, 1);
 
 /// The time zone in which times without an offset are read.
 ///
@@ -28,11 +31,62 @@ const CLOCK_FORMATS: [&str; 4] = ["%H:%M", "%H:%M:%S%.f", "%I:%M%p", "%I%p"];
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Zone(TimeZone);
 
-/// What a text says, before a zone is applied.
-enum Spelling {
-    Instant(jiff::Timestamp),
-    Local(DateTime),
-    Day(Date),
+/// A time as it was typed, for [`Point::Written`]. It prints as that text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WrittenTime {
+    text: String,
+    parsed: TimeText,
+    /// `None` leaves the zone to the file.
+    zone: Option<Zone>,
+}
+
+/// The instants that a written time covers.
+pub(crate) enum Period {
+    /// A whole day, by its last instant.
+    Day { last: Timestamp },
+    /// The minute, second or fraction of a second that the last digit stands for.
+    Unit { first: Timestamp, last: Timestamp },
+}
+
+impl WrittenTime {
+    /// `None` for text that is no time. A weekday alone is none, so that it can be a label.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let parsed = TimeText::parse(text)?;
+        let is_label = matches!(parsed, TimeText { day: Day::Weekday(_), clock: None });
+        (!is_label).then(|| Self { text: text.to_owned(), parsed, zone: None })
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// `default_zone` is asked only if the time has neither an offset nor a zone.
+    pub(crate) fn period(&self, default_zone: impl FnOnce() -> Result<Zone>) -> Result<Period> {
+        let zone = match &self.zone {
+            Some(zone) => zone.clone(),
+            None if has_offset(self.parsed) => Zone::utc(),
+            None => default_zone()?,
+        };
+        let just_before = |micros| Timestamp::from_micros(micros - 1);
+        let Some(clock) = self.parsed.clock else {
+            let next = day_of(self.parsed, zone.now()).saturating_add(1.day());
+            return Ok(Period::Day { last: just_before(zone.start_of(next)?.micros()) });
+        };
+        let first = zone.instant(self.parsed)?;
+        Ok(Period::Unit { first, last: just_before(first.micros() + clock.unit_micros) })
+    }
+}
+
+impl fmt::Display for WrittenTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
+
+impl Hash for WrittenTime {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
+    }
 }
 
 impl Zone {
@@ -49,40 +103,39 @@ impl Zone {
     /// Reads RFC 3339, or a day with or without a time of day. A day is a date, `today`,
     /// `yesterday` or a weekday, meaning the latest one past. Alone, it stands for its start.
     pub fn time(&self, text: &str) -> Result<Timestamp> {
-        match spelling(text, self.now()) {
-            Some(Spelling::Instant(instant)) => Ok(from_jiff(instant)),
-            Some(Spelling::Local(local)) => self.resolve(local),
-            Some(Spelling::Day(day)) => self.start_of(day),
-            None => Err(Error::invalid(format!(
+        self.instant(TimeText::parse(text).ok_or_else(|| {
+            Error::invalid(format!(
                 "{text:?} is not a time; write it like 2024-01-31, \"2024-01-31 17:00\", \
                  2024-01-31T17:00:00Z, \"yesterday 17:00\" or \"friday 17:00\""
-            ))),
-        }
+            ))
+        })?)
     }
 
-    /// The same, or `None` for text that has an offset of its own or is no time.
+    /// The same, or `None` for text that has an offset of its own or is not exactly a time.
     pub(crate) fn time_if_local(&self, text: &str) -> Result<Option<Timestamp>> {
-        match spelling(text, self.now()) {
-            Some(Spelling::Local(_) | Spelling::Day(_)) => self.time(text).map(Some),
-            Some(Spelling::Instant(_)) | None => Ok(None),
+        let is_exact = |parsed: TimeText| parsed.clock.is_none_or(|clock| clock.is_exact);
+        let local = TimeText::parse(text).filter(|&parsed| !has_offset(parsed) && is_exact(parsed));
+        local.map(|parsed| self.instant(parsed)).transpose()
+    }
+
+    fn instant(&self, parsed: TimeText) -> Result<Timestamp> {
+        let day = day_of(parsed, self.now());
+        let Some(clock) = parsed.clock else { return self.start_of(day) };
+        let local = DateTime::from(day).saturating_add(SignedDuration::from_micros(clock.micros));
+        match clock.offset_micros {
+            Some(east) => Ok(Timestamp::from_micros(at_offset(local, Offset::UTC).micros() - east)),
+            None => self.resolve(local),
         }
     }
 
-    /// Reads any name of a point in history. A [`time`](Self::time) that is only a day stands for
-    /// that day's end. A weekday without a time of day is a label, as is any other text.
+    /// Reads any name of a [`Point`], with a time in this zone and not in the file's.
     pub fn point(&self, text: &str) -> Result<Point> {
-        let plain = Point::from(text);
-        if !matches!(plain, Point::Label(_) | Point::Time(_)) || weekday(text.trim()).is_some() {
-            return Ok(plain);
+        let mut point = Point::from(text);
+        if let Point::Written(written) = &mut point {
+            written.zone = Some(self.clone());
+            written.period(|| Ok(self.clone()))?;
         }
-        Ok(match spelling(text, self.now()) {
-            None => plain,
-            Some(Spelling::Day(day)) => {
-                let next = self.start_of(day.saturating_add(1.day()))?;
-                Point::Time(Timestamp::from_micros(next.micros() - 1))
-            }
-            Some(_) => Point::Time(self.time(text)?),
-        })
+        Ok(point)
     }
 
     /// The instant that lies an age such as `90d`, `12h`, `6 weeks`, `18mo` or `7y` in the past.
@@ -170,40 +223,26 @@ impl FromStr for Zone {
     }
 }
 
-fn spelling(text: &str, now: DateTime) -> Option<Spelling> {
-    let text = text.trim();
-    let in_utc = text.strip_suffix("UTC").map(|time| format!("{}Z", time.trim_end()));
-    if let Ok(instant) = in_utc.as_deref().unwrap_or(text).parse() {
-        return Some(Spelling::Instant(instant));
-    }
-    if let Ok(pieces) = Pieces::parse(text) {
-        let (day, plain) = (pieces.date(), pieces.time_zone_annotation().is_none());
-        let local = pieces.time().map(|time| Spelling::Local(day.to_datetime(time)));
-        return (plain && pieces.offset().is_none()).then(|| local.unwrap_or(Spelling::Day(day)));
-    }
-    let (day, time) = match text.split_once(char::is_whitespace) {
-        Some((day, time)) => (day, Some(clock(time)?)),
-        None => (text, None),
-    };
-    let day = match day.to_ascii_lowercase().as_str() {
-        "today" => now.date(),
-        "yesterday" => now.date().yesterday().ok()?,
-        other => match weekday(other) {
-            Some(wanted) if wanted == now.weekday() && time <= Some(now.time()) => now.date(),
-            Some(wanted) => now.date().nth_weekday(-1, wanted).ok()?,
-            None => Date::strptime("%Y-%m-%d", other).ok().filter(|day| day.year() >= 1000)?,
-        },
-    };
-    Some(time.map_or(Spelling::Day(day), |time| Spelling::Local(day.to_datetime(time))))
+fn has_offset(parsed: TimeText) -> bool {
+    parsed.clock.is_some_and(|clock| clock.offset_micros.is_some())
 }
 
-fn clock(text: &str) -> Option<Time> {
-    let text: String = text.split_whitespace().collect();
-    CLOCK_FORMATS.iter().find_map(|format| Time::strptime(format, &text).ok())
-}
-
-fn weekday(text: &str) -> Option<Weekday> {
-    ["%A", "%a"].iter().find_map(|format| jiff::fmt::strtime::parse(format, text).ok()?.weekday())
+/// The day that is meant when the zone's clocks show `now`.
+fn day_of(parsed: TimeText, now: DateTime) -> Date {
+    let (start, days) = match parsed.day {
+        Day::Date(date) => (EPOCH, date.days()),
+        Day::Today => (now.date(), 0),
+        Day::Yesterday => (now.date(), -1),
+        Day::Weekday(wanted) => {
+            let since_midnight = now.duration_since(now.start_of_day()).as_micros() as i64;
+            let is_to_come = parsed.clock.is_some_and(|clock| clock.micros > since_midnight);
+            match (now.weekday().to_monday_zero_offset() - wanted as i8).rem_euclid(7) {
+                0 if is_to_come => (now.date(), -7),
+                back => (now.date(), (-back).into()),
+            }
+        }
+    };
+    start.saturating_add(SignedDuration::from_hours(24 * i64::from(days)))
 }
 
 fn from_jiff(instant: jiff::Timestamp) -> Timestamp {
@@ -212,7 +251,7 @@ fn from_jiff(instant: jiff::Timestamp) -> Timestamp {
 
 /// Jiff's own instants end just before 9999-12-31, which warehouses use for "no end".
 fn at_offset(local: DateTime, offset: Offset) -> Timestamp {
-    let since_1970 = local.duration_since(Date::constant(1970, 1, 1).into());
+    let since_1970 = local.duration_since(EPOCH.into());
     Timestamp::from_micros((since_1970 - offset.duration_since(Offset::UTC)).as_micros() as i64)
 }
 
@@ -234,6 +273,9 @@ mod tests {
             "2024-07-05T15:00:00Z",
             "2024-07-05 15:00 UTC",
             "2024-07-05 11:00-04:00",
+            "2024-07-05 11:00:00,000000000 -0400",
+            "2024-07-05T17:00+02[Europe/Oslo]",
+            "20240705T150000Z",
         ] {
             assert_eq!(oslo().time(text).unwrap().to_string(), "2024-07-05T15:00:00Z", "{text}");
         }
@@ -246,8 +288,9 @@ mod tests {
     fn a_day_is_its_start_as_a_time_and_its_end_as_a_point() {
         assert_eq!(oslo().time("2024-03-31").unwrap().to_string(), "2024-03-30T23:00:00Z");
         let end = "2024-03-31T21:59:59.999999Z".parse().unwrap();
-        assert_eq!(oslo().point("2024-03-31").unwrap(), Point::Time(end));
-        assert!(matches!(oslo().point("9999-12-31"), Ok(Point::Time(_))));
+        let period = WrittenTime::parse("2024-03-31").unwrap().period(|| Ok(oslo()));
+        assert!(matches!(period, Ok(Period::Day { last }) if last == end));
+        assert!(matches!(oslo().point("9999-12-31"), Ok(Point::Written(_))));
         assert_eq!(oslo().time("9999-12-31 23:59").unwrap().to_string(), "9999-12-31T22:59:00Z");
 
         let skips_midnight = Zone(TimeZone::posix("CST5CDT,M3.2.0/0,M11.1.0/1").unwrap());
@@ -258,16 +301,13 @@ mod tests {
     fn a_weekday_is_the_latest_one_past() {
         let friday_noon = "2024-07-05T12:00".parse().unwrap();
         for (text, expected) in [
-            ("friday 17:00", "2024-06-28T17:00:00"),
-            ("Friday 9:00", "2024-07-05T09:00:00"),
-            ("THU 17:00", "2024-07-04T17:00:00"),
-            ("saturday 00:00", "2024-06-29T00:00:00"),
-            ("yesterday 17:00:30", "2024-07-04T17:00:30"),
+            ("friday 17:00", "2024-06-28"),
+            ("Friday 9:00", "2024-07-05"),
+            ("THU 17:00", "2024-07-04"),
+            ("saturday 00:00", "2024-06-29"),
+            ("yesterday 17:00:30", "2024-07-04"),
         ] {
-            let Some(Spelling::Local(local)) = spelling(text, friday_noon) else {
-                panic!("{text}")
-            };
-            assert_eq!(local.to_string(), expected);
+            assert_eq!(day_of(TimeText::parse(text).unwrap(), friday_noon).to_string(), expected);
         }
     }
 

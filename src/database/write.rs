@@ -1,15 +1,15 @@
 //! Write transactions.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 use super::turn::Turn;
 use super::{Shared, TableMut};
 use crate::history::Editor;
+use crate::local_time::Zone;
 use crate::os::RecordLocks;
-use crate::{
-    Counts, Error, NewSnapshot, Point, Result, Settings, SnapshotNumber, TableDef, View, limits,
-};
+use crate::{Counts, Error, NewSnapshot, Point, Result, Settings, SnapshotNumber, TableDef, View};
 
 /// Changes to any of a file's tables that take effect together, on [`commit`](Self::commit).
 /// Dropping it abandons them.
@@ -100,6 +100,12 @@ impl WriteTransaction {
         self.editor.configure(settings)
     }
 
+    /// Gives the file a time zone, or with `None` takes it away. A [point](Point::Written) without
+    /// an offset is then read in that zone, so that it means the same on every machine.
+    pub fn set_zone(&mut self, zone: Option<&Zone>) -> Result<()> {
+        self.editor.set_zone(zone)
+    }
+
     /// From here on, checks unique alternate keys at the commit or the next snapshot rather than at
     /// each call, so that records can swap values.
     pub fn defer_uniqueness(&mut self) {
@@ -119,12 +125,17 @@ impl WriteTransaction {
         self.durable = durable;
     }
 
-    /// Says who or what is making the changes. It is kept with the commit if the file tracks
-    /// commits, and with a snapshot that this transaction applies.
+    /// Says who or what is making this transaction's changes. In any file they then keep the
+    /// context and the time of their [commit](crate::CTInfo::commit), and fold with no other's.
+    ///
+    /// It is cheapest before the first change, and is refused once a snapshot has been applied.
     pub fn set_context(&mut self, context: &str) -> Result<()> {
-        limits::check("bytes in a context", context.len(), limits::CONTEXT_BYTES)?;
-        self.editor.context = Some(context.to_owned());
-        Ok(())
+        self.editor.set_context(&self.base()?, context)
+    }
+
+    /// The file as it was when this transaction began.
+    fn base(&self) -> Result<View> {
+        self.turn.shared.view(self.turn.shared.published()?)
     }
 
     /// Closes the open changes, this transaction's included, under the next snapshot number.
@@ -135,11 +146,23 @@ impl WriteTransaction {
     /// Brings every tracked table back to its contents at a point by new changes, which consumers
     /// can follow, and counts them. The columns stay as they are.
     ///
-    /// It must be the transaction's first change. Its changes fold with the open ones, as any do, so
-    /// apply a snapshot beforehand to keep what those held.
+    /// It must come before the transaction's other changes. The open changes that it takes back stay
+    /// in history.
     pub fn revert(&mut self, to: impl Into<Point>) -> Result<Counts> {
-        let shared = &self.turn.shared;
-        self.editor.revert(&shared.view(shared.published()?)?, &to.into())
+        let base = self.base()?;
+        self.editor.revert(&base, &to.into(), &base.tracked_slots())
+    }
+
+    /// Like [`revert`](Self::revert), for these tables alone.
+    pub fn revert_tables(
+        &mut self,
+        to: impl Into<Point>,
+        tables: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<Counts> {
+        let base = self.base()?;
+        let slots = tables.into_iter().map(|name| base.slot_named(name.as_ref()));
+        let slots: BTreeSet<usize> = slots.collect::<Result<_>>()?;
+        self.editor.revert(&base, &to.into(), &Vec::from_iter(slots))
     }
 
     /// Makes the changes permanent and visible. A durable commit that changes nothing still makes

@@ -9,7 +9,8 @@ use super::{
 
 /// The line ends give away a copy that was made as text.
 pub(crate) const MAGIC: [u8; 8] = *b"ctisam\r\n";
-pub(crate) const FORMAT_VERSION: u32 = 1;
+/// The newest version that this release knows.
+pub(crate) const FORMAT_VERSION: u32 = 2;
 pub(crate) const HEADER_PAGES: u32 = 2;
 const CHECKSUM_START: usize = PAGE_BYTES - 4;
 /// The fixed part of an encoded root.
@@ -21,6 +22,9 @@ pub(crate) const LOOSE_PAGES: usize = 128;
 pub(crate) struct Root {
     pub transaction: TxnNumber,
     pub file_id: u64,
+    /// Set, for good, by the first commit that uses something which format 1 lacks. That commit must
+    /// be a checkpoint, so that no header of format 1 leads to it.
+    pub is_format_2: bool,
     /// Counts checkpoints. Of two valid headers, the higher wins.
     pub generation: u64,
     /// What the frames since the last checkpoint carry.
@@ -86,6 +90,13 @@ pub(crate) struct History {
     pub no_rollback: bool,
 }
 
+impl History {
+    /// Whether anything has been tracked since the last mark, and so may still be folded.
+    pub fn has_unmarked_changes(&self) -> bool {
+        self.floor > Sequence::default() && self.sequence > self.last_mark
+    }
+}
+
 /// A free page that the roots from `pinned_from` up to, but not including, `freed` still use.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct LoosePage {
@@ -95,6 +106,10 @@ pub(crate) struct LoosePage {
 }
 
 impl Root {
+    pub fn format_version(&self) -> u32 {
+        1 + u32::from(self.is_format_2)
+    }
+
     /// The fixed part, then the loose pages, padded to whole words.
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(PAGE_BYTES);
@@ -118,7 +133,8 @@ impl Root {
         bytes
             .u8(history.track_commits.into())
             .u8(history.no_rollback.into())
-            .u8(self.unsynced.into());
+            .u8(self.unsynced.into())
+            .u8(self.is_format_2.into());
         bytes.resize(ROOT_BYTES, 0);
         bytes.u32(self.loose.len() as u32);
         for loose in &self.loose {
@@ -172,7 +188,7 @@ impl Root {
             ..Self::default()
         };
         (root.history.track_commits, root.history.no_rollback) = (bytes.flag()?, bytes.flag()?);
-        root.unsynced = bytes.flag()?;
+        (root.unsynced, root.is_format_2) = (bytes.flag()?, bytes.flag()?);
         root.loose = decode_loose(&mut Decoder(loose), root.end)?;
         root.is_consistent().then_some(root)
     }
@@ -216,7 +232,8 @@ pub(crate) enum Header {
 impl Header {
     pub fn encode(root: &Root) -> Vec<u8> {
         let mut page = Vec::with_capacity(PAGE_BYTES);
-        page.bytes(&MAGIC).u32(FORMAT_VERSION).u32(FORMAT_VERSION).bytes(&root.encode());
+        let version = root.format_version();
+        page.bytes(&MAGIC).u32(version).u32(version).bytes(&root.encode());
         page.resize(CHECKSUM_START, 0);
         let checksum = crc32fast::hash(&page);
         page.u32(checksum);

@@ -18,6 +18,7 @@ impl Editor {
     }
 
     fn schemas_mut(&mut self) -> &mut Vec<Arc<Schema>> {
+        self.has_changed_tables = true;
         let root = &mut self.view.image.root;
         root.defined = root.transaction;
         let catalog = Arc::make_mut(&mut self.view.catalog);

@@ -78,6 +78,7 @@ impl Editor {
 
         let (pointer, size_bytes) = self.append(Item::Version(version))?;
         self.history_mut().sequence = sequence;
+        self.has_changed_tables = true;
         self.wants_mark |= lineage.is_some();
         let (pages, state) = self.trees(slot)?;
         state.replace_active(None, Some(size_bytes));

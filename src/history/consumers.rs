@@ -1,6 +1,6 @@
 //! Consumers: names with a position in history, which free and rollback respect.
 
-use super::{Editor, MarkKind, Point, Position};
+use super::{Editor, Point, Position};
 use crate::btree::Direction;
 use crate::format::{Decoder, Encoder, Sequence};
 use crate::table::{CatalogKey, View};
@@ -94,9 +94,7 @@ impl Editor {
         if let Some(offered) = offered {
             return Ok((from, offered));
         }
-        if self.history().sequence > self.history().last_mark {
-            self.change_structure(|editor| editor.mark(MarkKind::Consumer))?;
-        }
+        self.stop_folding()?;
         let to = self.view.position(Point::Now)?;
         if from != Some(to) {
             self.save_consumer(name, from, Some(to))?;

@@ -20,9 +20,11 @@ pub(crate) struct Editor {
     unfinished_changes: u32,
     /// Whether there is anything to commit.
     pub changed: bool,
-    /// Whether a file that tracks commits needs a mark for this one.
+    /// Whether it has changed a record or a definition, as opposed to marks and settings.
+    pub(super) has_changed_tables: bool,
+    /// Whether this commit needs a mark, if it has a context or the file tracks commits.
     pub(super) wants_mark: bool,
-    pub context: Option<String>,
+    pub(super) context: Option<String>,
     pub defers_uniqueness: bool,
     pub keeps_filled_keys: bool,
     /// False while replaying into memory, where there is nowhere to write.
@@ -43,6 +45,7 @@ impl Editor {
             failed: false,
             unfinished_changes: 0,
             changed: false,
+            has_changed_tables: false,
             wants_mark: false,
             context: None,
             defers_uniqueness: false,
@@ -161,10 +164,11 @@ impl Editor {
         self.failed |= self.unfinished_changes > 0;
         self.check_collisions()?;
         self.change(|editor| {
-            if editor.wants_mark && editor.history().track_commits {
-                editor.mark(MarkKind::Commit)?;
+            match (editor.wants_mark, editor.history().track_commits, &editor.context) {
+                (true, true, _) => editor.mark(MarkKind::Commit),
+                (true, false, Some(_)) => editor.mark(MarkKind::Plain),
+                _ => Ok(()),
             }
-            Ok(())
         })?;
         self.write_tables()?;
         let View { image, catalog, states } = &mut self.view;

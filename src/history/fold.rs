@@ -155,6 +155,7 @@ impl Editor {
             (_, placed) => plan.dead.extend(placed),
         }
         self.history_mut().sequence = plan.sequence;
+        self.has_changed_tables = true;
         self.wants_mark |= plan.history.is_some();
         let (pages, state) = self.trees(slot)?;
         match plan.active {

@@ -163,7 +163,8 @@ impl<'a> CTInfo<'a> {
         self.row
     }
 
-    /// The first mark after its change. In a file that tracks commits, that is its commit.
+    /// Its change's commit, if that set a context or the file tracks commits. Otherwise it is the
+    /// first mark after the change, such as its snapshot, and has no context.
     pub fn commit(&self) -> Result<Option<Commit>> {
         let Some(change) = self.row.change else { return Ok(None) };
         let mark = self.row.table.view.first_mark_from(change.sequence)?;

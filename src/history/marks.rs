@@ -8,7 +8,8 @@ use crate::{Error, Result, Timestamp};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum MarkKind {
-    Consumer,
+    /// Only stops folding: for a consumer, a commit's context or a revert. No time finds it.
+    Plain,
     Commit,
     Snapshot,
 }
@@ -76,7 +77,7 @@ impl Mark {
     }
 
     pub fn decode(sequence: Sequence, bytes: &mut Decoder<'_>) -> Option<Self> {
-        let kind = *[MarkKind::Consumer, MarkKind::Commit, MarkKind::Snapshot]
+        let kind = *[MarkKind::Plain, MarkKind::Commit, MarkKind::Snapshot]
             .get(usize::from(bytes.u8()?))?;
         let (id, time) = (bytes.u64()?, Timestamp::from_micros(bytes.u64()? as i64));
         Some(Self { sequence, kind, id, time, context: bytes.optional_text()? })
@@ -206,7 +207,7 @@ impl Editor {
         {
             let mut keys = vec![MarkKey::Mark(mark.sequence).encode()];
             match mark.kind {
-                MarkKind::Consumer => {}
+                MarkKind::Plain => {}
                 MarkKind::Commit => keys.push(MarkKey::Commit(mark.time, mark.sequence).encode()),
                 MarkKind::Snapshot => {
                     let (_, number) = self.view.snapshot_through(mark.sequence)?;

@@ -16,6 +16,7 @@
 mod alter;
 mod bulk;
 mod consumers;
+mod context;
 mod editor;
 mod fold;
 mod free;
@@ -29,6 +30,7 @@ mod rollback;
 mod run;
 mod snapshot;
 mod write;
+mod zone;
 
 pub use consumers::Consumer;
 pub(crate) use editor::Editor;

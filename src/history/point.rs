@@ -6,6 +6,7 @@ use std::str::FromStr;
 use super::marks::{Mark, MarkKey, malformed};
 use crate::btree::Direction;
 use crate::format::Sequence;
+use crate::local_time::{Period, WrittenTime};
 use crate::table::{Table, View};
 use crate::{Error, Result, Timestamp};
 
@@ -22,7 +23,7 @@ impl fmt::Display for SnapshotNumber {
 /// A point in history.
 ///
 /// It converts from a number, where -1 is the newest snapshot, from a time, and from text that
-/// spells a number, an ISO time, `beginning`, `now` or else a label.
+/// spells a number, a [time](Self::Written), `beginning`, `now` or else a label.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Point {
@@ -38,6 +39,12 @@ pub enum Point {
     Label(String),
     /// The newest snapshot at or before this time, or the newest commit if commits are tracked.
     Time(Timestamp),
+    /// A time given as text, such as `2024-01-31 17:00` or `yesterday`. It names the newest
+    /// snapshot inside the minute or second that was written, or failing that the newest point at
+    /// or before its start. A day alone stands for its end.
+    ///
+    /// Without an offset it is read in the [file's zone](View::zone), or else in the system's.
+    Written(WrittenTime),
     /// A consumer's position.
     Position(Position),
 }
@@ -66,13 +73,13 @@ points! {
 
 impl From<&str> for Point {
     fn from(text: &str) -> Self {
-        match text.to_ascii_lowercase().as_str() {
+        match text.trim().to_ascii_lowercase().as_str() {
             "beginning" => Self::Beginning,
             "now" => Self::Now,
             _ => {
-                let number = text.parse::<i64>().ok().map(Self::from);
+                let number = text.trim().parse::<i64>().ok().map(Self::from);
                 number
-                    .or(Timestamp::parse(text).map(Self::Time))
+                    .or_else(|| WrittenTime::parse(text).map(Self::Written))
                     .unwrap_or_else(|| Self::Label(text.to_owned()))
             }
         }
@@ -88,26 +95,10 @@ impl fmt::Display for Point {
             Self::Now => f.write_str("now"),
             Self::Label(label) => label.fmt(f),
             Self::Time(time) => time.fmt(f),
+            Self::Written(time) => time.fmt(f),
             Self::Position(position) => position.fmt(f),
         }
     }
-}
-
-/// Whether a label would be read as some other point, here or on the command line.
-pub(super) fn reads_as_another_point(label: &str) -> bool {
-    const WORDS: [&str; 4] = ["beginning", "now", "today", "yesterday"];
-    const DAYS: &str = "today yesterday monday tuesday wednesday thursday friday saturday sunday";
-    let label = label.trim().to_ascii_lowercase();
-    let is_numeric = |text: &str| {
-        text.chars().all(|letter| letter.is_ascii_digit() || " :.+-tz".contains(letter))
-    };
-    let is_number =
-        label.strip_prefix(['-', '+']).unwrap_or(&label).bytes().all(|byte| byte.is_ascii_digit());
-    let is_dated = label.get(..10).and_then(crate::Date::parse).is_some() && is_numeric(&label);
-    let is_timed = label.split_once(' ').is_some_and(|(day, clock)| {
-        DAYS.split(' ').any(|known| known == day) && clock.contains(':') && is_numeric(clock)
-    });
-    is_number || is_dated || is_timed || WORDS.contains(&label.as_str())
 }
 
 /// How far a consumer has read: an opaque token that prints and parses as text.
@@ -177,6 +168,10 @@ impl View {
             let oldest = oldest()?;
             Err(if is_earlier && oldest > 0 { freed(oldest) } else { unknown() })
         };
+        let by_time = |first, last: Timestamp| {
+            let found = self.newest_at(first, last)?;
+            found.map_or_else(|| missing(last.micros() >= history.first_micros), Ok)
+        };
         match *point {
             Point::Now => Ok(Sequence::NOW),
             Point::Beginning => Ok(history.floor),
@@ -198,9 +193,15 @@ impl View {
                 }
             }
             Point::Label(ref label) => self.labelled(label)?.ok_or_else(unknown),
-            Point::Time(time) => self
-                .newest_at(time)?
-                .map_or_else(|| missing(time.micros() >= history.first_micros), Ok),
+            Point::Time(time) => by_time(time, time),
+            Point::Written(ref written) => match self.labelled(written.as_str())? {
+                // A file of format 1 may have a label, such as `friday 5pm`, that reads as a time.
+                Some(labelled) => Ok(labelled),
+                None => match written.period(|| self.zone_or_local())? {
+                    Period::Day { last } => by_time(last, last),
+                    Period::Unit { first, last } => by_time(first, last),
+                },
+            },
             Point::Position(position) if position.file_id != self.image.root.file_id => {
                 Err(Error::Diverged)
             }
@@ -228,24 +229,31 @@ impl View {
         Ok(Some(self.details(number)?.ok_or_else(malformed)?.sequence))
     }
 
-    /// The newest snapshot or commit at or before a time. Snapshots' times never decrease.
-    fn newest_at(&self, time: Timestamp) -> Result<Option<Sequence>> {
+    /// The newest snapshot from `first` through `last`, or else the newest snapshot or commit at or
+    /// before `first`.
+    fn newest_at(&self, first: Timestamp, last: Timestamp) -> Result<Option<Sequence>> {
         let history = &self.image.root.history;
         let (mut low, mut high, mut newest) = (history.floor.0, history.last_mark.0 + 1, None);
+        // Snapshots' times never decrease.
         while low < high {
             let middle = low.midpoint(high);
-            match self.snapshot_from(Sequence(middle))? {
-                Some((found, _)) if found.0 >= middle && self.mark_at(found)?.time <= time => {
-                    (newest, low) = (Some(found), found.next().0)
+            let found = self.snapshot_from(Sequence(middle))?.filter(|found| found.0.0 >= middle);
+            match found.map(|(sequence, _)| self.mark_at(sequence)).transpose()? {
+                Some(mark) if mark.time <= last => {
+                    (low, newest) = (mark.sequence.next().0, Some(mark))
                 }
                 _ => high = middle,
             }
         }
         let commit = self
-            .mark_entries(MarkKey::Commit(time, Sequence::NOW), Direction::Backward)?
+            .mark_entries(MarkKey::Commit(first, Sequence::NOW), Direction::Backward)?
             .next()
-            .transpose()?;
-        Ok(newest.max(commit.and_then(|(key, _)| Sequence::ending(key))))
+            .transpose()?
+            .and_then(|(key, _)| Sequence::ending(key));
+        Ok(match newest {
+            Some(snapshot) if snapshot.time > first => Some(snapshot.sequence),
+            snapshot => snapshot.map(|snapshot| snapshot.sequence).max(commit),
+        })
     }
 }
 

@@ -22,7 +22,8 @@ impl Editor {
         if target == Sequence::NOW {
             return Ok(undone);
         }
-        let slots = self.view.tracked_slots_since(target)?;
+        let slots = self.view.tracked_slots();
+        self.view.check_history_since(target, &slots)?;
         if !force {
             self.view.check_consumers(|position| position > target)?;
         }
@@ -134,15 +135,20 @@ impl Editor {
         self.follow_layout(slot, schema)
     }
 
-    /// Brings every tracked table back to its contents at a point, by new changes. `base` is the
-    /// file as it was when this transaction began.
-    pub fn revert(&mut self, base: &View, point: &Point) -> Result<Counts> {
-        if self.changed {
+    /// Brings tables back to their contents at a point, by new changes. `base` is the file as it was
+    /// when this transaction began.
+    pub fn revert(&mut self, base: &View, point: &Point, slots: &[usize]) -> Result<Counts> {
+        if self.has_changed_tables {
             return Err(Error::invalid("a revert must be the first change of its transaction"));
         }
-        let slots = base.tracked_slots_since(base.resolve_tracked(point)?)?;
+        let target = base.resolve_tracked(point)?;
+        base.check_history_since(target, slots)?;
         let mut made = Counts::default();
+        if target == Sequence::NOW {
+            return Ok(made);
+        }
         self.defers_uniqueness = true;
+        self.stop_folding()?;
         self.change(|editor| {
             slots.iter().try_for_each(|&slot| editor.revert_table(base, slot, point, &mut made))
         })?;
@@ -176,16 +182,17 @@ impl Editor {
 }
 
 impl View {
-    /// The tracked tables, all of which must have their history back to `point`.
-    fn tracked_slots_since(&self, point: Sequence) -> Result<Vec<usize>> {
-        let mut slots = Vec::new();
-        for (slot, table) in self.tables().enumerate() {
-            match table? {
-                table if !table.is_tracked() => {}
-                table if table.floor() > point => return Err(table.not_kept()),
-                _ => slots.push(slot),
-            }
-        }
-        Ok(slots)
+    pub(crate) fn tracked_slots(&self) -> Vec<usize> {
+        let schemas = self.catalog.schemas.iter().enumerate();
+        schemas.filter(|(_, schema)| schema.tracked).map(|(slot, _)| slot).collect()
+    }
+
+    /// Fails unless these tables all have their history back to `point`.
+    fn check_history_since(&self, point: Sequence, slots: &[usize]) -> Result<()> {
+        slots.iter().try_for_each(|&slot| match self.table_at(slot)? {
+            table if !table.is_tracked() => Err(table.not_tracked()),
+            table if table.floor() > point => Err(table.not_kept()),
+            _ => Ok(()),
+        })
     }
 }

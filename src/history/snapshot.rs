@@ -1,7 +1,6 @@
 //! Making marks, applying snapshots, and listing them.
 
 use super::marks::{Details, Mark, MarkKey, malformed};
-use super::point::reads_as_another_point;
 use super::{Editor, MarkKind, Point, SnapshotNumber};
 use crate::btree::Direction;
 use crate::format::{Decoder, Encoder, Item, Sequence};
@@ -98,7 +97,7 @@ impl NewSnapshot {
         }
         let Some(label) = &self.label else { return Ok(()) };
         limits::check_name("label", label)?;
-        if reads_as_another_point(label) {
+        if !matches!(Point::from(label), Point::Label(_)) {
             let problem =
                 "would read as a number, a time or another point; put a word in front of it";
             return Err(Error::invalid(format!("the label {label:?} {problem}")));
@@ -199,14 +198,12 @@ impl Editor {
 
     fn save_settings(&mut self, settings: Settings) -> Result<()> {
         let history = self.history_mut();
-        let has_open_changes =
-            history.floor > Sequence::default() && history.sequence > history.last_mark;
         let starts_tracking = settings.track_commits && !history.track_commits;
         (history.max_snapshots, history.keep) =
             (settings.max_snapshots, settings.keep.unwrap_or(0));
         (history.track_commits, history.no_rollback) =
             (settings.track_commits, settings.no_rollback);
-        self.wants_mark |= starts_tracking && has_open_changes;
+        self.wants_mark |= starts_tracking && self.history().has_unmarked_changes();
         Ok(())
     }
 
@@ -284,7 +281,14 @@ impl Editor {
         }
     }
 
-    /// Stops folding here, without a snapshot.
+    /// Keeps the changes so far apart from those to come, unless a mark does so already.
+    pub(super) fn stop_folding(&mut self) -> Result<()> {
+        if !self.history().has_unmarked_changes() {
+            return Ok(());
+        }
+        self.change(|editor| editor.mark(MarkKind::Plain))
+    }
+
     pub(super) fn mark(&mut self, kind: MarkKind) -> Result<()> {
         self.log_mark(&self.new_mark(kind), None)
     }

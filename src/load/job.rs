@@ -35,6 +35,12 @@ pub(super) fn run(
         Err(Error::NoSuchTable { .. }) => None,
         other => Some(other?),
     };
+    if let Some(zone) = options.zone.as_ref().filter(|zone| zone.name().is_some())
+        && view.table_names().is_empty()
+        && view.zone()?.is_none()
+    {
+        transaction.set_zone(Some(zone))?;
+    }
     let policy = Policy::new(stored, options)?;
     let options = &policy.complete(options)?;
     let mut job = Job { transaction, table, stored, policy, options, report: Report::default() };

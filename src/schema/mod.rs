@@ -10,6 +10,7 @@ mod probe;
 mod stored;
 mod table;
 mod time;
+pub(crate) mod time_text;
 mod value;
 
 pub(crate) use columns::Layout;

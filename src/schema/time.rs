@@ -1,13 +1,13 @@
 //! Dates and UTC instants, as plain counts from 1970, with their ISO 8601 spellings.
-//! Time zones and looser spellings belong to the jobs that read people's input.
 
 use std::fmt;
 use std::str::FromStr;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use super::time_text::{Day, TimeText};
 use crate::{Error, Result};
 
-const MICROS_PER_SECOND: i64 = 1_000_000;
+pub(super) const MICROS_PER_SECOND: i64 = 1_000_000;
 const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 /// The calendar repeats every 400 years.
 const DAYS_PER_ERA: i64 = 146_097;
@@ -51,9 +51,10 @@ impl Date {
     }
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (year, rest) = text.split_once('-')?;
-        let (month, day) = rest.split_once('-')?;
-        Self::new(digits(year, 4)?, digits(month, 2)?, digits(day, 2)?)
+        match TimeText::parse(text)? {
+            TimeText { day: Day::Date(date), clock: None } => Some(date),
+            _ => None,
+        }
     }
 
     /// The first instant of the day in UTC, if a timestamp can hold it.
@@ -65,12 +66,6 @@ impl Date {
 /// Days from 0000-03-01 to the first of March of `year`.
 fn days_before(year: i64) -> i64 {
     year * 365 + year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400)
-}
-
-/// A number written with exactly `width` digits.
-fn digits<T: FromStr>(text: &str, width: usize) -> Option<T> {
-    let plain = text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit());
-    plain.then(|| text.parse().ok())?
 }
 
 /// An instant, in microseconds. It prints as RFC 3339 in UTC, `2024-01-31T17:00:00Z`.
@@ -102,30 +97,11 @@ impl Timestamp {
     }
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let Some((date, time)) = text.split_once(['T', 't', ' ']) else {
-            return Date::parse(text)?.midnight();
-        };
-        let (clock, zone) = time.split_at(time.find(['Z', 'z', '+', '-']).unwrap_or(time.len()));
-        let offset = match zone.split_at_checked(1) {
-            None | Some(("Z" | "z", "")) => 0,
-            Some(("+", offset)) => clock_micros(offset)?,
-            Some(("-", offset)) => -clock_micros(offset)?,
-            Some(_) => return None,
-        };
-        Some(Self(Date::parse(date)?.midnight()?.0 + clock_micros(clock)? - offset))
+        let TimeText { day: Day::Date(date), clock } = TimeText::parse(text)? else { return None };
+        let Some(clock) = clock else { return date.midnight() };
+        let micros = date.midnight()?.0 + clock.micros - clock.offset_micros.unwrap_or(0);
+        clock.is_exact.then_some(Self(micros))
     }
-}
-
-/// Reads `17:00`, `17:00:05` or `17:00:05.25`.
-fn clock_micros(text: &str) -> Option<i64> {
-    let (hour, rest) = text.split_once(':')?;
-    let (minute, rest) = rest.split_once(':').unwrap_or((rest, "00"));
-    let (second, fraction) = rest.split_once('.').unwrap_or((rest, ""));
-    let [hour, minute, second]: [i64; 3] =
-        [digits(hour, 2)?, digits(minute, 2)?, digits(second, 2)?];
-    let micros: i64 = digits(&format!("{:0<6}", fraction.trim_end_matches('0')), 6)?;
-    (hour < 24 && minute < 60 && second < 60)
-        .then_some(((hour * 60 + minute) * 60 + second) * MICROS_PER_SECOND + micros)
 }
 
 impl From<SystemTime> for Timestamp {

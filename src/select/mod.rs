@@ -22,7 +22,6 @@ mod ranges;
 mod rows;
 mod sort;
 mod spellings;
-#[cfg(feature = "local-time")]
 mod zone;
 
 pub use condition::Where;

@@ -15,6 +15,7 @@ use crate::{Database, KeyDef, NewSnapshot, Point, Result, Segment, SegmentType, 
 
 pub const TABLE: &str = "ledger";
 const ACCOUNTS: u32 = 48;
+const CREDITED_BALANCES: [u32; 6] = [5, 11, 12, 19, 26, 33];
 pub const KEY_BYTES: usize = 480;
 const RECORD_BYTES: usize = 2_000;
 
@@ -48,6 +49,10 @@ pub fn post(
     };
     for account in accounts {
         table.put(record(account, balance))?;
+    }
+    // Set last, a context has the transaction's changes taken back and made again.
+    if CREDITED_BALANCES.contains(&balance) {
+        transaction.set_context("clerk")?;
     }
     transaction.commit()
 }

@@ -16,6 +16,7 @@ pub(crate) enum CatalogKey<'a> {
     Definition(u32),
     Property(u32, &'a str),
     State(u32),
+    Zone,
 }
 
 impl CatalogKey<'_> {
@@ -35,6 +36,7 @@ impl CatalogKey<'_> {
             Self::Definition(table) => key.bytes(Self::DEFINITIONS).bytes(&table.to_be_bytes()),
             Self::Property(table, name) => key.u8(b'p').bytes(&table.to_be_bytes()).text(name),
             Self::State(table) => key.u8(b's').bytes(&table.to_be_bytes()),
+            Self::Zone => key.u8(b'z'),
         };
         key
     }

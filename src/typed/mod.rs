@@ -107,9 +107,16 @@ fn exactly(value: Value<'_>, kind: ColumnType) -> Result<Value<'_>, Mismatch> {
 }
 
 /// Why a struct and a record do not fit. It keeps serde's traits off the public [`Error`].
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
+#[derive(Debug)]
 struct Mismatch(String);
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Mismatch {}
 
 impl Mismatch {
     fn in_column(self, name: &str) -> Self {

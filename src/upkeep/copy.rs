@@ -21,6 +21,7 @@ impl View {
             transaction: old.transaction,
             checkpoint: old.transaction,
             file_id: old.file_id,
+            is_format_2: old.is_format_2,
             defined: old.defined,
             tables_ever: old.tables_ever,
             history: History { purged: old.history.floor, ..old.history },

@@ -78,6 +78,10 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
         Ok(()) if has_header => {}
         _ => rescue.report.lost.push("the file's settings are damaged; it has the defaults".into()),
     }
+    match source.zone() {
+        Ok(zone) => rescue.copy.set_zone(zone.as_ref())?,
+        Err(_) => rescue.report.lost.push("the file's time zone, if it had one, is lost".into()),
+    }
     if source.catalog.schemas.iter().any(|schema| schema.tracked) {
         rescue.report.lost.push(
             "history and consumers are not copied; tracking starts again from snapshot 0".into(),

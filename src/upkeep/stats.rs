@@ -1,7 +1,6 @@
 //! Where a file's bytes go.
 
 use crate::Result;
-use crate::format::FORMAT_VERSION;
 use crate::table::View;
 
 /// Where a file's bytes go, and who is reading it. The five parts add up to `file_bytes`.
@@ -43,7 +42,7 @@ impl View {
         })?;
         let written = root.segment_bytes.saturating_sub(unwritten);
         Ok(Stats {
-            format_version: FORMAT_VERSION,
+            format_version: root.format_version(),
             file_bytes,
             live_bytes,
             history_bytes: root.live_bytes.saturating_sub(live_bytes),

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::ColorChoice;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ctisam::export::{Format, Layout, Output};
-use ctisam::local_time::Zone;
-use ctisam::{NewSnapshot, Point};
+use ctisam::{NewSnapshot, View};
 
 use crate::{Context, Failure, Result};
 
@@ -145,44 +144,20 @@ pub struct SnapshotArgs {
 }
 
 impl SnapshotArgs {
-    pub fn snapshot(&self, context: &Context) -> Result<NewSnapshot> {
-        let mut snapshot = NewSnapshot::new();
+    pub fn snapshot(&self, context: &Context, view: &View) -> Result<NewSnapshot> {
+        let mut snapshot = self.dated(context, view)?;
         if let Some(label) = &self.label {
-            check_label(label)?;
             snapshot = snapshot.label(label);
         }
         if let Some(message) = &self.message {
             snapshot = snapshot.message(message);
         }
-        if let Some(time) = &self.at {
-            snapshot = snapshot.at(context.zone().time(time)?);
-        }
         Ok(snapshot)
     }
-}
 
-/// Refuses a label that as a POINT would read as something else.
-fn check_label(label: &str) -> Result<()> {
-    if matches!(Zone::utc().point(label), Ok(Point::Label(_))) {
-        return Ok(());
-    }
-    Err(Failure::refused(format!(
-        "{label:?} cannot be a label, because it reads as a number, a time or a point's name; \
-         put a word in front of it"
-    )))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::check_label;
-
-    #[test]
-    fn labels_never_read_as_other_points() {
-        for label in ["friday", "2024-Q1", "close 2024-01-31", "month-end"] {
-            assert!(check_label(label).is_ok(), "{label}");
-        }
-        for label in ["7", "-1", "now", "yesterday", "friday 17:00", "2024-01-31"] {
-            assert!(check_label(label).is_err(), "{label}");
-        }
+    /// A snapshot with the time of `--at`, and nothing else.
+    pub fn dated(&self, context: &Context, view: &View) -> Result<NewSnapshot> {
+        let Some(time) = &self.at else { return Ok(NewSnapshot::new()) };
+        Ok(NewSnapshot::new().at(context.zone(view)?.time(time)?))
     }
 }

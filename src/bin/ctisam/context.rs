@@ -3,11 +3,13 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use ctisam::local_time::Zone;
 use ctisam::{Database, Error, Point, View, Wait};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use parking_lot::Mutex;
 
 use crate::wording::{describe, is_snapshot};
 use crate::{Failure, Result, exit};
@@ -19,14 +21,18 @@ pub struct Context {
     #[arg(long, global = true, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     wait: Duration,
 
-    /// The zone of times without an offset, like Europe/Oslo, UTC or +02:00 [default: local for
-    /// points and --at, UTC for values]
+    /// The zone of times without an offset, like Europe/Oslo, UTC or +02:00 [default: for
+    /// points and --at the file's, else the local one; UTC for values]
     #[arg(long, global = true, value_name = "ZONE", allow_hyphen_values = true)]
     tz: Option<Zone>,
 
     /// Read a file that nothing can change, such as one on read-only media, without a lock file
     #[arg(long, global = true)]
     immutable: bool,
+
+    /// What the command has committed so far, in words.
+    #[arg(skip)]
+    committed: Mutex<Option<String>>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -41,13 +47,24 @@ impl Context {
     }
 
     /// Runs a job that changes the file. A missing file comes to be only if the job gives it a table.
-    pub fn fill<T>(
-        &self,
-        file: &Path,
-        job: impl FnOnce(&Database) -> ctisam::Result<T>,
-    ) -> Result<T> {
+    pub fn fill<T>(&self, file: &Path, job: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
         self.check_mutable()?;
-        Ok(Database::options().wait(self.wait()).create(true).with_file(file, job)?)
+        Database::options().wait(self.wait()).create(true).with_file(file, job)
+    }
+
+    /// To be called right after a commit, so that a later failure cannot pass for a failure of the
+    /// work itself. `what` completes "… was committed".
+    pub fn committed(&self, what: impl Display) {
+        *self.committed.lock() = Some(what.to_string());
+    }
+
+    /// Tells why the command stopped, and what stands all the same.
+    pub fn report(&self, failure: Failure) -> ExitCode {
+        match self.committed.lock().take() {
+            Some(what) => failure.after_commit(&what),
+            None => failure,
+        }
+        .report()
     }
 
     pub fn check_mutable(&self) -> Result<()> {
@@ -63,16 +80,17 @@ impl Context {
         self.tz.clone()
     }
 
-    pub fn zone(&self) -> Zone {
-        self.given_zone().unwrap_or_else(Zone::local)
+    /// The zone of points and `--at`: that of `--tz`, else the file's, else the local one.
+    pub fn zone(&self, view: &View) -> Result<Zone> {
+        Ok(self.given_zone().map_or_else(|| view.zone_or_local(), Ok)?)
     }
 
     /// Reads a POINT. If it is a time, says which snapshot that chose.
     pub fn point(&self, view: &View, text: &str) -> Result<Point> {
-        let point = self.zone().point(text)?;
+        let point = self.tz.as_ref().map_or(Ok(text.into()), |zone| zone.point(text))?;
         match point {
-            Point::Time(time) => {
-                let snapshot = view.snapshot(time)?;
+            Point::Written(_) => {
+                let snapshot = view.snapshot(&point)?;
                 let chosen = if is_snapshot(view, &point)? { "" } else { "a commit after " };
                 self.note(format_args!("{text} is {chosen}{}", describe(&snapshot)));
             }

@@ -49,7 +49,7 @@ impl Command {
         context.fill(&create.file, |database| {
             let mut transaction = database.write()?;
             definition.create(&mut transaction, &create.table)?;
-            transaction.commit()
+            Ok(transaction.commit()?)
         })?;
 
         let table = &definition.table;

@@ -43,6 +43,14 @@ impl Failure {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// The same failure, met after `what` was committed. The other statuses would promise that
+    /// nothing has changed.
+    pub fn after_commit(self, what: &str) -> Self {
+        let Some(message) = self.message else { return self };
+        let message = format!("{what} was committed, and that commit stands; but then: {message}");
+        Self { hint: self.hint, ..Self::other(message) }
+    }
+
     fn new(message: impl Into<String>, code: u8) -> Self {
         Self { message: Some(message.into()), hint: None, code }
     }

@@ -39,7 +39,9 @@ impl Command {
         let mut options = Options::default();
         options.full = full;
         options.wait = context.wait();
-        let report = context.fill(&file, |database| import::import(database, &job, &options))?;
+        let report =
+            context.fill(&file, |database| Ok(import::import(database, &job, &options)?))?;
+        context.committed("the import");
         drop(progress);
 
         report.tables.iter().for_each(|table| tell(context, table));

@@ -3,7 +3,7 @@
 use ctisam::export::printable;
 use ctisam::load;
 use ctisam::{
-    Column, Database, DuplicateOrder, KeyDef, Segment, SegmentSource, Settings, Shape, Table,
+    Column, Database, DuplicateOrder, KeyDef, Segment, SegmentSource, Shape, Table, View,
 };
 use indicatif::HumanBytes;
 use serde_json::{Map, Value, json};
@@ -43,13 +43,14 @@ impl Facts {
     }
 }
 
-pub fn settings(settings: &Settings) -> Facts {
-    let mut facts = Facts::default();
+pub fn settings(view: &View) -> Result<Facts> {
+    let (settings, mut facts) = (view.settings(), Facts::default());
     facts.add("max_snapshots", settings.max_snapshots);
     facts.add("keep", settings.keep);
     facts.add("track", if settings.track_commits { "commits" } else { "snapshots" });
     facts.add("no_rollback", settings.no_rollback);
-    facts
+    facts.add("tz", view.zone()?.and_then(|zone| zone.name()));
+    Ok(facts)
 }
 
 pub fn print(context: &Context, database: &Database, json: bool) -> Result<()> {
@@ -57,7 +58,7 @@ pub fn print(context: &Context, database: &Database, json: bool) -> Result<()> {
     let stats = database.stats()?;
     let view = database.read()?;
     let snapshots = view.snapshots()?;
-    let mut facts = settings(&view.settings());
+    let mut facts = settings(&view)?;
     facts.add("snapshots", view.snapshot_count());
     facts.add("beginning", snapshots.first().map(|snapshot| snapshot.number.0));
     facts.add("newest_snapshot", snapshots.last().map(|snapshot| snapshot.number.0));

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ctisam::ColumnType;
 use ctisam::load::{
     self, DecimalMark, Extract, Format, Mode, OnDuplicate, Options, Progress, Report,
 };
+use ctisam::{ColumnType, View};
 use indicatif::ProgressBar;
 
 use crate::args::SnapshotArgs;
@@ -169,14 +169,20 @@ struct InputArgs {
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let Self::Load(load) = self;
-        let options = load.options(context)?;
         let extract = match load.input.to_str() {
             Some("-") => Extract::new("standard input", io::stdin().lock()),
             _ => Extract::open(&load.input)?,
         };
         let extract = extract.on_progress(progress_bars(context));
-        let report = context
-            .fill(&load.file, |database| load::load(database, &load.table, extract, &options))?;
+        let report = context.fill(&load.file, |database| {
+            let options = load.options(context, &*database.read()?)?;
+            Ok(load::load(database, &load.table, extract, &options)?)
+        })?;
+        match report.snapshot {
+            Some(number) => context.committed(format_args!("snapshot {number}")),
+            None if load.dry_run => {}
+            None => context.committed("the load"),
+        }
         load.tell(&report, context)?;
         if report.snapshot.is_some() {
             context.warn_near_limit(&load.file);
@@ -186,11 +192,11 @@ impl Command {
 }
 
 impl Load {
-    fn options(&self, context: &Context) -> Result<Options> {
+    fn options(&self, context: &Context, view: &View) -> Result<Options> {
         let Self { columns, guards, spelling, .. } = self;
         let mut options = Options::default();
         options.mode = self.mode;
-        options.snapshot = self.snapshot.snapshot(context)?;
+        options.snapshot = self.snapshot.snapshot(context, view)?;
         options.no_snapshot = self.no_snapshot;
         options.dry_run = self.dry_run;
 

@@ -92,7 +92,7 @@ fn main() -> ExitCode {
         Command::Upkeep(command) => command.run(&context),
         Command::Completions { shell } => completions(shell, &context),
     };
-    outcome.unwrap_or_else(Failure::report)
+    outcome.unwrap_or_else(|failure| context.report(failure))
 }
 
 /// In every command, `-1` is a value and not a flag.

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgGroup, Args, Subcommand, ValueEnum};
-use ctisam::{Counts, Database, Error, Point, SnapshotNumber, Table, View, Where};
+use ctisam::{
+    Counts, Database, Error, NewSnapshot, Point, Snapshot, SnapshotNumber, Table, View, Where,
+    WriteTransaction,
+};
 use serde_json::json;
 
 use crate::args::SnapshotArgs;
@@ -21,10 +24,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  ctisam rollback bank.ism --to -2")]
     Rollback(RollbackArgs),
 
-    /// Restore every tracked table's contents at a point, as a new snapshot
+    /// Restore the tracked tables' contents at a point, as a new snapshot
     ///
-    /// Every snapshot stays. Open changes are undone and leave no trace, so to keep them in
-    /// history, apply a snapshot first.
+    /// All history stays. Any open changes first get a snapshot of their own.
     #[command(after_help = "Example:\n  ctisam revert bank.ism --to -2 --message 'bad extract'")]
     Revert(RevertArgs),
 
@@ -35,16 +37,20 @@ pub enum Command {
     Free(FreeArgs),
 
     /// Show or change a file's settings
-    #[command(after_help = "Example:\n  ctisam config bank.ism --keep 90")]
+    ///
+    /// Here --tz gives the file a zone, in which points and --at are read from then on.
+    #[command(after_help = "Examples:
+  ctisam config bank.ism --keep 90
+  ctisam config bank.ism --tz America/New_York")]
     Config(ConfigArgs),
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
-            Self::Snapshot(args) => args.run(context, None),
+            Self::Snapshot(args) => args.run(context),
             Self::Rollback(args) => args.run(context),
-            Self::Revert(RevertArgs { to, apply }) => apply.run(context, Some(&to)),
+            Self::Revert(args) => args.run(context),
             Self::Free(args) => args.run(context),
             Self::Config(args) => args.run(context),
         }?;
@@ -58,8 +64,51 @@ pub struct RevertArgs {
     #[arg(long, value_name = "POINT")]
     to: String,
 
+    /// Only these tables, separated by commas [default: every tracked table]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tables: Vec<String>,
+
     #[command(flatten)]
     apply: ApplyArgs,
+}
+
+impl RevertArgs {
+    fn run(self, context: &Context) -> Result<()> {
+        let mut transaction = context.open(&self.apply.file)?.write()?;
+        let view = transaction.view();
+        let point = context.point(view, &self.to)?;
+        let source = format!("revert to {}", name(view, &point)?);
+        let new = self.apply.snapshot.snapshot(context, view)?.source(&source);
+        let tables: Vec<&str> = self.tables.iter().map(String::as_str).collect();
+        let warnings = emptied_by(view, &point, &tables)?;
+
+        // So that the revert can be reverted, and its own snapshot holds only what it changes.
+        let open = open_changes(view)?;
+        let before = self.apply.snapshot.dated(context, view)?.source(format!("before {source}"));
+        let kept = (open > 0).then(|| transaction.apply_snapshot(&before)).transpose()?;
+        match tables[..] {
+            [] => transaction.revert(point)?,
+            _ => transaction.revert_tables(point, tables)?,
+        };
+        let snapshot = commit_snapshot(context, transaction, &new)?;
+        context.warn_each(warnings);
+        if let Some(number) = kept {
+            context.note(format_args!("snapshot {number} keeps {}", plural(open, "open change")));
+        }
+        self.apply.tell(context, &snapshot)
+    }
+}
+
+fn commit_snapshot(
+    context: &Context,
+    mut transaction: WriteTransaction,
+    new: &NewSnapshot,
+) -> Result<Snapshot> {
+    let number = transaction.apply_snapshot(new)?;
+    let snapshot = transaction.view().snapshot(number)?;
+    transaction.commit()?;
+    context.committed(format_args!("snapshot {number}"));
+    Ok(snapshot)
 }
 
 #[derive(Args)]
@@ -76,36 +125,22 @@ pub struct ApplyArgs {
 }
 
 impl ApplyArgs {
-    fn run(self, context: &Context, revert_to: Option<&str>) -> Result<()> {
-        let mut new = self.snapshot.snapshot(context)?;
-        let database = context.open(&self.file)?;
-        let mut transaction = database.write()?;
-        let (mut reverted, mut warnings) = (None, Vec::new());
-        if let Some(text) = revert_to {
-            let point = context.point(transaction.view(), text)?;
-            new = new.source(format!("revert to {}", name(transaction.view(), &point)?));
-            warnings = emptied_by(transaction.view(), &point)?;
-            warnings.extend(folded_away(transaction.view())?);
-            reverted = Some(transaction.revert(point)?);
-        }
-        let number = transaction.apply_snapshot(&new)?;
-        let snapshot = transaction.view().snapshot(number)?;
-        let names_tables = reverted.is_some() && transaction.view().table_names().len() > 1;
-        transaction.commit()?;
+    fn run(self, context: &Context) -> Result<()> {
+        let transaction = context.open(&self.file)?.write()?;
+        let new = self.snapshot.snapshot(context, transaction.view())?;
+        self.tell(context, &commit_snapshot(context, transaction, &new)?)
+    }
 
-        context.warn_each(warnings);
-        let counts = reverted.unwrap_or_else(|| snapshot.total());
+    fn tell(&self, context: &Context, snapshot: &Snapshot) -> Result<()> {
+        let (number, counts) = (snapshot.number, snapshot.total());
         if self.json {
-            context.print(summary(
-                Some(number),
-                counts,
-                json!({"time": snapshot.time.to_string()}),
-            ))?;
+            let rest = json!({"time": snapshot.time.to_string()});
+            context.print(summary(Some(number), counts, rest))?;
         } else {
-            for (table, counts) in snapshot.counts.iter().filter(|_| names_tables) {
+            for (table, counts) in snapshot.counts.iter().filter(|_| snapshot.counts.len() > 1) {
                 context.note(format_args!("{table}: {}", spell(*counts)));
             }
-            context.note(format_args!("snapshot {}: {}", number.0, spell(counts)));
+            context.note(format_args!("snapshot {number}: {}", spell(counts)));
         }
         context.warn_near_limit(&self.file);
         Ok(())
@@ -147,7 +182,7 @@ impl RollbackArgs {
         // While the question waits, a new snapshot could give `-2` or a label another meaning.
         let (name, target) = (name(&view, &point)?, Point::from(view.position(point)?));
         let loss = loss(&view, &target)?;
-        context.warn_each(emptied_by(&view, &target)?);
+        context.warn_each(emptied_by(&view, &target, &[])?);
         drop(view);
         context.confirm(&format!("rolling back to {name} erases {loss}"), self.yes)?;
         if !self.yes && loss != self::loss(&*database.read()?, &target)? {
@@ -160,15 +195,15 @@ impl RollbackArgs {
     }
 }
 
-/// A warning for each table that going back to the point leaves without records.
-fn emptied_by(view: &View, point: &Point) -> Result<Vec<String>> {
+/// A warning for each of these tables, or else of all, that going back leaves without records.
+fn emptied_by(view: &View, point: &Point, tables: &[&str]) -> Result<Vec<String>> {
     // A table with no history at the point is for the command itself to refuse or pass over.
     let was_empty = |table: Table<'_>| {
         let rows = table.as_of(point).and_then(|past| past.select(Where::all()));
         rows.is_ok_and(|mut rows| rows.next().is_none())
     };
     let mut warnings = Vec::new();
-    for name in view.table_names() {
+    for name in if tables.is_empty() { view.table_names() } else { tables.to_vec() } {
         let table = view.table(name)?;
         if table.count()? > 0 && was_empty(table) {
             warnings.push(format!(
@@ -177,18 +212,6 @@ fn emptied_by(view: &View, point: &Point) -> Result<Vec<String>> {
         }
     }
     Ok(warnings)
-}
-
-/// A warning, if a revert leaves no trace of the open changes.
-fn folded_away(view: &View) -> Result<Option<String>> {
-    let open = open_changes(view)?;
-    Ok((open > 0 && !view.settings().track_commits).then(|| {
-        format!(
-            "this undoes {} that no snapshot holds; `ctisam snapshot` before a revert keeps \
-             such changes in history",
-            plural(open, "open change")
-        )
-    }))
 }
 
 fn loss(view: &View, target: &Point) -> Result<String> {
@@ -247,7 +270,9 @@ impl FreeArgs {
         let database = context.open(&self.file)?;
         let through = self.through(context, &*database.read()?)?;
         let free = if self.force { Database::force_free } else { Database::free };
-        match through.map_or(Ok(0), |number| free(&database, number))? {
+        let freed = through.map_or(Ok(0), |number| free(&database, number))?;
+        context.committed("the freeing");
+        match freed {
             0 => context.note("nothing to free"),
             freed => context.note(format_args!(
                 "freed {}; history now begins at {}",
@@ -265,7 +290,7 @@ impl FreeArgs {
         }
         let mut snapshots = view.snapshots()?;
         if let Some(age) = &self.older_than {
-            let cutoff = context.zone().ago(age)?;
+            let cutoff = context.zone(view)?.ago(age)?;
             snapshots.retain(|snapshot| snapshot.time <= cutoff);
         }
         Ok(snapshots.iter().nth_back(self.keep.unwrap_or(0)).map(|snapshot| snapshot.number))
@@ -297,6 +322,10 @@ pub struct ConfigArgs {
     #[arg(long)]
     no_rollback: bool,
 
+    /// Take away the file's zone, so that points are read in the local one
+    #[arg(long, conflicts_with = "tz")]
+    no_tz: bool,
+
     /// Print the settings as JSON
     #[arg(long)]
     json: bool,
@@ -312,7 +341,9 @@ impl ConfigArgs {
     fn run(self, context: &Context) -> Result<()> {
         let database = context.open(&self.file)?;
         let sets_a_value = self.max_snapshots.or(self.keep).is_some() || self.track.is_some();
-        if sets_a_value || self.no_keep || self.no_rollback {
+        let zone = context.given_zone();
+        let sets_zone = zone.is_some() || self.no_tz;
+        if sets_a_value || sets_zone || self.no_keep || self.no_rollback {
             let mut transaction = database.write()?;
             let mut settings = transaction.view().settings();
             settings.max_snapshots = self.max_snapshots.unwrap_or(settings.max_snapshots);
@@ -322,8 +353,12 @@ impl ConfigArgs {
             }
             settings.no_rollback |= self.no_rollback;
             transaction.configure(settings)?;
+            if sets_zone {
+                transaction.set_zone(zone.as_ref())?;
+            }
             transaction.commit()?;
+            context.committed("the change of settings");
         }
-        info::settings(&database.read()?.settings()).print(context, self.json)
+        info::settings(&*database.read()?)?.print(context, self.json)
     }
 }

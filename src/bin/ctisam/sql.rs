@@ -54,7 +54,7 @@ impl Command {
         let text = if sql.query == "-" { io::read_to_string(io::stdin())? } else { sql.query };
         let view = context.open(&sql.file)?.read()?;
         let mut query =
-            sql.parameters.iter().fold(Query::new(text).zone(context.zone()), Query::bind);
+            sql.parameters.iter().fold(Query::new(text).zone(context.zone(&view)?), Query::bind);
         if let Some(point) = &sql.as_of {
             query = query.as_of(context.point(&view, point)?);
         }

@@ -103,6 +103,7 @@ impl SyncArgs {
         let database = context.open(&self.file)?;
         let progress = context.progress("syncing", None);
         let report = sync::sync(&database, &to, &options).map_err(suggest_resync)?;
+        context.committed("the sync");
         drop(progress);
 
         if self.json {

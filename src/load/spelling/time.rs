@@ -1,12 +1,13 @@
 //! Dates and times as people and their programs write them. A value is read only if it has one
 //! reading, so the order of day and month is never guessed, nor the century.
 
+use jiff::SignedDuration;
 use jiff::civil::{Date, Time};
 use jiff::fmt::strtime::BrokenDownTime;
-use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
 use super::Misfit;
+use crate::schema::time_text::{Clock, Day, TimeText};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -54,7 +55,8 @@ pub fn read(text: &str, format: Option<&str>) -> Result<Written, Misfit> {
         Some(format) => by_format(day, format).ok_or(Misfit::WrongType)?.date,
         None => by_parts(day)?,
     };
-    with_clock(date, clock).ok_or(Misfit::WrongType)
+    let clock = (!clock.is_empty()).then(|| Clock::parse(clock).ok_or(Misfit::WrongType));
+    with_clock(date, clock.transpose()?).ok_or(Misfit::WrongType)
 }
 
 /// Watches that a column keeps to one order of day and month. Each value may have one reading while
@@ -92,11 +94,9 @@ fn is_day_first(text: &str) -> Option<bool> {
 }
 
 fn by_iso(text: &str) -> Option<Written> {
-    let pieces = Pieces::parse(text).ok()?;
-    let offset = pieces.to_numeric_offset();
-    let zone_is_settled = offset.is_some() || pieces.time_zone_annotation().is_none();
-    let time = pieces.time().unwrap_or(Time::midnight());
-    zone_is_settled.then_some(Written { date: pieces.date(), time, offset })
+    let TimeText { day: Day::Date(date), clock } = TimeText::parse(text)? else { return None };
+    let (year, month, day) = date.parts();
+    with_clock(Date::new(year as i16, month as i8, day as i8).ok()?, clock)
 }
 
 fn by_format(text: &str, format: &str) -> Option<Written> {
@@ -146,19 +146,14 @@ fn month_number(text: &str) -> Option<i8> {
     text.parse().ok().or_else(|| Some(MONTHS.iter().position(abbreviates)? as i8 + 1))
 }
 
-/// Adds a time of day such as `9:05`, `5:00:30 PM` or `17:00:30.25 +0100`.
-fn with_clock(date: Date, clock: &str) -> Option<Written> {
-    if clock.is_empty() {
+fn with_clock(date: Date, clock: Option<Clock>) -> Option<Written> {
+    let Some(clock) = clock else {
         return Some(Written { date, time: Time::midnight(), offset: None });
-    }
-    let mut clock = clock.to_ascii_uppercase().replace([' ', '\u{202f}'], "").replace("UTC", "Z");
-    if clock.ends_with('M') {
-        let formats = ["%I:%M%p", "%I:%M:%S%.f%p"];
-        let time = formats.iter().find_map(|format| Time::strptime(format, &clock).ok())?;
-        return Some(Written { date, time, offset: None });
-    }
-    if clock.find(':') == Some(1) {
-        clock.insert(0, '0');
-    }
-    by_iso(&format!("{date}T{clock}"))
+    };
+    // One nanosecond stands for whatever was finer than a microsecond.
+    let nanos = clock.micros * 1_000 + i64::from(!clock.is_exact);
+    let time = Time::midnight().checked_add(SignedDuration::from_nanos(nanos)).ok()?;
+    let offset =
+        clock.offset_micros.map(|micros| Offset::from_seconds((micros / 1_000_000) as i32));
+    Some(Written { date, time, offset: offset.transpose().ok()? })
 }

@@ -54,8 +54,7 @@ fn the_limit_is_announced_and_keep_lifts_it() {
     bank.ctisam("config f.ism --keep 9").ok();
     assert!(!bank.ctisam("snapshot f.ism").ok().stderr.contains("warning"));
     assert_eq!(numbers(&bank), "3 4 5 6 7 8 9 10 11 12 null");
-    let settings =
-        json!({"max_snapshots": 10, "keep": null, "track": "commits", "no_rollback": false});
+    let settings = json!({"max_snapshots": 10, "keep": null, "track": "commits", "no_rollback": false, "tz": null});
     assert_eq!(bank.ctisam("config f.ism --no-keep --track commits --json").ok().json(), settings);
     assert_eq!(bank.ctisam("config f.ism --json --immutable").ok().json(), settings);
     bank.ctisam("config f.ism --max-snapshots 1000001").exits(3);
@@ -89,9 +88,12 @@ fn no_rollback_leaves_revert() {
     bank.ctisam("config f.ism --no-rollback").ok();
     bank.ctisam("rollback f.ism --to 1 --yes --force").exits(3).says("revert");
     bank.ctisam("drop f.ism t --yes").exits(3).says("cannot be dropped");
-    let reverted =
-        bank.ctisam("revert f.ism --to day1 --json").ok().says("undoes 1 open change").json();
-    assert_eq!(["snapshot", "updated", "deleted"].map(|name| reverted[name].clone()), [4, 3, 1]);
+    let reverted = bank
+        .ctisam("revert f.ism --to day1 --json")
+        .ok()
+        .says("snapshot 4 keeps 1 open change")
+        .json();
+    assert_eq!(["snapshot", "updated", "deleted"].map(|name| reverted[name].clone()), [5, 3, 1]);
     assert_eq!(
         bank.ctisam("select f.ism t").stdout,
         bank.ctisam("select f.ism t --as-of 1").stdout
@@ -172,4 +174,53 @@ fn a_diff_without_a_snapshot_says_what_to_ask_for() {
     sandbox.ctisam("load f.ism t one.csv --key id --no-snapshot").ok();
     sandbox.ctisam("diff f.ism").exits(5).says("--from beginning --to now");
     assert!(sandbox.ctisam("diff f.ism --from beginning --to now").ok().stdout.contains("+ id=1"));
+}
+
+#[test]
+fn a_revert_counts_what_it_changed_and_can_itself_be_reverted() {
+    let bank = bank();
+    let before = bank.ctisam("select f.ism t").stdout;
+    bank.write("other.csv", "id\n1\n");
+    bank.ctisam("load f.ism other other.csv --key id --no-snapshot").ok();
+    let reverted = bank.ctisam("revert f.ism --to day1 --tables t --json").ok().json();
+    let logged = bank.ctisam("log f.ism --format jsonl").ok().jsonl();
+    let logged = logged.iter().find(|line| line["number"] == reverted["snapshot"]).unwrap();
+    assert_eq!([&logged["updates"], &logged["deletes"]], [3, 1]);
+    assert_eq!(bank.ctisam("select f.ism other").stdout, "id\n1\n");
+    bank.ctisam("revert f.ism --to -2").ok();
+    assert_eq!(bank.ctisam("select f.ism t").stdout, before);
+}
+
+#[test]
+fn points_are_read_in_the_zone_of_the_flag_or_else_of_the_file() {
+    let folder = Sandbox::new();
+    folder.write("a.csv", "id,v\n1,a\n");
+    folder.write("b.csv", "id,v\n1,b\n");
+    folder.ctisam("load f.ism t a.csv --key id --at '2024-01-05 23:30' --tz America/New_York").ok();
+    folder.ctisam("load f.ism t b.csv --at '2024-01-06 00:30:00.040'").ok();
+    let as_of = |flags| folder.ctisam(&format!("select f.ism t --as-of {flags}"));
+    assert_eq!(as_of("2024-01-05").says("2024-01-06T04:30:00Z").stdout, "id,v\n1,a\n");
+    assert_eq!(as_of("'2024-01-06 00:30'").stdout, "id,v\n1,b\n");
+    as_of("2024-01-05 --tz UTC").exits(5);
+    assert_eq!(folder.ctisam("config f.ism --tz -11:00 --json").json()["tz"], "-11:00");
+    assert_eq!(as_of("2024-01-05").stdout, "id,v\n1,b\n");
+    folder.ctisam("config f.ism --no-tz").ok();
+    as_of("2024-01-05").exits(5);
+}
+
+#[test]
+fn a_failure_after_the_commit_says_that_the_commit_stands() {
+    let folder = Sandbox::new();
+    folder.write("a.csv", "id,v\n1,a\n");
+    for (command, what) in [
+        ("load f.ism t a.csv --key id", "snapshot 1"),
+        ("snapshot f.ism", "snapshot 2"),
+        ("revert f.ism --to 1", "snapshot 3"),
+        ("config f.ism --keep 9", "the change of settings"),
+    ] {
+        let run = folder.shell(&format!("ctisam {command} --json > /dev/full")).exits(1);
+        run.says(&format!("{what} was committed, and that commit stands")).says("No space left");
+    }
+    let run = folder.shell("ctisam load f.ism t a.csv --dry-run --json > /dev/full").exits(1);
+    assert!(!run.stderr.contains("committed"), "{}", run.stderr);
 }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod consumers;
+mod contexts;
 mod filled_keys;
 mod folding;
 mod keys;

@@ -1,5 +1,6 @@
 //! Naming points in history, and how many snapshots a file keeps.
 
+use ctisam::local_time::Zone;
 use ctisam::{Error, NewSnapshot, Point, SnapshotNumber, Timestamp, Where};
 
 use super::support::{Scratch, TABLE, assert_fails, items, play};
@@ -174,4 +175,62 @@ fn a_table_tracked_late_has_its_own_beginning() {
     assert_eq!(file.rows(Where::changes(Point::Beginning, 2)), ["Update A=3, before 2 (0x42)"]);
     assert_fails!(as_of(&file, 1), Error::HistoryFreed { oldest: Some(SnapshotNumber(2)), .. });
     assert_fails!(file.rollback(1), Error::HistoryFreed { .. });
+}
+
+/// A file whose snapshot `n` holds `A=n`, and has the `n`th of these times.
+fn dated(times: &[&str]) -> Scratch {
+    let file = Scratch::after("store A=0");
+    for (at, number) in times.iter().zip(1..) {
+        file.commit(|transaction| {
+            play(transaction, &format!("write A={number}"))?;
+            transaction.apply_snapshot(&NewSnapshot::new().at(time(at)))
+        });
+    }
+    file
+}
+
+#[test]
+fn a_typed_time_names_the_newest_snapshot_inside_the_unit_that_was_written() {
+    let file = dated(&["2024-01-04T17:00Z", "2024-01-05T17:00:00.04Z", "2024-01-05T17:00:30Z"]);
+    for (text, expected) in [
+        ("2024-01-05 16:59Z", "A=1"),
+        ("2024-01-05 17:00Z", "A=3"),
+        ("2024-01-05 5pm UTC", "A=3"),
+        ("2024-01-05 17:00:00Z", "A=2"),
+        ("2024-01-05 17:00:00.0Z", "A=2"),
+        ("2024-01-05 17:00:00.03Z", "A=1"),
+        ("2024-01-05 17:00:29Z", "A=2"),
+    ] {
+        assert_eq!(as_of(&file, text).unwrap(), expected, "as of {text}");
+    }
+    assert_eq!(as_of(&file, time("2024-01-05T17:00Z")).unwrap(), "A=1");
+}
+
+#[test]
+fn a_day_is_its_end_in_the_zone_of_the_file() {
+    let file =
+        dated(&["2024-01-04T12:00-05:00", "2024-01-05T23:30-05:00", "2024-01-06T00:00-05:00"]);
+    let new_york: Zone = "America/New_York".parse().unwrap();
+    assert_eq!(file.stats().unwrap().format_version, 1);
+    file.commit(|transaction| transaction.set_zone(Some(&new_york)));
+    let file = file.reopen();
+    assert_eq!(file.read().unwrap().zone().unwrap(), Some(new_york));
+    assert_eq!(file.stats().unwrap().format_version, 2);
+    assert_eq!(as_of(&file, "2024-01-05").unwrap(), "A=2");
+    assert_eq!(as_of(&file, "2024-01-05 23:29").unwrap(), "A=1");
+    assert_eq!(as_of(&file, "today").unwrap(), "A=3");
+    assert_eq!(as_of(&file, Zone::utc().point("2024-01-05").unwrap()).unwrap(), "A=1");
+    assert_fails!(as_of(&file, "2024-11-03 01:30"), Error::Invalid { .. });
+}
+
+#[test]
+fn a_label_is_whatever_reads_as_no_other_point() {
+    let file = Scratch::after("store A=1");
+    let apply = |label| file.write().unwrap().apply_snapshot(&NewSnapshot::new().label(label));
+    for label in ["friday", "2024-Q1", "close 2024-01-31", "month-end"] {
+        assert!(apply(label).is_ok(), "{label}");
+    }
+    for label in ["7", "-1", "now", "yesterday", "friday 17:00", "fri 5pm", "2024-1-5"] {
+        assert_fails!(apply(label), Error::Invalid { .. });
+    }
 }

@@ -94,12 +94,23 @@ fn freeing_through_the_beginning_does_nothing() {
 }
 
 #[test]
-fn a_revert_folds_with_open_changes_unless_a_snapshot_closes_them() {
-    let history = |script| {
-        let file = Scratch::after(script);
-        file.commit(|transaction| transaction.revert(1));
-        file.contents(Where::changes(1, Point::Now)).unwrap()
-    };
-    assert_eq!(history("store A=1, snapshot, write A=2"), "");
-    assert_eq!(history("store A=1, snapshot, write A=2, snapshot"), "A=2 A=1");
+fn a_revert_keeps_the_open_changes_in_history() {
+    let file = Scratch::after("store A=1, snapshot, write A=2, store B=1");
+    let made = file.commit(|transaction| transaction.revert(1));
+    assert_eq!([made.inserts, made.updates, made.deletes], [0, 1, 1]);
+    assert_eq!(file.contents(Where::changes(1, Point::Now)).unwrap(), "A=2 B=1 A=1 B=1");
+    assert_eq!(file.contents(Where::all()).unwrap(), "A=1");
+}
+
+#[test]
+fn a_revert_of_one_table_leaves_the_others() {
+    let file = Scratch::after("store A=1, snapshot, write A=2");
+    file.commit(|transaction| transaction.create_table("other", &items())?.store(("B", 1)));
+    assert_fails!(file.write().unwrap().revert_tables(1, ["typo"]), Error::NoSuchTable { .. });
+    assert_eq!(
+        file.commit(|transaction| transaction.revert_tables(1, [TABLE, "ITEMS"])).total(),
+        1
+    );
+    assert_eq!(file.contents(Where::all()).unwrap(), "A=1");
+    assert_eq!(file.read().unwrap().table("other").unwrap().count().unwrap(), 1);
 }

@@ -50,7 +50,11 @@ impl<'a> File<'a> {
         };
         let newest = [PAGE, 0].into_iter().filter(is_valid).max_by_key(|at| field(at + 32).u64());
         let header = newest.expect("a valid header");
-        assert_eq!(field(header + 8).u32(), 1, "the format version");
+        assert_eq!(
+            field(header + 8).u32(),
+            1 + u32::from(field(header + 243).flag()),
+            "the version"
+        );
         let [catalog, marks, segments, space] =
             [72, 80, 88, 96].map(|at| Tree::read(bytes, header + at));
         let tables = Table::read_all(bytes, &catalog, field(header + 176).u64());

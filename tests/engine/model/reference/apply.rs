@@ -45,7 +45,7 @@ fn transact(database: &Database, model: &mut Model, actions: &[Action], ending: 
     let mut transaction =
         Transaction { engine: database.write()?, model: model.clone(), deferred: false };
     for (number, action) in actions.iter().enumerate() {
-        if number == 0 || !matches!(action, Action::Revert { .. }) {
+        if number == 0 || !matches!(action, Action::Revert { .. } | Action::Context) {
             transaction.act(action).map_err(Failure::at(format_args!("{action:?}")))?;
         }
     }
@@ -57,11 +57,20 @@ fn transact(database: &Database, model: &mut Model, actions: &[Action], ending: 
     if changed.tables.iter().any(Table::has_duplicates) {
         return outcome(engine.commit(), &[Refusal::Duplicate]).map(drop);
     }
-    *model = changed;
-    if model.settings.track_commits && !model.marks.is_empty() {
+    let has_context = matches!(actions, [Action::Context, ..]);
+    let before = std::mem::replace(model, changed);
+    if (has_context || model.settings.track_commits) && !model.marks.is_empty() {
         let unmarked = model.expect_mark();
         outcome(engine.commit(), &[])?;
-        return model.learn_mark(unmarked, database.read()?.position(Point::Now)?);
+        let position = database.read()?.position(Point::Now)?;
+        let is_newest =
+            |model: &Model| model.marks.last().and_then(|last| last.position) == Some(position);
+        if is_newest(&before) && !is_newest(&unmarked) {
+            // Nothing followed the context, so the mark that closed the open changes went too.
+            *model = before;
+            return Ok(());
+        }
+        return model.learn_mark(unmarked, position);
     }
     outcome(engine.commit(), &[]).map(drop)
 }

@@ -121,7 +121,11 @@ pub enum Action {
     /// Skipped unless it is the transaction's first action.
     Revert {
         to: Target,
+        /// Of one table, or else of all that are tracked.
+        table: Option<u8>,
     },
+    /// Skipped unless it is the transaction's first action.
+    Context,
     DeferUniqueness,
     Configure {
         max_snapshots: u32,
@@ -185,12 +189,15 @@ impl Step {
 
     pub fn draw(dice: &mut Dice<'_>) -> Self {
         match dice.below(64) {
-            0..40 => {
-                let actions = (0..=dice.below(8)).map(|_| Action::draw(dice)).collect();
+            roll @ 0..40 => {
+                let context = (roll >= 35).then_some(Action::Context);
+                let rest = (0..=dice.below(8)).map(|_| Action::draw(dice));
+                let actions = context.into_iter().chain(rest).collect();
                 Self::Transaction { actions, ending: Ending::draw(dice) }
             }
-            40..43 => {
-                let revert = Action::Revert { to: Target::draw(dice) };
+            roll @ 40..43 => {
+                let table = (roll == 42).then(|| dice.below(12));
+                let revert = Action::Revert { to: Target::draw(dice), table };
                 let actions = vec![revert, Action::draw(dice)];
                 Self::Transaction { actions, ending: Ending::draw(dice) }
             }

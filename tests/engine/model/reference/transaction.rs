@@ -31,7 +31,11 @@ impl Transaction {
         match *action {
             Action::CreateTable { seed } => self.create_table(&mut Rng::with_seed(seed)),
             Action::Snapshot { label } => self.snapshot(label.map(|pick| format!("label{pick}"))),
-            Action::Revert { to } => self.revert(to),
+            Action::Revert { to, table } => self.revert(to, table.filter(|_| tables > 0).map(at)),
+            Action::Context => {
+                outcome(self.engine.set_context("clerk"), &[])?;
+                self.close_open_changes()
+            }
             Action::DeferUniqueness => {
                 self.deferred = true;
                 self.engine.defer_uniqueness();
@@ -157,22 +161,41 @@ impl Transaction {
         Ok(())
     }
 
-    fn revert(&mut self, to: Target) -> Checked {
+    /// Follows the engine in keeping the changes so far apart from those to come.
+    fn close_open_changes(&mut self) -> Checked {
         if self.model.marks.is_empty() {
             return Ok(());
         }
+        let unmarked = self.model.expect_mark();
+        self.model.learn_mark(unmarked, self.engine.view().position(Point::Now)?)
+    }
+
+    fn revert(&mut self, to: Target, only: Option<usize>) -> Checked {
+        if self.model.marks.is_empty() {
+            return Ok(());
+        }
+        let tables = &self.model.tables;
+        let is_chosen = |&at: &usize| only.map_or(tables[at].tracked, |only| at == only);
+        let chosen: Vec<usize> = (0..tables.len()).filter(is_chosen).collect();
         let (point, mark) = self.model.resolve(to);
         let mark = mark.and_then(|tick| {
-            if self.model.predates_tracking(tick) { Err(Refusal::HistoryFreed) } else { Ok(tick) }
+            chosen.iter().try_fold(tick, |tick, &at| match &tables[at] {
+                table if !table.tracked => Err(Refusal::NotTracked),
+                table if table.untracked_change > tick => Err(Refusal::HistoryFreed),
+                _ => Ok(tick),
+            })
         });
-        let counts = outcome(self.engine.revert(point), mark.err().as_slice())?;
+        let counts = match only {
+            Some(at) => self.engine.revert_tables(point, [&tables[at].name]),
+            None => self.engine.revert(point),
+        };
+        let counts = outcome(counts, mark.err().as_slice())?;
         let (Some(counts), Ok(mark)) = (counts, mark) else { return Ok(()) };
         self.deferred = true;
+        self.close_open_changes()?;
         let mut kinds = Vec::new();
-        for at in 0..self.model.tables.len() {
-            if self.model.tables[at].tracked {
-                kinds.extend(self.revert_table(at, mark)?);
-            }
+        for at in chosen {
+            kinds.extend(self.revert_table(at, mark)?);
         }
         same("changes made", tally_of(counts), tally(kinds))
     }
