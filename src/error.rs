@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::SnapshotNumber;
+use crate::remedy::Remedy;
 
 /// The result of any call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -145,6 +146,8 @@ pub enum Error {
     Invalid {
         /// What is wrong with it.
         message: String,
+        /// The options that would settle it, any one of them.
+        remedies: Vec<Remedy>,
     },
 
     /// One of the [`limits`](crate::limits) would be passed.
@@ -267,7 +270,11 @@ impl fmt::Display for Error {
                 f,
                 "table {table:?} already has a record with {key}, and that key allows no duplicates"
             ),
-            Self::Invalid { message } => write!(f, "{message}"),
+            Self::Invalid { message, remedies } => {
+                let lead = |index| if index == 0 { ";" } else { ", or" };
+                f.write_str(message)?;
+                remedies.iter().enumerate().try_for_each(|(i, it)| write!(f, "{} {it}", lead(i)))
+            }
             Self::Limit { what, found, limit } => {
                 write!(f, "too many {what}: {found}, where the limit is {limit}")
             }
@@ -335,7 +342,21 @@ impl Error {
 
     #[cold]
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
-        Self::Invalid { message: message.into() }
+        Self::Invalid { message: message.into(), remedies: Vec::new() }
+    }
+
+    /// Adds an option that settles an [`Invalid`](Self::Invalid). Other errors pass through.
+    #[must_use]
+    pub fn with_remedy(mut self, remedy: Remedy) -> Self {
+        if let Self::Invalid { remedies, .. } = &mut self {
+            remedies.push(remedy);
+        }
+        self
+    }
+
+    /// The options of the job that would settle this refusal, any one of them.
+    pub fn remedies(&self) -> &[Remedy] {
+        if let Self::Invalid { remedies, .. } = self { remedies } else { &[] }
     }
 
     #[cold]

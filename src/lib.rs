@@ -52,6 +52,7 @@ mod format;
 mod history;
 pub mod limits;
 mod os;
+pub mod remedy;
 mod schema;
 mod select;
 #[cfg(test)]

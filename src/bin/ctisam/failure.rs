@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use ctisam::Error;
+use ctisam::remedy::{Remedy, Step};
 
 use crate::exit;
 
@@ -73,6 +74,10 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let hint = match &error {
+            Error::Invalid { message, remedies, .. } if !remedies.is_empty() => {
+                let flags: Vec<String> = remedies.iter().map(as_flag).collect();
+                return Self::refused(message).hint(flags.join(", or "));
+            }
             Error::Io { action: "write", source, .. } if source.kind() == ErrorKind::BrokenPipe => {
                 return Self::closed_pipe();
             }
@@ -96,6 +101,21 @@ impl From<Error> for Failure {
         };
         Self { hint: hint.map(Into::into), ..Self::new(error.to_string(), exit::code(&error)) }
     }
+}
+
+/// An option's flag has the option's name. A value is quoted, so that a shell passes it on as it is.
+fn as_flag(Remedy { option, step, when, .. }: &Remedy) -> String {
+    let flag = option.replace('_', "-");
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "%+,-./:=_".contains(letter);
+    let advice = match step {
+        Step::Set => format!("give --{flag}"),
+        Step::SetTo(value) if !value.is_empty() && value.chars().all(is_plain) => {
+            format!("give --{flag} {value}")
+        }
+        Step::SetTo(value) => format!("give --{flag} '{}'", value.replace('\'', r"'\''")),
+        Step::LeaveOut => format!("leave out --{flag}"),
+    };
+    format!("{advice} {when}").trim_end().to_owned()
 }
 
 impl From<io::Error> for Failure {
