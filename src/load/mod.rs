@@ -58,7 +58,9 @@ const ROW_BYTES: usize = 64 << 20;
 pub fn load(db: &Database, table: &str, extract: Extract, options: &Options) -> Result<Report> {
     let name = extract.name.clone();
     job::run(db, table, extract, options).map_err(|error| match error {
-        Error::Invalid { message } => Error::invalid(format!("cannot load {name:?}: {message}")),
+        Error::Invalid { message, remedies } => {
+            Error::Invalid { message: format!("cannot load {name:?}: {message}"), remedies }
+        }
         other => other,
     })
 }
