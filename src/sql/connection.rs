@@ -33,7 +33,10 @@ fn configure(session: &Arc<Session>) -> rusqlite::Result<Connection> {
     // Otherwise a misspelt "column name" is quietly taken for a string.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.create_collation(decimals::COLLATION, decimals::compare)?;
-    connection.create_collation(values::TIMESTAMP_COLLATION, values::compare_timestamps)?;
+    let zone = session.query.zone.clone();
+    connection.create_collation(values::TIMESTAMP_COLLATION, move |left, right| {
+        values::compare_timestamps(left, right, zone.as_ref())
+    })?;
     sum::register(&connection, session)?;
     // A later module replaces an earlier one of its name, so a real table `t_history` wins.
     for kind in [Kind::Changes, Kind::NetChanges, Kind::History, Kind::Records] {

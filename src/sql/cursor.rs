@@ -120,7 +120,10 @@ impl<'a> Search<'a> {
             Some(Value::Null) => {
                 Err(Error::invalid("a point cannot be NULL; use 'now' or a number"))
             }
-            Some(name) => session.query.zone.point(&name.to_string()),
+            Some(name) => match &session.query.zone {
+                Some(zone) => zone.point(&name.to_string()),
+                None => Ok(Point::from(&*name.to_string())),
+            },
         };
         let (from, to) = match relation.subject.kind {
             Kind::Records | Kind::History => (&None, &arguments[0]),
@@ -177,6 +180,11 @@ impl<'a> Search<'a> {
             (Value::Integer(whole), Text) if term.is_literal => whole.to_string().into(),
             (bytes @ Value::Bytes(_), Bytes) => bytes,
             (Value::Bytes(_), _) | (_, Bytes | Bool) => return None,
+            (Value::Text(text), kind @ (ColumnType::Date | ColumnType::Timestamp)) => {
+                let zone = self.relation.subject.session.query.zone.as_ref();
+                let zone = zone.filter(|_| kind == ColumnType::Timestamp);
+                Value::from(values::instant(&text, zone)?).convert(kind)?
+            }
             (text @ Value::Text(_), kind) if kind != Float => text.convert(kind)?,
             (number, kind @ (Integer | Decimal | Float)) => number.convert(kind)?,
             _ => return None,

@@ -56,14 +56,14 @@ use crate::{Point, ReadTransaction, Result, Value};
 pub struct Query {
     text: String,
     as_of: Point,
-    zone: Zone,
+    zone: Option<Zone>,
     parameters: Vec<Value<'static>>,
 }
 
 impl Query {
     /// A query of the tables as they stand.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), as_of: Point::Now, zone: Zone::utc(), parameters: Vec::new() }
+        Self { text: text.into(), as_of: Point::Now, zone: None, parameters: Vec::new() }
     }
 
     /// Reads every table as it stood at `point`. Changes and history then end there.
@@ -71,9 +71,10 @@ impl Query {
         Self { as_of: point.into(), ..self }
     }
 
-    /// Sets the zone of the times that name points, as in `t('friday 17:00')`. It starts as UTC.
+    /// Sets the zone of times without an offset. Without one, a value is in UTC, and a point such
+    /// as `t('friday 17:00')` is in the file's zone, or else the local one.
     pub fn zone(self, zone: Zone) -> Self {
-        Self { zone, ..self }
+        Self { zone: Some(zone), ..self }
     }
 
     /// Gives the next `?` its value.

@@ -10,6 +10,7 @@ use std::fmt;
 use rusqlite::types::ValueRef;
 
 use super::decimals::{self, DecimalColumns};
+use crate::local_time::Zone;
 use crate::{ColumnType, Timestamp, Value};
 
 pub(super) const TIMESTAMP_COLLATION: &str = "timestamp";
@@ -153,9 +154,14 @@ pub(super) fn restore<'a>(
     restored.unwrap_or(value)
 }
 
+/// Reads a time as a condition of a select does.
+pub(super) fn instant(text: &str, zone: Option<&Zone>) -> Option<Timestamp> {
+    zone.and_then(|zone| zone.time_if_local(text).ok()?).or_else(|| Timestamp::parse(text))
+}
+
 /// Instants by value, whatever their offset or precision. A fragment like `2024-01` is text.
-pub(super) fn compare_timestamps(left: &str, right: &str) -> Ordering {
-    match (Timestamp::parse(left), Timestamp::parse(right)) {
+pub(super) fn compare_timestamps(left: &str, right: &str, zone: Option<&Zone>) -> Ordering {
+    match (instant(left, zone), instant(right, zone)) {
         (Some(left), Some(right)) => left.cmp(&right),
         _ => left.cmp(right),
     }

@@ -53,8 +53,10 @@ impl Command {
         let Self::Sql(sql) = self;
         let text = if sql.query == "-" { io::read_to_string(io::stdin())? } else { sql.query };
         let view = context.open(&sql.file)?.read()?;
-        let mut query =
-            sql.parameters.iter().fold(Query::new(text).zone(context.zone(&view)?), Query::bind);
+        let mut query = sql.parameters.iter().fold(Query::new(text), Query::bind);
+        if let Some(zone) = context.given_zone() {
+            query = query.zone(zone);
+        }
         if let Some(point) = &sql.as_of {
             query = query.as_of(context.point(&view, point)?);
         }

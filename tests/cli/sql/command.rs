@@ -109,6 +109,30 @@ fn times_name_points_in_the_users_zone() {
 }
 
 #[test]
+fn a_time_is_the_same_instant_in_sql_and_in_a_condition() {
+    let fixture = Fixture::new();
+    fixture.create("t", "id integer, at timestamp", &["id"]);
+    fixture.put("t", "1|2024-01-31T11:00:00Z; 2|2024-01-31T12:00:00Z; 3|2024-01-30T23:00:00Z");
+    // The file's own zone is for points, and moves no value.
+    fixture.sandbox.ctisam("config a.ism --tz America/New_York").ok();
+    for (time, flags, id) in [
+        ("2024-01-31 12:00", "", 2),
+        ("2024-01-31 12:00", "--tz Europe/Oslo", 1),
+        ("2024-01-31 12:00+00", "--tz Europe/Oslo", 2),
+        ("2024-01-31", "--tz Europe/Oslo", 3),
+    ] {
+        let condition = format!("at = '{time}'");
+        let selected = format!("select a.ism t --where \"{condition}\" {flags}");
+        let selected = fixture.sandbox.ctisam(&selected).ok().stdout;
+        assert!(selected.starts_with(&format!("id,at\n{id},")), "{time} {flags}: {selected}");
+        let literal = sql(&fixture, &format!("select * from t where {condition}"), flags);
+        let bound =
+            sql(&fixture, "select * from t where at = ?", &format!("{flags} --param '{time}'"));
+        assert_eq!([literal.ok().stdout, bound.ok().stdout], [&*selected; 2], "{time} {flags}");
+    }
+}
+
+#[test]
 fn rows_stream_and_a_closed_pipe_ends_quietly() {
     let endless =
         "with recursive n(i) as (select 1 union all select i + 1 from n) select i from n, t";
