@@ -166,6 +166,8 @@ pub enum Error {
     SnapshotLimit {
         /// How many are allowed.
         limit: u32,
+        /// The consumer that stops [`keep`](crate::Settings::keep) from making room, if one does.
+        held_by: Option<String>,
     },
 
     /// History was asked of a table that keeps none.
@@ -189,6 +191,19 @@ pub enum Error {
         /// newest one, where [`Point::Beginning`](crate::Point::Beginning) still can.
         oldest: Option<SnapshotNumber>,
     },
+
+    /// The point lies before the table took the place of another.
+    #[non_exhaustive]
+    TableReplaced {
+        /// The table's name.
+        table: String,
+        /// The name that the other table has now, unless it has been dropped.
+        archive: Option<String>,
+    },
+
+    /// Waiting would never end: the holder is itself waiting for something that the caller holds.
+    #[non_exhaustive]
+    Deadlock,
 
     /// The position is not part of this file's history.
     #[non_exhaustive]
@@ -278,7 +293,12 @@ impl fmt::Display for Error {
             Self::Limit { what, found, limit } => {
                 write!(f, "too many {what}: {found}, where the limit is {limit}")
             }
-            Self::SnapshotLimit { limit } => write!(
+            Self::SnapshotLimit { limit, held_by: Some(consumer) } => write!(
+                f,
+                "the file holds its limit of {limit} snapshots, and consumer {consumer:?} still \
+                 needs the oldest; let it catch up, drop it, or raise the limit"
+            ),
+            Self::SnapshotLimit { limit, held_by: None } => write!(
                 f,
                 "the file holds its limit of {limit} snapshots; free old ones, or raise the limit"
             ),
@@ -294,6 +314,19 @@ impl fmt::Display for Error {
                 f,
                 "that history is not kept; the oldest point available is {}",
                 oldest_point(*oldest)
+            ),
+            Self::TableReplaced { table, archive } => {
+                write!(f, "table {table:?} was started again after that point; ")?;
+                match archive {
+                    Some(archive) => {
+                        write!(f, "ask table {archive:?}, which has its earlier history")
+                    }
+                    None => f.write_str("the table with its earlier history has been dropped"),
+                }
+            }
+            Self::Deadlock => f.write_str(
+                "waiting would never end, as the holder waits for something that the caller holds; \
+                 release your locks and end your write transaction, then try again",
             ),
             Self::Diverged => write!(
                 f,

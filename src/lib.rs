@@ -82,7 +82,7 @@ pub use database::{
 };
 pub use error::{Error, Result};
 pub use history::{
-    CTInfo, CTState, Commit, Consumer, NewSnapshot, Point, Position, Settings, Snapshot,
+    CTInfo, CTState, Commit, Consumer, Input, NewSnapshot, Point, Position, Settings, Snapshot,
     SnapshotNumber,
 };
 pub use os::Wait;

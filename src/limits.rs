@@ -19,6 +19,8 @@ pub const DECIMAL_DIGITS: u32 = 38;
 pub const NAME_BYTES: usize = 255;
 /// Bytes in a snapshot's message.
 pub const MESSAGE_BYTES: usize = 1 << 16;
+/// Inputs that one snapshot lists.
+pub const INPUTS: usize = 10_000;
 /// Bytes in a commit's context.
 pub const CONTEXT_BYTES: usize = 1_000;
 /// Bytes in the value of a table's property.
@@ -33,6 +35,8 @@ pub const CONDITION_DEPTH: usize = 100;
 pub const CONDITION_BYTES: usize = 1 << 20;
 /// Bytes in the pattern of a text comparison.
 pub const PATTERN_BYTES: usize = 4_096;
+/// Records that are locked in one file at once, over all processes.
+pub const LOCKS: usize = 1 << 22;
 /// Read transactions open on one file at once, over all processes.
 pub const READERS: usize = 1_024;
 

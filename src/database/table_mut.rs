@@ -1,14 +1,12 @@
 //! A table within a write transaction.
 
 use std::fmt;
-use std::sync::Arc;
 
 use crate::history::{Editor, Intent};
-use crate::schema::Layout;
 use crate::table::Body;
 use crate::{
     ChangeKind, Column, ColumnType, Contents, Key, KeyDef, KeyRef, Record, RecordId, Result, Row,
-    Table,
+    Table, Value,
 };
 
 /// A table to change. A call that is refused changes nothing, and the transaction goes on.
@@ -50,7 +48,7 @@ impl<'a> TableMut<'a> {
     #[inline]
     pub fn as_table(&self) -> Table<'_> {
         let view = &self.editor.view;
-        view.loaded_table(self.slot, view.states[self.slot].get().expect("`new` read the state"))
+        view.loaded_table(self.slot, view.loaded_state(self.slot).expect("`new` read the state"))
     }
 
     /// The record with this primary key, or the first of them.
@@ -165,11 +163,8 @@ impl<'a> TableMut<'a> {
         self.editor.alter_columns(self.slot, |schema, columns| {
             let column = &mut columns[schema.column(schema.layout(), name)?];
             // Old versions convert in one step, so a date must never pass through timestamp to text.
-            let is_date = |layout: &Arc<Layout>| {
-                layout.column_with_id(column.id).is_some_and(|old| old.kind == ColumnType::Date)
-            };
             if (column.kind, kind) == (ColumnType::Timestamp, ColumnType::Text)
-                && schema.layouts.iter().any(is_date)
+                && schema.layouts.states_of(column.id).any(|old| old.kind == ColumnType::Date)
             {
                 return Err(schema.invalid(format_args!(
                     "column {name:?} was widened from date, and cannot be widened again"
@@ -186,6 +181,21 @@ impl<'a> TableMut<'a> {
         })
     }
 
+    /// Gives a column any type, with no change to any record. Earlier snapshots keep the old type.
+    ///
+    /// `read` is given each retained value that is not NULL, as it was written, and says what that is
+    /// in the new type. If it fails for one, so does the call. Text may be read in any way, and as
+    /// NULL; any other value only as what it, or the text that it prints as,
+    /// [converts](Value::convert) to.
+    pub fn convert_column(
+        &mut self,
+        name: &str,
+        kind: ColumnType,
+        read: impl Fn(&Value<'_>) -> Result<Value<'static>>,
+    ) -> Result<()> {
+        self.editor.convert_column(self.slot, name, kind, &read)
+    }
+
     /// Drops a column or field that no key uses. Earlier snapshots keep it.
     pub fn drop_column(&mut self, name: &str) -> Result<()> {
         self.editor.alter_columns(self.slot, |schema, columns| {
@@ -198,6 +208,12 @@ impl<'a> TableMut<'a> {
     /// rollback leaves them. Names that start with `ctisam.` are reserved for this library's jobs.
     pub fn set_property(&mut self, name: &str, value: Option<&[u8]>) -> Result<()> {
         self.editor.set_property(self.slot, name, value)
+    }
+
+    /// Sets a property that follows the table's history: a rollback takes it back, and the table
+    /// [as of](Table::as_of) a point shows the value that it had then.
+    pub fn set_tracked_property(&mut self, name: &str, value: &[u8]) -> Result<()> {
+        self.editor.set_tracked_property(self.slot, name, value)
     }
 }
 

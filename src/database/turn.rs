@@ -169,6 +169,7 @@ impl Turn {
         let committed = editor.commit(durable);
         if committed.is_ok() {
             self.shared.member.publish(&editor.view.image.root.encode());
+            *self.shared.catalog.write() = Some(editor.view.catalog.clone());
             self.shared.has_committed.store(true, Ordering::Relaxed);
         }
         if let Some(memory) = &mut self.memory {

@@ -79,6 +79,19 @@ impl WriteTransaction {
         self.editor.rename_table(self.editor.view.slot_named(old)?, new)
     }
 
+    /// Renames a table to `archive`, and creates an empty one in its place. Asking the new table
+    /// about an earlier point is [`Error::TableReplaced`], where any other would be empty.
+    pub fn replace_table(
+        &mut self,
+        name: &str,
+        archive: &str,
+        definition: &TableDef,
+    ) -> Result<TableMut<'_>> {
+        let old = self.editor.view.slot_named(name)?;
+        let slot = self.editor.replace_table(old, archive, definition)?;
+        TableMut::new(&mut self.editor, slot)
+    }
+
     /// Drops a table and its history. No rollback brings it back.
     pub fn drop_table(&mut self, name: &str) -> Result<()> {
         self.editor.drop_table(self.editor.view.slot_named(name)?)
@@ -173,7 +186,7 @@ impl WriteTransaction {
     /// written: then the commit is absent, and the file stays usable.
     pub fn commit(self) -> Result<()> {
         let Self { mut editor, durable, segment_bytes_before, mut turn } = self;
-        if editor.failed {
+        if editor.failed || editor.unfinished_changes > 0 {
             return Err(Error::TransactionFailed);
         }
         if !editor.changed {

@@ -6,7 +6,7 @@ use super::Editor;
 use crate::btree::Direction;
 use crate::format::{KeyBytes, PageRef, Pointer};
 use crate::schema::{KeySpec, Schema};
-use crate::table::{CatalogKey, Change, Table, TableState};
+use crate::table::{Catalog, CatalogKey, Change, Table, TableState};
 use crate::{Column, Error, KeyDef, KeyRef, Result, Shape, TableDef, limits};
 
 /// Entries to read before acting on them, while dropping a table.
@@ -14,28 +14,24 @@ const DROP_BATCH: usize = 4096;
 
 impl Editor {
     fn schema(&self, slot: usize) -> Schema {
-        Schema::clone(&self.view.catalog.schemas[slot])
+        Schema::clone(&self.view.catalog.schemas()[slot])
     }
 
-    fn schemas_mut(&mut self) -> &mut Vec<Arc<Schema>> {
+    fn catalog_mut(&mut self) -> &mut Catalog {
         self.has_changed_tables = true;
         let root = &mut self.view.image.root;
         root.defined = root.transaction;
         let catalog = Arc::make_mut(&mut self.view.catalog);
         catalog.defined = root.transaction;
-        &mut catalog.schemas
+        catalog
     }
 
+    /// The commit writes it, once, however often it changes until then.
     pub(super) fn save_schema(&mut self, slot: usize, schema: Schema) -> Result<()> {
         // The state is read by the old list of keys, so it must be in memory first.
         self.trees(slot)?;
-        let image = &mut self.view.image;
-        image.pages.insert_blob(
-            &mut image.root.catalog,
-            &CatalogKey::Definition(schema.id).encode(),
-            &schema.encode(),
-        )?;
-        self.schemas_mut()[slot] = Arc::new(schema);
+        self.redefined_tables.insert(schema.id);
+        self.catalog_mut().set(slot, schema);
         Ok(())
     }
 
@@ -61,9 +57,9 @@ impl Editor {
                 // The first tracked table is there at the beginning.
                 schema.created = editor.history().floor;
             }
-            editor.view.states.push(TableState::new(schema.keys.len()).into());
-            editor.schemas_mut().push(Arc::new(schema.clone()));
-            let slot = editor.view.states.len() - 1;
+            editor.view.states.of(id).get_or_init(|| TableState::new(schema.keys.len()));
+            let slot = editor.view.slots().end;
+            editor.catalog_mut().set(slot, schema.clone());
             editor.save_schema(slot, schema).map(|()| slot)
         })
     }
@@ -72,6 +68,25 @@ impl Editor {
         self.check_name_is_free(name, Some(slot))?;
         let schema = Schema { name: name.to_owned(), ..self.schema(slot) };
         self.change_structure(|editor| editor.save_schema(slot, schema))
+    }
+
+    /// Renames a table to `archive`, and creates one that takes its name from here on.
+    pub fn replace_table(
+        &mut self,
+        old: usize,
+        archive: &str,
+        definition: &TableDef,
+    ) -> Result<usize> {
+        self.check_name_is_free(archive, None)?;
+        let Schema { id, name, .. } = self.schema(old);
+        // Checked first, so that a refusal leaves the old table as it is.
+        Schema::new(id, &name, definition, self.next_sequence())?;
+        self.rename_table(old, archive)?;
+        self.change(|editor| {
+            let new = editor.create_table(&name, definition)?;
+            let schema = Schema { replaces: Some(id), ..editor.schema(new) };
+            editor.save_schema(new, schema).map(|()| new)
+        })
     }
 
     pub fn track(&mut self, slot: usize) -> Result<()> {
@@ -107,14 +122,15 @@ impl Editor {
             )?;
             let (pages, state) = editor.trees(slot)?;
             state.trees().try_for_each(|tree| pages.clear(tree))?;
-            editor.view.states.remove(slot);
-            editor.schemas_mut().remove(slot);
+            editor.catalog_mut().remove(slot);
             let image = &mut editor.view.image;
             for key in [CatalogKey::Definition(id), CatalogKey::State(id)] {
                 image.pages.remove_blob(&mut image.root.catalog, &key.encode())?;
             }
-            let [first, next] = [id, id + 1].map(|id| CatalogKey::Property(id, "").encode());
-            image.pages.remove_range(&mut image.root.catalog, &first, &next)
+            let [first, next] = [id, id + 1].map(CatalogKey::property_prefixes);
+            first.iter().zip(&next).try_for_each(|(first, next)| {
+                image.pages.remove_range(&mut image.root.catalog, first, next)
+            })
         })
     }
 
@@ -235,20 +251,6 @@ impl Editor {
                 editor.clear_keys(vec![old])?;
             }
             editor.save_schema(slot, schema)
-        })
-    }
-
-    pub fn set_property(&mut self, slot: usize, name: &str, value: Option<&[u8]>) -> Result<()> {
-        limits::check_name("property", name)?;
-        limits::check("bytes in a property", value.map_or(0, <[u8]>::len), limits::PROPERTY_BYTES)?;
-        let table = self.table(slot)?;
-        if table.property(name)?.as_deref() == value {
-            return Ok(());
-        }
-        let key = CatalogKey::Property(table.id(), name).encode();
-        self.change_structure(|Self { view, .. }| match value {
-            Some(value) => view.image.pages.insert_blob(&mut view.image.root.catalog, &key, value),
-            None => view.image.pages.remove_blob(&mut view.image.root.catalog, &key),
         })
     }
 }

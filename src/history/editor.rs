@@ -1,6 +1,7 @@
 //! The state of one write transaction, and its commit.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
 
 use super::MarkKind;
 use super::keys::Collision;
@@ -17,7 +18,8 @@ pub(crate) struct Editor {
     pub view: View,
     pub store: Writer,
     pub failed: bool,
-    unfinished_changes: u32,
+    /// Above zero at the commit, it shows that a panic cut an operation short.
+    pub unfinished_changes: u32,
     /// Whether there is anything to commit.
     pub changed: bool,
     /// Whether it has changed a record or a definition, as opposed to marks and settings.
@@ -31,6 +33,9 @@ pub(crate) struct Editor {
     pub may_spill: bool,
     /// This transaction's owner of record locks, if anyone else holds one.
     pub locks: Option<Arc<RecordLocks>>,
+    /// The ids of the tables whose states have changed, and of those whose definitions have.
+    dirty_tables: Vec<u32>,
+    pub(super) redefined_tables: BTreeSet<u32>,
     pub(super) collisions: Vec<Collision>,
     /// For encoding records.
     pub(super) scratch: Vec<u8>,
@@ -52,6 +57,8 @@ impl Editor {
             keeps_filled_keys: false,
             may_spill: true,
             locks: None,
+            dirty_tables: Vec::new(),
+            redefined_tables: BTreeSet::new(),
             collisions: Vec::new(),
             scratch: Vec::new(),
         }
@@ -102,7 +109,7 @@ impl Editor {
     }
 
     fn write_tables(&mut self) -> Result<()> {
-        let states = self.view.states.iter_mut().filter_map(|state| state.get_mut());
+        let states = self.view.states.all_mut().into_iter();
         let mut trees: Vec<_> = states.flat_map(TableState::trees).collect();
         self.store.write_trees(&mut self.view.image, &mut trees)
     }
@@ -115,9 +122,12 @@ impl Editor {
     /// A table's state, to change, and the pages that its trees are in.
     #[inline]
     pub fn trees(&mut self, slot: usize) -> Result<(&mut Pages, &mut TableState)> {
-        self.view.table_at(slot)?;
-        let state = self.view.states[slot].get_mut().ok_or(Error::TransactionFailed)?;
-        state.is_dirty = true;
+        let id = self.view.table_at(slot)?.id();
+        let state = self.view.states.of_mut(id).and_then(OnceLock::get_mut);
+        let state = state.ok_or(Error::TransactionFailed)?;
+        if !std::mem::replace(&mut state.is_dirty, true) {
+            self.dirty_tables.push(id);
+        }
         Ok((&mut self.view.image.pages, state))
     }
 
@@ -161,7 +171,6 @@ impl Editor {
 
     /// Makes the transaction as durable as asked. Its root is then ready to publish.
     pub fn commit(&mut self, durable: bool) -> Result<()> {
-        self.failed |= self.unfinished_changes > 0;
         self.check_collisions()?;
         self.change(|editor| {
             match (editor.wants_mark, editor.history().track_commits, &editor.context) {
@@ -171,13 +180,34 @@ impl Editor {
             }
         })?;
         self.write_tables()?;
-        let View { image, catalog, states } = &mut self.view;
-        for (schema, state) in catalog.schemas.iter().zip(states) {
-            if let Some(state) = state.get_mut().filter(|state| state.is_dirty) {
-                let key = CatalogKey::State(schema.id).encode();
-                image.pages.insert_blob(&mut image.root.catalog, &key, &state.encode())?;
-            }
+        for id in std::mem::take(&mut self.dirty_tables) {
+            self.save_table(id)?;
         }
-        self.store.commit(image, durable)
+        self.store.commit(&mut self.view.image, durable)
+    }
+
+    /// Puts a table's state in the catalog, and its definition if that has changed.
+    fn save_table(&mut self, id: u32) -> Result<()> {
+        let Some(slot) = self.view.slot_with_id(id) else { return Ok(()) };
+        let state = self.trees(slot)?.1.encode();
+        let View { image, catalog, .. } = &mut self.view;
+        image.pages.insert_blob(
+            &mut image.root.catalog,
+            &CatalogKey::State(id).encode(),
+            &state,
+        )?;
+        if self.redefined_tables.contains(&id) {
+            let (schema, key) = (&catalog.schemas()[slot], CatalogKey::Definition(id).encode());
+            image.root.is_format_2 |= schema.needs_format_2();
+            image.pages.insert_blob(&mut image.root.catalog, &key, &schema.encode())?;
+        }
+        Ok(())
+    }
+
+    /// Says that this transaction writes something which format 1 lacks.
+    pub(super) fn use_format_2(&mut self) {
+        if !std::mem::replace(&mut self.view.image.root.is_format_2, true) {
+            self.store.require_checkpoint();
+        }
     }
 }

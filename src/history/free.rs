@@ -5,7 +5,7 @@ use super::{Editor, Point};
 use crate::Result;
 use crate::btree::Direction;
 use crate::format::{KeyBytes, Pointer, Sequence};
-use crate::table::{Change, ChangeKind, Entry, Table};
+use crate::table::{Change, ChangeKind, Entry, Table, View};
 
 /// Changes to read before acting on them.
 const PURGE_BATCH: usize = 1024;
@@ -16,6 +16,24 @@ struct Remains {
     dead: Vec<(Pointer, u32)>,
     deleted: Vec<KeyBytes>,
     retired: Vec<(usize, Entry)>,
+}
+
+impl View {
+    /// The consumer that stops [`keep`](crate::Settings::keep) from freeing, if one does: the file
+    /// holds more snapshots than it should, and that consumer still needs the oldest.
+    pub fn keep_held_by(&self) -> Result<Option<String>> {
+        let history = &self.image.root.history;
+        let is_over = history.keep > 0 && history.snapshots > history.keep;
+        if is_over { self.consumer_before_first_snapshot() } else { Ok(None) }
+    }
+
+    /// The consumer that is furthest behind, if it has not reached the oldest applied snapshot.
+    pub(super) fn consumer_before_first_snapshot(&self) -> Result<Option<String>> {
+        let first = self.snapshot_from(self.image.root.history.floor.next())?;
+        let last = self.consumer_holds()?.into_iter().min_by_key(|&(_, position)| position);
+        let last = last.filter(|&(_, position)| first.is_some_and(|(first, _)| position < first));
+        Ok(last.map(|(consumer, _)| consumer))
+    }
 }
 
 impl Editor {
@@ -63,7 +81,7 @@ impl Editor {
             return Ok(());
         }
         self.change_structure(|editor| {
-            for slot in 0..editor.view.states.len() {
+            for slot in editor.view.slots() {
                 while budget > 0 {
                     match editor.purge_batch(slot, floor, budget.min(PURGE_BATCH))? {
                         0 => break,

@@ -96,16 +96,14 @@ impl Details {
         self.names.encode(bytes.varint(self.sequence.0));
         bytes.size(self.counts.len());
         self.counts.iter().for_each(|(table, counts)| counts.encode(bytes.varint(*table)));
+        self.names.encode_inputs(&mut bytes);
         bytes
     }
 
     fn decode(bytes: &mut Decoder<'_>) -> Option<Self> {
         let (sequence, names) = (Sequence(bytes.varint()?), NewSnapshot::decode(bytes)?);
-        Some(Self {
-            sequence,
-            names,
-            counts: bytes.list(|bytes| Some((bytes.varint()?, Counts::decode(bytes)?)))?,
-        })
+        let counts = bytes.list(|bytes| Some((bytes.varint()?, Counts::decode(bytes)?)))?;
+        Some(Self { sequence, names: names.decode_inputs(bytes)?, counts })
     }
 }
 
@@ -139,6 +137,11 @@ impl View {
 
     pub(super) fn first_mark_from(&self, start: Sequence) -> Result<Option<Mark>> {
         self.marks_from(start, Direction::Forward)?.next().transpose()
+    }
+
+    pub(crate) fn last_mark_before(&self, end: Sequence) -> Result<Option<Sequence>> {
+        let last = self.marks_from(Sequence(end.0.saturating_sub(1)), Direction::Backward)?.next();
+        Ok(last.transpose()?.map(|mark| mark.sequence))
     }
 
     pub(crate) fn has_mark_in(&self, range: std::ops::Range<Sequence>) -> Result<bool> {

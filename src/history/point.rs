@@ -260,7 +260,12 @@ impl View {
 impl<'a> Table<'a> {
     /// The table as it stood at a point, with the columns that it had then.
     pub fn as_of(&self, point: impl Into<Point>) -> Result<Table<'a>> {
-        Ok(self.at(self.resolve(&point.into())?))
+        let point = point.into();
+        let sequence = self.resolve(&point)?;
+        if point == Point::Beginning {
+            self.check_not_replaced_since(sequence)?;
+        }
+        Ok(self.at(sequence))
     }
 
     /// The oldest position from which this table's changes can still be read.
@@ -275,11 +280,31 @@ impl<'a> Table<'a> {
             _ if !self.is_tracked() => Err(self.not_tracked()),
             Point::Beginning => Ok(self.floor()),
             _ => match self.view.resolve_tracked(point) {
-                Ok(sequence) if sequence >= self.floor() => Ok(sequence),
+                // A consumer follows a table from when it was empty, whatever it replaced.
+                Ok(sequence) if sequence >= self.floor() => match point {
+                    Point::Position(_) => Ok(sequence),
+                    _ => self.check_not_replaced_since(sequence).map(|()| sequence),
+                },
                 Ok(_) | Err(Error::HistoryFreed { .. }) => Err(self.not_kept()),
                 Err(error) => Err(error),
             },
         }
+    }
+
+    fn check_not_replaced_since(&self, point: Sequence) -> Result<()> {
+        let (mut schema, mut is_replaced) = (Some(self.schema), false);
+        // Ids fall along the chain of tables that replaced one another.
+        while let Some(newer) = schema.filter(|newer| point < newer.created)
+            && let Some(older) = newer.replaces.filter(|&older| older < newer.id)
+        {
+            let slot = self.view.slot_with_id(older);
+            (schema, is_replaced) = (slot.map(|slot| &self.view.catalog.schemas()[slot]), true);
+        }
+        if !is_replaced {
+            return Ok(());
+        }
+        let archive = schema.map(|schema| schema.name.clone());
+        Err(Error::TableReplaced { table: self.name().to_owned(), archive })
     }
 
     pub(super) fn not_tracked(&self) -> Error {

@@ -198,7 +198,7 @@ impl<'a> Changes<'a> {
             shown: last.shown,
             // A single update always differs from what it replaced, unless a column has since gone.
             may_be_unchanged: kind == ChangeKind::Update
-                && (previous.is_some() || table.schema.layouts.len() > 1),
+                && (previous.is_some() || table.schema.layouts.revisions().len() > 1),
         }))
     }
 }

@@ -57,6 +57,7 @@ impl Editor {
             pages.remove_range(&mut state.changes, &oldest.sequence.key(), &Sequence::NOW.key())?;
             self.make_room()?;
         }
+        self.undo_properties(slot, target)?;
         // What lies between the newest snapshot and a mark within the open one stays open.
         let (snapshot, _) = self.view.snapshot_through(target)?;
         let (mut kept, mut open) = (
@@ -129,9 +130,7 @@ impl Editor {
         if schema.created > target || schema.layout().since <= target {
             return Ok(());
         }
-        let mut schema = Schema::clone(schema);
-        let number = schema.layout_at(target).number;
-        schema.layouts.retain(|layout| layout.number <= number);
+        let schema = Schema { layouts: schema.layouts.through(target), ..Schema::clone(schema) };
         self.follow_layout(slot, schema)
     }
 
@@ -183,7 +182,7 @@ impl Editor {
 
 impl View {
     pub(crate) fn tracked_slots(&self) -> Vec<usize> {
-        let schemas = self.catalog.schemas.iter().enumerate();
+        let schemas = self.catalog.schemas().iter().enumerate();
         schemas.filter(|(_, schema)| schema.tracked).map(|(slot, _)| slot).collect()
     }
 

@@ -22,6 +22,8 @@ pub struct Snapshot {
     pub message: Option<String>,
     /// Where its data came from, such as the name of an extract.
     pub source: Option<String>,
+    /// The files that its data came from.
+    pub inputs: Vec<Input>,
     /// The changes since the snapshot before, for each table that had any. The beginning has none.
     pub counts: Vec<(String, Counts)>,
 }
@@ -33,12 +35,25 @@ impl Snapshot {
     }
 }
 
+/// A file that a snapshot's data came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Input {
+    /// Its name.
+    pub name: String,
+    /// Its length.
+    pub size_bytes: u64,
+    /// The SHA-256 of its bytes.
+    pub sha256: [u8; 32],
+}
+
 /// What to record with a snapshot that is being applied. All of it is optional.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NewSnapshot {
     pub(super) label: Option<String>,
     message: Option<String>,
     source: Option<String>,
+    inputs: Vec<Input>,
     time: Option<Timestamp>,
 }
 
@@ -66,6 +81,13 @@ impl NewSnapshot {
         Self { source: Some(source.into()), ..self }
     }
 
+    /// Adds a file that its data came from.
+    #[must_use]
+    pub fn input(mut self, name: impl Into<String>, size_bytes: u64, sha256: [u8; 32]) -> Self {
+        self.inputs.push(Input { name: name.into(), size_bytes, sha256 });
+        self
+    }
+
     /// A past time, for back-filling. It must not be before the previous snapshot's.
     #[must_use]
     pub fn at(self, time: Timestamp) -> Self {
@@ -83,12 +105,28 @@ impl NewSnapshot {
             label: bytes.optional_text()?,
             message: bytes.optional_text()?,
             source: bytes.optional_text()?,
-            time: None,
+            ..Self::default()
         })
     }
 
+    /// The inputs come last in whatever holds a snapshot, and only if there are any.
+    pub(super) fn encode_inputs(&self, bytes: &mut Vec<u8>) {
+        for Input { name, size_bytes, sha256 } in &self.inputs {
+            bytes.text(name).varint(*size_bytes).bytes(sha256);
+        }
+    }
+
+    pub(super) fn decode_inputs(mut self, bytes: &mut Decoder<'_>) -> Option<Self> {
+        while !bytes.is_empty() {
+            self = self.input(bytes.text()?, bytes.varint()?, bytes.array()?);
+        }
+        Some(self)
+    }
+
     fn check_texts(&self) -> Result<()> {
-        for text in [&self.message, &self.source].into_iter().flatten() {
+        limits::check("inputs of a snapshot", self.inputs.len(), limits::INPUTS)?;
+        let names = self.inputs.iter().map(|input| &input.name);
+        for text in [&self.message, &self.source].into_iter().flatten().chain(names) {
             limits::check(
                 "bytes in a snapshot's message or source",
                 text.len(),
@@ -160,15 +198,16 @@ impl View {
     fn describe(&self, number: SnapshotNumber) -> Result<Snapshot> {
         let Details { sequence, names, counts } = self.details(number)?.ok_or_else(malformed)?;
         let named = |(id, counts)| {
-            Some((self.catalog.schemas[self.slot_with_id(id)?].name.clone(), counts))
+            Some((self.catalog.schemas()[self.slot_with_id(id)?].name.clone(), counts))
         };
         let counts = counts
             .into_iter()
             .filter(|_| sequence > self.image.root.history.floor)
             .filter_map(named)
             .collect();
-        let NewSnapshot { label, message, source, .. } = names;
-        Ok(Snapshot { number, time: self.mark_at(sequence)?.time, label, message, source, counts })
+        let NewSnapshot { label, message, source, inputs, .. } = names;
+        let time = self.mark_at(sequence)?.time;
+        Ok(Snapshot { number, time, label, message, source, inputs, counts })
     }
 }
 
@@ -239,7 +278,8 @@ impl Editor {
             if history.keep == 0 { 0 } else { history.snapshots.saturating_sub(history.keep - 1) };
         let (freeable, floor) = self.freeable(excess)?;
         if history.snapshots - freeable >= history.max_snapshots {
-            return Err(Error::SnapshotLimit { limit: history.max_snapshots });
+            let held_by = self.view.consumer_before_first_snapshot()?.filter(|_| history.keep > 0);
+            return Err(Error::SnapshotLimit { limit: history.max_snapshots, held_by });
         }
         self.check_collisions()?;
         self.change(|editor| {
@@ -296,7 +336,13 @@ impl Editor {
     fn log_mark(&mut self, mark: &Mark, snapshot: Option<&NewSnapshot>) -> Result<()> {
         let mut item = Vec::new();
         mark.encode(item.varint(mark.sequence.0));
-        snapshot.inspect(|snapshot| snapshot.encode(&mut item));
+        if let Some(snapshot) = snapshot {
+            snapshot.encode(&mut item);
+            snapshot.encode_inputs(&mut item);
+            if !snapshot.inputs.is_empty() {
+                self.use_format_2();
+            }
+        }
         self.append(Item::Mark(&item))?;
         self.add_mark(mark, snapshot)
     }
@@ -309,8 +355,9 @@ impl Editor {
         let mark = sequence
             .and_then(|sequence| Mark::decode(Sequence(sequence), item))
             .ok_or_else(malformed)?;
-        let snapshot = (mark.kind == MarkKind::Snapshot)
-            .then(|| NewSnapshot::decode(item).ok_or_else(malformed));
+        let snapshot = (mark.kind == MarkKind::Snapshot).then(|| {
+            NewSnapshot::decode(item).and_then(|it| it.decode_inputs(item)).ok_or_else(malformed)
+        });
         self.add_mark(&mark, snapshot.transpose()?.as_ref())
     }
 
@@ -329,7 +376,7 @@ impl Editor {
 
     fn add_snapshot(&mut self, mark: &Mark, names: &NewSnapshot) -> Result<()> {
         let mut counts = Vec::new();
-        for slot in 0..self.view.states.len() {
+        for slot in self.view.slots() {
             let table = self.table(slot)?;
             if table.state.open.total() > 0 {
                 counts.push((table.id(), std::mem::take(&mut self.trees(slot)?.1.open)));

@@ -35,9 +35,9 @@ impl Editor {
         if image.pages.get(image.root.catalog, &key)? == name.as_ref().map(String::as_bytes) {
             return Ok(());
         }
-        self.change_structure(|Self { view, .. }| {
-            let (pages, root) = (&mut view.image.pages, &mut view.image.root);
-            root.is_format_2 = true;
+        self.change_structure(|editor| {
+            editor.use_format_2();
+            let (pages, root) = (&mut editor.view.image.pages, &mut editor.view.image.root);
             match name {
                 Some(name) => pages.insert(&mut root.catalog, &key, name.as_bytes()),
                 None => pages.remove(&mut root.catalog, &key).map(drop),

@@ -10,22 +10,25 @@ pub(super) struct Target {
     schema: Schema,
     /// For each column, whether a difference in it alone is no change.
     ignored: Vec<bool>,
-    /// The layouts from this number on differ only in names and in columns added at the end, so
+    /// The layouts from this number on differ only in columns added at the end, so
     /// that equal bytes are equal values.
     compatible_from: u32,
 }
 
 impl Target {
     pub fn new(table: Table, ignored: Vec<bool>) -> Self {
-        let schema = table.schema.clone();
+        let schema = Schema::clone(table.schema);
         let present = schema.layout();
-        let is_compatible = |layout: &Layout| {
-            let mut pairs = layout.columns.iter().zip(&present.columns);
-            layout.columns.len() <= present.columns.len()
-                && pairs.all(|(old, new)| (old.id, old.kind) == (new.id, new.kind))
-        };
-        let compatible = schema.layouts.iter().rev().take_while(|layout| is_compatible(layout));
-        let compatible_from = compatible.last().unwrap_or(present).number;
+        let mut highest_id = 0;
+        let mut compatible_from = present.number;
+        for revision in schema.layouts.revisions() {
+            let only_adds = revision.dropped.is_empty()
+                && revision.changed.iter().all(|column| column.id > highest_id);
+            if !only_adds || highest_id == 0 {
+                compatible_from = revision.number;
+            }
+            highest_id = revision.changed.iter().map(|column| column.id).fold(highest_id, u32::max);
+        }
         Self { schema, ignored, compatible_from }
     }
 

@@ -3,7 +3,10 @@
 //! A record is one cell for each column of its layout: a varint that is 0 for NULL or else the
 //! value's length plus one, then the value. NULLs at the end are left out. A table gets a new layout
 //! whenever its columns change, and reading maps an old record onto it by column id, so no record is
-//! ever rewritten.
+//! rewritten.
+//!
+//! Text whose column has become another type may be followed by its *reading* as that type: a byte
+//! that UTF-8 never has, the type's code, and the value as it prints, or nothing for NULL.
 
 use std::borrow::Cow;
 
@@ -11,8 +14,11 @@ use super::{Column, ColumnType, Date, Decimal, Timestamp, Value};
 use crate::format::{Decoder, Encoder, Sequence};
 use crate::{Error, Result};
 
+/// What begins each reading in a text cell.
+const READING: u8 = 0xff;
+
 /// A table's columns at one time. Their ids ascend.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
     pub number: u32,
     pub since: Sequence,
@@ -59,6 +65,54 @@ impl Layout {
             }
         }
         Ok(())
+    }
+
+    /// False if no text of the record has a reading.
+    #[inline]
+    pub fn may_have_reading(record: &[u8]) -> bool {
+        record.contains(&READING)
+    }
+
+    /// The record with `value` as the reading of one text column as a `kind`.
+    pub fn with_reading(
+        &self,
+        record: &[u8],
+        id: u32,
+        kind: ColumnType,
+        value: &Value<'_>,
+    ) -> Result<Vec<u8>> {
+        self.map_cells(record, |column, cell| {
+            if column.id != id {
+                return Some(cell.into());
+            }
+            let mut parts = cell.split(|&byte| byte == READING);
+            let mut cell = parts.next().unwrap_or_default().to_vec();
+            for other in parts.filter(|reading| reading.first() != Some(&(kind as u8))) {
+                cell.u8(READING).bytes(other);
+            }
+            cell.u8(READING).u8(kind as u8).bytes(value.to_string().as_bytes());
+            Some(cell.into())
+        })
+    }
+
+    /// The record with each cell that is not NULL as `change` makes it. `None` makes it NULL.
+    pub fn map_cells<'a>(
+        &self,
+        record: &'a [u8],
+        change: impl Fn(&Column, &'a [u8]) -> Option<Cow<'a, [u8]>>,
+    ) -> Result<Vec<u8>> {
+        let (mut cells, mut changed, mut end) = (Decoder(record), Vec::new(), 0);
+        for column in &self.columns {
+            if cells.is_empty() {
+                break;
+            }
+            match next_cell(&mut cells)?.and_then(|cell| change(column, cell)) {
+                Some(cell) => end = changed.size(cell.len() + 1).bytes(&cell).len(),
+                None => changed.push(0),
+            }
+        }
+        changed.truncate(end);
+        Ok(changed)
     }
 
     /// The value that a record of this layout has for a column, as a `kind`.
@@ -167,7 +221,9 @@ fn decode_cell(cell: Option<&[u8]>, stored: ColumnType, wanted: ColumnType) -> R
     let Some(cell) = cell else { return Ok(Value::Null) };
     let decode = || {
         Some(match stored {
-            ColumnType::Text => Value::from(str::from_utf8(cell).ok()?),
+            ColumnType::Text => {
+                str::from_utf8(cell).ok().map(Value::from).or_else(|| read_as(cell, wanted))?
+            }
             ColumnType::Bytes => cell.into(),
             ColumnType::Bool => Value::Bool(signed(cell)? != 0),
             ColumnType::Integer => Value::Integer(signed(cell)?.try_into().ok()?),
@@ -178,5 +234,20 @@ fn decode_cell(cell: Option<&[u8]>, stored: ColumnType, wanted: ColumnType) -> R
         })
     };
     let value = decode().ok_or_else(malformed)?;
-    Ok(if stored == wanted { value } else { value.convert(wanted).unwrap_or(value) })
+    if stored == wanted {
+        return Ok(value);
+    }
+    let through_text = || value.convert(ColumnType::Text)?.convert(wanted);
+    Ok(value.convert(wanted).or_else(through_text).unwrap_or(value))
+}
+
+/// A text cell that has readings: as the `wanted` type if it has that one, and else as its text.
+#[cold]
+fn read_as(cell: &[u8], wanted: ColumnType) -> Option<Value<'_>> {
+    let mut parts = cell.split(|&byte| byte == READING);
+    let text = parts.next()?;
+    match parts.find_map(|reading| reading.strip_prefix(&[wanted as u8])) {
+        Some([]) => Some(Value::Null),
+        reading => str::from_utf8(reading.unwrap_or(text)).ok().map(Value::from),
+    }
 }

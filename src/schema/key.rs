@@ -201,6 +201,12 @@ impl KeySpec {
         )
     }
 
+    pub fn has_column(&self, column: u32) -> bool {
+        self.parts
+            .iter()
+            .any(|part| matches!(part.source, PartSource::Column { id, .. } if id == column))
+    }
+
     /// The offset and type of each segment that the engine fills in.
     pub fn filled_segments(&self) -> impl Iterator<Item = (usize, SegmentType)> {
         self.parts.iter().filter_map(|part| match part.source {

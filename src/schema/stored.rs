@@ -1,10 +1,8 @@
 //! A table's definition in the catalog. What is read passes the same checks as a new definition.
 
-use std::sync::Arc;
-
 use super::{
-    Column, ColumnType, DuplicateOrder, Field, FieldType, KeySpec, Layout, Part, PartSource,
-    Schema, SegmentType, Shape,
+    Column, ColumnType, DuplicateOrder, Field, FieldType, KeySpec, Layout, Layouts, Part,
+    PartSource, Revision, Schema, SegmentType, Shape,
 };
 use crate::format::{Decoder, Encoder, Sequence};
 
@@ -43,58 +41,89 @@ fn coded<T: Copy>(list: &[T], bytes: &mut Decoder<'_>) -> Option<T> {
     list.get(usize::from(bytes.u8()?)).copied()
 }
 
+/// Added to the code of the shape in a definition of format 2.
+const REVISED: u8 = 0x80;
+
 impl Schema {
+    /// Whether format 1 cannot hold it, or would spell out every column of every layout.
+    pub fn needs_format_2(&self) -> bool {
+        self.layouts.revisions().len() > 1 || self.replaces.is_some()
+    }
+
     pub fn encode(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        let size_bytes = self.max_bytes();
-        bytes.text(&self.name).size(size_bytes).u8(code(&shapes(size_bytes), self.shape));
+        let (mut bytes, size_bytes) = (Vec::new(), self.max_bytes());
+        let is_revised = self.needs_format_2();
+        let shape = code(&shapes(size_bytes), self.shape) | if is_revised { REVISED } else { 0 };
+        bytes.text(&self.name).size(size_bytes).u8(shape);
         bytes
             .u8(self.tracked.into())
             .varint(self.created.0)
             .varint(self.columns_ever)
             .varint(self.layouts_ever);
-        bytes.size(self.layouts.len());
-        for layout in &self.layouts {
-            bytes.varint(layout.number).varint(layout.since.0).size(layout.columns.len());
-            layout.columns.iter().for_each(|column| encode_column(column, &mut bytes));
+        bytes.size(self.layouts.revisions().len());
+        for revision in self.layouts.revisions() {
+            bytes.varint(revision.number).varint(revision.since.0).size(revision.changed.len());
+            revision.changed.iter().for_each(|column| encode_column(column, &mut bytes));
+            if is_revised {
+                bytes.size(revision.dropped.len());
+                revision.dropped.iter().for_each(|&id| _ = bytes.varint(id));
+            }
         }
         bytes.size(self.keys.len());
         self.keys.iter().for_each(|key| encode_key(key, &mut bytes));
+        if is_revised {
+            bytes.varint(self.replaces.unwrap_or(0));
+        }
         bytes
     }
 
     pub fn decode(id: u32, bytes: &[u8]) -> Option<Self> {
         let bytes = &mut Decoder(bytes);
-        let name = bytes.text()?.to_owned();
-        let shape = coded(&shapes(bytes.varint()?), bytes)?;
+        let (name, size_bytes, shape) = (bytes.text()?.to_owned(), bytes.varint()?, bytes.u8()?);
+        let is_revised = shape & REVISED != 0;
+        let shape = *shapes(size_bytes).get(usize::from(shape & !REVISED))?;
         let mut schema = Self {
             id,
             name,
             shape,
             tracked: bytes.flag()?,
             created: Sequence(bytes.varint()?),
+            replaces: None,
             columns_ever: bytes.varint()?,
             layouts_ever: bytes.varint()?,
-            layouts: bytes.list(|bytes| {
-                let (number, since) = (bytes.varint()?, Sequence(bytes.varint()?));
-                Some(Arc::new(Layout {
-                    number,
-                    since,
-                    columns: bytes.list(|bytes| decode_column(bytes, shape))?,
-                }))
-            })?,
+            layouts: decode_layouts(bytes, shape, is_revised)?,
             keys: Vec::new(),
         };
-        for layout in &schema.layouts {
-            schema.check_columns(&layout.columns).ok()?;
+        for revision in schema.layouts.revisions() {
+            schema.check_columns(&revision.changed).ok()?;
         }
-        let layout = schema.layouts.last()?.clone();
+        let layout = schema.layout().clone();
+        schema.check_names(&layout, &layout.columns).ok()?;
         for key in bytes.list(|bytes| decode_key(bytes, shape, &layout))? {
             schema.check_key(&key).ok()?;
             schema.keys.push(key);
         }
+        if is_revised {
+            schema.replaces = Some(bytes.varint()?).filter(|&table| table > 0);
+        }
         (!schema.keys.is_empty()).then_some(schema)
     }
+}
+
+fn decode_layouts(bytes: &mut Decoder<'_>, shape: Shape, is_revised: bool) -> Option<Layouts> {
+    let mut previous = Layout::default();
+    let revisions = bytes.list(|bytes| {
+        let (number, since) = (bytes.varint()?, Sequence(bytes.varint()?));
+        let columns = bytes.list(|bytes| decode_column(bytes, shape))?;
+        if is_revised {
+            return Some(
+                Revision::new(number, since, columns, bytes.list(Decoder::varint)?).into(),
+            );
+        }
+        let layout = Layout { number, since, columns };
+        Some(Revision::between(&std::mem::replace(&mut previous, layout), &previous).into())
+    })?;
+    (!revisions.is_empty()).then(|| Layouts::from_revisions(revisions))
 }
 
 fn encode_column(column: &Column, bytes: &mut Vec<u8>) {

@@ -1,10 +1,10 @@
 //! A table's definition as the engine keeps it: checked, with every layout that it has had.
 
-use std::collections::HashSet;
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::{
-    Column, DuplicateOrder, KeyDef, KeyRef, KeySpec, Layout, Part, PartSource, Segment,
+    Column, DuplicateOrder, KeyDef, KeyRef, KeySpec, Layout, Layouts, Part, PartSource, Segment,
     SegmentSource, SegmentType, Shape, TableDef, Value,
 };
 use crate::format::{KeyBuffer, KeyBytes, Sequence, Version};
@@ -17,13 +17,20 @@ pub(crate) struct Schema {
     pub shape: Shape,
     pub tracked: bool,
     pub created: Sequence,
-    /// Oldest first, and never empty. Numbers ascend.
-    pub layouts: Vec<Arc<Layout>>,
+    /// The id of the table that had its name, and its past, before it was created.
+    pub replaces: Option<u32>,
+    pub layouts: Layouts,
     /// Never empty.
     pub keys: Vec<KeySpec>,
     /// A rollback does not give ids or numbers back, since dead versions still carry them.
     pub columns_ever: u32,
     pub layouts_ever: u32,
+}
+
+/// Orders names without regard to ASCII letter case.
+pub(crate) fn compare_names(one: &str, other: &str) -> Ordering {
+    let small = |letter: u8| letter.to_ascii_lowercase();
+    one.bytes().map(small).cmp(other.bytes().map(small))
 }
 
 impl Schema {
@@ -35,7 +42,8 @@ impl Schema {
             shape: definition.shape,
             tracked: definition.tracked,
             created,
-            layouts: Vec::new(),
+            replaces: None,
+            layouts: Layouts::default(),
             keys: Vec::new(),
             columns_ever: 0,
             layouts_ever: 0,
@@ -70,20 +78,35 @@ impl Schema {
             self.columns_ever = self.columns_ever.saturating_add(1);
             column.id = self.columns_ever;
         }
-        self.check_columns(&columns)?;
-        self.layouts.push(Arc::new(Layout { number: self.layouts_ever, since, columns }));
-        self.layouts_ever = self.layouts_ever.saturating_add(1);
+        let mut layouts = self.layouts.clone();
+        layouts.push(Layout { number: self.layouts_ever, since, columns });
+        let changed = layouts.revisions().last().map_or(&[][..], |last| &last.changed);
+        self.check_columns(changed)?;
+        self.check_names(layouts.present(), changed)?;
+        (self.layouts, self.layouts_ever) = (layouts, self.layouts_ever.saturating_add(1));
         Ok(())
     }
 
+    /// Checks that a layout is not too wide, and that each of `changed` has its name to itself.
+    pub(super) fn check_names(&self, layout: &Layout, changed: &[Column]) -> Result<()> {
+        limits::check("columns in a table", layout.columns.len(), limits::COLUMNS)?;
+        let mut by_name: Vec<&Column> = changed.iter().collect();
+        by_name.sort_by(|a, b| compare_names(&a.name, &b.name));
+        for Column { id, name, .. } in &layout.columns {
+            let found = by_name.binary_search_by(|other| compare_names(&other.name, name));
+            if found.is_ok_and(|index| by_name[index].id != *id) {
+                return Err(self.invalid(format!("column {name:?} is named twice")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks each column by itself.
     pub fn check_columns(&self, columns: &[Column]) -> Result<()> {
         limits::check("bytes in a record", self.max_bytes(), limits::RECORD_BYTES)?;
-        limits::check("columns in a table", columns.len(), limits::COLUMNS)?;
-        let mut names = HashSet::new();
         for Column { name, kind, field, .. } in columns {
             limits::check_name("column", name)?;
             let problem = match (field, self.shape) {
-                _ if !names.insert(name.to_ascii_lowercase()) => "is named twice",
                 (None, Shape::Columns) => continue,
                 (None, _) => "needs a place in the byte record",
                 (Some(_), Shape::Columns) => "has a place, which only fields of byte records have",
@@ -220,22 +243,14 @@ impl Schema {
     /// The present columns.
     #[inline]
     pub fn layout(&self) -> &Arc<Layout> {
-        &self.layouts[self.layouts.len() - 1]
-    }
-
-    /// The columns at a point in history. Before the table existed, its first ones.
-    pub fn layout_at(&self, point: Sequence) -> &Arc<Layout> {
-        &self.layouts
-            [self.layouts.partition_point(|layout| layout.since <= point).saturating_sub(1)]
+        self.layouts.present()
     }
 
     /// The columns that a version was written with.
     #[inline]
     pub fn layout_of(&self, version: &Version<'_>) -> Result<&Arc<Layout>> {
-        let found = self.layouts.binary_search_by_key(&version.layout, |layout| layout.number);
-        found
-            .map(|index| &self.layouts[index])
-            .map_err(|_| Error::corrupt("a record has columns that its table never had"))
+        let found = self.layouts.numbered(version.layout);
+        found.ok_or_else(|| Error::corrupt("a record has columns that its table never had"))
     }
 
     pub fn column(&self, layout: &Layout, name: &str) -> Result<usize> {
@@ -347,8 +362,10 @@ impl Schema {
     #[inline]
     pub fn are_equal(&self, a: &Version<'_>, b: &Version<'_>, layout: &Layout) -> Result<bool> {
         let same_bytes = a.contents == b.contents;
+        let has_readings = || [a, b].iter().any(|it| Layout::may_have_reading(it.contents));
         let bytes_decide = a.layout == b.layout
-            && (same_bytes || a.layout == layout.number && layout.is_canonical());
+            && (same_bytes
+                || a.layout == layout.number && layout.is_canonical() && !has_readings());
         if self.shape != Shape::Columns || bytes_decide {
             return Ok(same_bytes);
         }

@@ -114,10 +114,11 @@ impl Bounds {
 }
 
 /// The place of a key's column in the table, if the key has it in the order of its values. Keys
-/// hold a column's present type, and a number that was widened to text sorts differently.
+/// hold a column's present type, and only a widening to something other than text keeps the order.
 pub(super) fn ordered_column(table: &Table<'_>, id: u32, kind: ColumnType) -> Option<usize> {
     let index = table.columns().iter().position(|column| column.id == id)?;
-    (table.columns()[index].kind == kind || kind != ColumnType::Text).then_some(index)
+    let own = table.columns()[index].kind;
+    (own == kind || own.widens_to(kind) && kind != ColumnType::Text).then_some(index)
 }
 
 /// The length of the longest text or binary field at `offset` that the filter tests.

@@ -53,7 +53,11 @@ impl TableMut<'_> {
         }
         let (mut changed, mut start) = (0, 0);
         for length in lengths.into_iter().map(usize::from) {
-            match change(self, &RecordId::from_bytes(&ids[start..start + length])) {
+            // If `change` panics, this is never taken back, and the transaction cannot commit.
+            self.editor.unfinished_changes += 1;
+            let outcome = change(self, &RecordId::from_bytes(&ids[start..start + length]));
+            self.editor.unfinished_changes -= 1;
+            match outcome {
                 Ok(did_change) => changed += u64::from(did_change),
                 Err(error) => {
                     self.editor.failed |= changed > 0;

@@ -22,6 +22,7 @@ mod record;
 mod row;
 mod scan;
 mod state;
+mod states;
 mod view;
 
 pub(crate) use change::Change;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{CatalogKey, Cursor, Match, RecordId, Row, TableState, View};
+use super::{Cursor, Match, RecordId, Row, TableState, View};
 use crate::btree::Direction;
 use crate::format::{Decoder, KeyBytes, Pointer, Sequence, Stored};
 use crate::schema::{Coverage, Layout, Schema};
@@ -32,7 +32,7 @@ use crate::{Column, Error, Key, KeyRef, Result, Shape, TableDef};
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
     pub(crate) view: &'a View,
-    pub(crate) schema: &'a Schema,
+    pub(crate) schema: &'a Arc<Schema>,
     pub(crate) state: &'a TableState,
     /// The columns that its rows show.
     pub(crate) layout: &'a Arc<Layout>,
@@ -82,12 +82,6 @@ impl<'a> Table<'a> {
         }
         self.scan(0, None, None, Direction::Forward)?
             .try_fold(0, |count, row| row.map(|_| count + 1))
-    }
-
-    /// What was [stored](crate::TableMut::set_property) with the table under this name.
-    pub fn property(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let (image, key) = (&self.view.image, CatalogKey::Property(self.schema.id, name).encode());
-        Ok(image.pages.blob(image.root.catalog, &key)?.map(Into::into))
     }
 
     /// The record with this primary key, or the first of them.
@@ -149,7 +143,7 @@ impl<'a> Table<'a> {
 
     /// The same table at another point, which the caller knows to be retained.
     pub(crate) fn at(&self, at: Sequence) -> Self {
-        Self { at, layout: self.schema.layout_at(at), ..*self }
+        Self { at, layout: self.schema.layouts.at(at), ..*self }
     }
 
     #[cold]

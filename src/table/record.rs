@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Row, Table};
 use crate::format::{KeyBytes, Sequence, Version};
-use crate::schema::{Layout, value_as};
+use crate::schema::{Layout, Schema, value_as};
 use crate::{Column, Error, FromValue, Result, Shape, Value};
 
 /// Names one record of a table, through updates, reopening and compaction.
@@ -50,10 +50,10 @@ impl fmt::Debug for RecordId {
 /// tx.commit()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Record {
     id: RecordId,
-    table: String,
+    pub(crate) schema: Arc<Schema>,
     /// The ids of its file and of its table.
     origin: (u64, u32),
     /// The fingerprint of the version that it was copied from.
@@ -80,10 +80,9 @@ impl Record {
         if has_columns && row.version.layout != layout.number {
             layout.encode(&row.values()?, &mut bytes)?;
         }
-        let (id, table) = (row.id()?, row.table.name().to_owned());
         Ok(Self {
-            id,
-            table,
+            id: row.id()?,
+            schema: row.table.schema.clone(),
             origin: row.table.identity(),
             original: fingerprint(&row.version),
             layout,
@@ -180,9 +179,14 @@ impl Record {
     }
 
     fn index_of(&self, column: &str) -> Result<usize> {
-        self.layout.find(column).ok_or_else(|| Error::NoSuchColumn {
-            table: self.table.clone(),
-            column: column.to_owned(),
-        })
+        self.schema.column(&self.layout, column)
+    }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut record = f.debug_struct("Record");
+        record.field("table", &self.schema.name).field("id", &self.id);
+        record.field("values", &self.values().unwrap_or_default()).finish_non_exhaustive()
     }
 }

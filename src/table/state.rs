@@ -86,12 +86,7 @@ pub(crate) struct TableState {
 
 impl TableState {
     pub fn new(keys: usize) -> Self {
-        Self {
-            keys: vec![KeyTrees::default(); keys],
-            filled_sequence: i64::MIN,
-            is_dirty: true,
-            ..Self::default()
-        }
+        Self { keys: vec![KeyTrees::default(); keys], filled_sequence: i64::MIN, ..Self::default() }
     }
 
     /// Accounts for a record whose active version went from one size to another.
@@ -128,7 +123,7 @@ impl TableState {
 
     pub fn decode(keys: usize, bytes: &[u8]) -> Option<Self> {
         let bytes = &mut Decoder(bytes);
-        let mut state = Self { is_dirty: false, ..Self::new(keys) };
+        let mut state = Self::new(keys);
         for tree in state.trees() {
             *tree = PageRef::decode(bytes)?;
         }

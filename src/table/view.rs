@@ -1,12 +1,13 @@
 //! The tables of one root, and the catalog tree that defines them.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use super::states::States;
 use super::{Table, TableState};
 use crate::btree::Direction;
 use crate::format::{Encoder, KeyBytes, Sequence, TxnNumber};
-use crate::schema::Schema;
+use crate::schema::{Schema, compare_names};
 use crate::store::Image;
 use crate::{Error, Result};
 
@@ -16,6 +17,8 @@ pub(crate) enum CatalogKey<'a> {
     Definition(u32),
     Property(u32, &'a str),
     State(u32),
+    /// By the stamp from which the value applies.
+    TrackedProperty(u32, &'a str, Sequence),
     Zone,
 }
 
@@ -29,6 +32,12 @@ impl CatalogKey<'_> {
         (chunk.len() == 4).then_some((u32::from_be_bytes(*table), chunk))
     }
 
+    /// What the keys of a table's plain and tracked properties begin with.
+    pub fn property_prefixes(table: u32) -> [[u8; 5]; 2] {
+        let [a, b, c, d] = table.to_be_bytes();
+        [b'p', b't'].map(|kind| [kind, a, b, c, d])
+    }
+
     pub fn encode(self) -> KeyBytes {
         let mut key = KeyBytes::new();
         match self {
@@ -36,6 +45,9 @@ impl CatalogKey<'_> {
             Self::Definition(table) => key.bytes(Self::DEFINITIONS).bytes(&table.to_be_bytes()),
             Self::Property(table, name) => key.u8(b'p').bytes(&table.to_be_bytes()).text(name),
             Self::State(table) => key.u8(b's').bytes(&table.to_be_bytes()),
+            Self::TrackedProperty(table, name, stamp) => {
+                key.u8(b't').bytes(&table.to_be_bytes()).text(name).bytes(&stamp.key())
+            }
             Self::Zone => key.u8(b'z'),
         };
         key
@@ -46,10 +58,44 @@ impl CatalogKey<'_> {
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
     pub defined: TxnNumber,
-    pub schemas: Vec<Arc<Schema>>,
+    schemas: Vec<Arc<Schema>>,
+    /// The same, in the order of their names.
+    by_name: Vec<Arc<Schema>>,
 }
 
 impl Catalog {
+    pub fn new(defined: TxnNumber, schemas: Vec<Arc<Schema>>) -> Self {
+        let mut by_name = schemas.clone();
+        by_name.sort_by(|a, b| compare_names(&a.name, &b.name));
+        Self { defined, schemas, by_name }
+    }
+
+    #[inline]
+    pub fn schemas(&self) -> &[Arc<Schema>] {
+        &self.schemas
+    }
+
+    fn place_of(&self, name: &str) -> Result<usize, usize> {
+        self.by_name.binary_search_by(|schema| compare_names(&schema.name, name))
+    }
+
+    /// Puts a definition in a slot, which may be the one after the last.
+    pub fn set(&mut self, slot: usize, schema: Schema) {
+        if slot < self.schemas.len() {
+            self.remove(slot);
+        }
+        let (Ok(place) | Err(place)) = self.place_of(&schema.name);
+        self.by_name.insert(place, schema.into());
+        self.schemas.insert(slot, self.by_name[place].clone());
+    }
+
+    pub fn remove(&mut self, slot: usize) {
+        let schema = self.schemas.remove(slot);
+        if let Ok(place) = self.place_of(&schema.name) {
+            self.by_name.remove(place);
+        }
+    }
+
     pub fn read(image: &Image) -> Result<Self> {
         Self::read_definitions(image).map_err(|error| error.within("the catalog"))
     }
@@ -72,7 +118,7 @@ impl Catalog {
                 );
             }
         }
-        Ok(Self { defined: image.root.defined, schemas })
+        Ok(Self::new(image.root.defined, schemas))
     }
 }
 
@@ -83,13 +129,12 @@ impl Catalog {
 pub struct View {
     pub(crate) image: Image,
     pub(crate) catalog: Arc<Catalog>,
-    /// One for each schema, read when it is first needed.
-    pub(crate) states: Vec<OnceLock<TableState>>,
+    pub(crate) states: States,
 }
 
 impl View {
     pub(crate) fn new(image: Image, catalog: Arc<Catalog>) -> Self {
-        Self { states: vec![OnceLock::new(); catalog.schemas.len()], image, catalog }
+        Self { states: States::default(), image, catalog }
     }
 
     /// The table of this name, in any ASCII letter case.
@@ -103,13 +148,17 @@ impl View {
     }
 
     pub(crate) fn tables(&self) -> impl Iterator<Item = Result<Table<'_>>> {
-        (0..self.states.len()).map(|slot| self.table_at(slot))
+        self.slots().map(|slot| self.table_at(slot))
+    }
+
+    pub(crate) fn slots(&self) -> std::ops::Range<usize> {
+        0..self.catalog.schemas.len()
     }
 
     /// A slot is a table's place in the catalog. Dropping a table moves the later ones.
     pub(crate) fn slot_named(&self, name: &str) -> Result<usize> {
-        let slot =
-            self.catalog.schemas.iter().position(|schema| schema.name.eq_ignore_ascii_case(name));
+        let named = self.catalog.place_of(name).ok().map(|place| &self.catalog.by_name[place]);
+        let slot = named.and_then(|schema| self.slot_with_id(schema.id));
         slot.ok_or_else(|| Error::NoSuchTable { table: name.to_owned() })
     }
 
@@ -119,10 +168,15 @@ impl View {
 
     #[inline]
     pub(crate) fn table_at(&self, slot: usize) -> Result<Table<'_>> {
-        match self.states[slot].get() {
+        match self.loaded_state(slot) {
             Some(state) => Ok(self.loaded_table(slot, state)),
             None => self.load_table(slot),
         }
+    }
+
+    #[inline]
+    pub(crate) fn loaded_state(&self, slot: usize) -> Option<&TableState> {
+        self.states.of(self.catalog.schemas[slot].id).get()
     }
 
     #[inline]
@@ -141,7 +195,7 @@ impl View {
         let state = state.ok_or_else(|| {
             Error::corrupt(format!("the state of table {:?} is malformed", schema.name))
         })?;
-        Ok(self.loaded_table(slot, self.states[slot].get_or_init(|| state)))
+        Ok(self.loaded_table(slot, self.states.of(schema.id).get_or_init(|| state)))
     }
 }
 

@@ -11,37 +11,44 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::schema::{Layouts, PartSource};
 use crate::{
-    ChangeKind, Column, ColumnType, Error, Record, RecordId, Result, Row, SegmentSource, Shape,
-    Table, TableMut, Value,
+    ChangeKind, Column, ColumnType, Error, Record, RecordId, Result, Row, Shape, Table, TableMut,
+    Value,
 };
 
 impl<'a> Row<'a> {
     /// Reads the row as a struct, by field name. A `&str` or `&[u8]` field borrows from the file.
     ///
     /// Columns without a field are passed over. A field whose column is NULL or absent, as in a
-    /// record older than the column, must be an `Option` or have `#[serde(default)]`.
+    /// record older than the column, must be an `Option` or have `#[serde(default)]`. A field finds
+    /// its column through renames, so one struct reads every snapshot.
     pub fn deserialize<T: Deserialize<'a>>(&self) -> Result<T> {
-        deserialize(self.columns(), &self.values()?)
+        deserialize(&self.table.schema.layouts, self.columns(), &self.values()?)
     }
 }
 
 impl Record {
     /// Reads the copy as a struct, as [`Row::deserialize`] does.
     pub fn deserialize<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
-        deserialize(self.columns(), &self.values()?)
+        deserialize(&self.schema.layouts, self.columns(), &self.values()?)
     }
 }
 
-fn deserialize<'a, T: Deserialize<'a>>(columns: &'a [Column], values: &[Value<'a>]) -> Result<T> {
-    read::record(columns, values).map_err(|Mismatch(problem)| {
+fn deserialize<'a, T: Deserialize<'a>>(
+    layouts: &'a Layouts,
+    columns: &'a [Column],
+    values: &[Value<'a>],
+) -> Result<T> {
+    read::record(layouts, columns, values).map_err(|Mismatch(problem)| {
         let name = std::any::type_name::<T>();
         Error::invalid(format!("cannot read the record as {name}: {problem}"))
     })
 }
 
 impl TableMut<'_> {
-    /// As [`store`](Self::store), from a struct. Columns without a field are NULL.
+    /// As [`store`](Self::store), from a struct. Columns without a field are NULL, but every column
+    /// of the primary key needs one.
     pub fn store_struct<T: Serialize + ?Sized>(&mut self, record: &T) -> Result<RecordId> {
         let given = given_values(self.as_table(), record)?;
         self.store(given.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>())
@@ -72,7 +79,22 @@ fn given_values<T: Serialize + ?Sized>(
     if table.shape() != Shape::Columns {
         return Err(refusal(Mismatch("it holds byte records; store bytes instead".into())));
     }
-    write::record(table.columns(), record).map_err(refusal)
+    let values = write::record(table.columns(), record).map_err(refusal)?;
+    match key_columns(table).find(|&index| values[index].is_none()) {
+        None => Ok(values),
+        Some(index) => Err(refusal(Mismatch(format!(
+            "it has no field for {:?}, a column of the primary key; add one",
+            table.columns()[index].name
+        )))),
+    }
+}
+
+/// The places of the primary key's columns.
+fn key_columns(table: Table<'_>) -> impl Iterator<Item = usize> {
+    table.schema.keys[0].parts.iter().filter_map(move |part| match part.source {
+        PartSource::Column { id, .. } => table.columns().iter().position(|column| column.id == id),
+        PartSource::Bytes { .. } => None,
+    })
 }
 
 /// The struct's values, and the stored record's for the columns that the struct lacks.
@@ -82,12 +104,7 @@ fn merged_values<T: Serialize + ?Sized>(
 ) -> Result<Vec<Value<'static>>> {
     let mut values = given_values(table, record)?;
     if values.contains(&None) {
-        let mut key = Vec::new();
-        for segment in table.definition().keys.iter().take(1).flat_map(|key| &key.segments) {
-            if let SegmentSource::Column(name) = &segment.source {
-                key.push(values[table.column_index(name)?].clone().unwrap_or_default());
-            }
-        }
+        let key: Vec<_> = key_columns(table).filter_map(|index| values[index].clone()).collect();
         if let Some(stored) = table.read(key)? {
             for (value, kept) in values.iter_mut().zip(stored.values()?) {
                 value.get_or_insert_with(|| kept.into_owned());

@@ -7,9 +7,11 @@ use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
 
 use super::{Mismatch, exactly};
+use crate::schema::Layouts;
 use crate::{Column, ColumnType, Value};
 
 pub(super) fn record<'de, T: Deserialize<'de>>(
+    layouts: &'de Layouts,
     columns: &'de [Column],
     values: &[Value<'de>],
 ) -> Result<T, Mismatch> {
@@ -18,7 +20,8 @@ pub(super) fn record<'de, T: Deserialize<'de>>(
     let mut left_out = Vec::new();
     loop {
         let refused_before = left_out.len();
-        let fields = Fields { columns, values, names: &[], left_out: &mut left_out, next: 0 };
+        let fields =
+            Fields { layouts, columns, values, names: &[], left_out: &mut left_out, next: 0 };
         let outcome = T::deserialize(fields);
         if outcome.is_ok() || left_out.len() == refused_before {
             return outcome;
@@ -27,12 +30,35 @@ pub(super) fn record<'de, T: Deserialize<'de>>(
 }
 
 struct Fields<'r, 'de> {
+    layouts: &'de Layouts,
     columns: &'de [Column],
     values: &'r [Value<'de>],
     /// The struct's own spellings of the column names.
     names: &'static [&'static str],
     left_out: &'r mut Vec<usize>,
     next: usize,
+}
+
+impl<'de> Fields<'_, 'de> {
+    /// The name under which a column of the row is offered: the one that it has today, or else one
+    /// that it had earlier and no column has today. `None` if another column has taken its place.
+    fn field_for(&self, column: &'de Column) -> Option<&'de str> {
+        let field =
+            |name: &str| self.names.iter().copied().find(|it| it.eq_ignore_ascii_case(name));
+        let (present, former) = (self.layouts.present(), self.layouts.former_names());
+        if former.is_empty() {
+            return Some(field(&column.name).unwrap_or(&column.name));
+        }
+        let Some(today) = present.column_with_id(column.id) else {
+            let heir = present.find(&column.name).map(|index| present.columns[index].id);
+            let is_taken = self.columns.iter().any(|other| Some(other.id) == heir);
+            return (!is_taken).then(|| field(&column.name).unwrap_or(&column.name));
+        };
+        let earlier = former.iter().rev().filter(|(id, _)| *id == column.id);
+        let mut earlier = earlier.filter(|(_, name)| present.find(name).is_none());
+        let found = field(&today.name).or_else(|| earlier.find_map(|(_, name)| field(name)));
+        Some(found.unwrap_or(&today.name))
+    }
 }
 
 impl<'de> Deserializer<'de> for Fields<'_, 'de> {
@@ -72,13 +98,13 @@ impl<'de> MapAccess<'de> for Fields<'_, 'de> {
         &mut self,
         seed: K,
     ) -> Result<Option<K::Value>, Mismatch> {
-        while self.left_out.contains(&self.next) {
-            self.next += 1;
+        while let Some(column) = self.columns.get(self.next) {
+            match self.field_for(column).filter(|_| !self.left_out.contains(&self.next)) {
+                Some(name) => return seed.deserialize(Cell(name.into())).map(Some),
+                None => self.next += 1,
+            }
         }
-        let Some(column) = self.columns.get(self.next) else { return Ok(None) };
-        let own = self.names.iter().find(|name| name.eq_ignore_ascii_case(&column.name));
-        let name = own.copied().unwrap_or(&column.name);
-        seed.deserialize(Cell(name.into())).map(Some)
+        Ok(None)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Mismatch> {

@@ -4,7 +4,6 @@
 use crate::format::{Item, Pointer, Root, Version};
 use crate::history::Editor;
 use crate::store::{Image, SegmentUse};
-use crate::table::{Change, Table};
 use crate::{Error, Result};
 
 /// Cleaning starts when this part of the full segments is dead, and goes on down to the second.
@@ -60,7 +59,7 @@ impl Editor {
                 if let (Item::Version(version), pointer, size_bytes) =
                     item.map_err(|_| damaged())?
                 {
-                    self.relocate(version, (pointer, size_bytes))?;
+                    self.keep(version, (pointer, size_bytes))?;
                     self.make_room()?;
                 }
             }
@@ -72,64 +71,11 @@ impl Editor {
         }
     }
 
-    /// Copies a version to the tail and repoints its links, if it has any.
-    fn relocate(&mut self, version: Version<'_>, (old, size_bytes): (Pointer, u32)) -> Result<()> {
-        let Some(slot) = self.view.slot_with_id(version.table) else { return Ok(()) };
-        let table = self.table(slot)?;
-        if table.schema.layout_of(&version).is_err() {
-            return Ok(());
-        }
-        let id = table.schema.record_id(&version)?;
-        let (is_active, mut changes) = table.links_to(&id, &version, old)?;
-        if !is_active && changes.is_empty() {
-            return Ok(());
-        }
-        let (new, _) = self.append(Item::Version(version))?;
-        let (pages, state) = self.trees(slot)?;
-        if is_active {
-            pages.insert(&mut state.keys[0].live, &id, &new.to_bytes())?;
-        }
-        for change in &mut changes {
-            for link in
-                change.before.iter_mut().chain([&mut change.shown]).filter(|link| **link == old)
-            {
-                *link = new;
-            }
-            pages.insert(&mut state.changes, &change.sequence.key(), &change.encode())?;
-        }
-        self.bury((old, size_bytes))
-    }
-}
-
-impl Table<'_> {
-    /// Whether a version is the active one, and the changes that name it: its own, and the
-    /// record's next. A freed or folded version is named by the next alone.
-    fn links_to(
-        &self,
-        id: &[u8],
-        version: &Version<'_>,
-        pointer: Pointer,
-    ) -> Result<(bool, Vec<Change>)> {
-        let pages = &self.view.image.pages;
-        let is_active = pages.get(self.state.keys[0].live, id)? == Some(&pointer.to_bytes());
-        let mut changes = Vec::new();
-        if version.sequence > self.floor() {
-            let key = version.sequence.key();
-            changes.extend(
-                pages
-                    .get(self.state.changes, &key)?
-                    .map(|value| Change::decode((&key, value)))
-                    .transpose()?,
-            );
-        }
-        let since = version.sequence.max(self.floor());
-        if !is_active
-            && self.is_tracked()
-            && let Some(newest) = self.newest(id)?.filter(|&newest| newest > since)
-        {
-            changes.push(self.first_change_after(since, newest)?);
-        }
-        changes.retain(|change| change.shown == pointer || change.before == Some(pointer));
-        Ok((is_active, changes))
+    /// Copies a version to the tail, unless its table or its layout is gone.
+    fn keep(&mut self, version: Version<'_>, place: (Pointer, u32)) -> Result<()> {
+        let slot = self.view.slot_with_id(version.table);
+        let is_known =
+            |&slot: &usize| self.view.catalog.schemas()[slot].layout_of(&version).is_ok();
+        slot.filter(is_known).map_or(Ok(()), |slot| self.relocate(slot, place, version))
     }
 }

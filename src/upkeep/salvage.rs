@@ -6,13 +6,13 @@
 use std::sync::Arc;
 
 use super::scavenge::Scavenger;
-use crate::btree::{Direction, KeyRange};
-use crate::format::{Decoder, Frame, Item, Sequence, Version};
+use crate::btree::KeyRange;
+use crate::format::{Frame, Item, Sequence, Version};
 use crate::history::{Editor, Intent};
 use crate::os::DataFile;
 use crate::schema::Schema;
 use crate::store::{Image, Unreplayed, new_root, read_header};
-use crate::table::{Body, Catalog, CatalogKey, Table, View};
+use crate::table::{Body, Catalog, Table, TableState, View};
 use crate::{Error, Result, Shape, TableDef, Value};
 
 /// What [`Database::salvage`](crate::Database::salvage) saved, and what it could not.
@@ -50,10 +50,10 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
             Scavenger::new(&image).definitions()
         }
     };
-    if !has_header && catalog.schemas.is_empty() {
+    if !has_header && catalog.schemas().is_empty() {
         return read_header(source, false).map(|_| report);
     }
-    if catalog.schemas.is_empty() && !report.lost.is_empty() {
+    if catalog.schemas().is_empty() && !report.lost.is_empty() {
         report.lost =
             vec!["the list of tables is damaged beyond repair; no record was saved".into()];
     }
@@ -69,10 +69,10 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
         Vec::new(),
     );
     let mut rescue = Rescue { source: &source, copy, report };
-    (0..source.states.len()).try_for_each(|slot| rescue.table(slot))?;
+    source.slots().try_for_each(|slot| rescue.table(slot))?;
     rescue.later_commits(&unreplayed.follow_chain().0)?;
-    (0..source.states.len()).try_for_each(|slot| rescue.keys(slot))?;
-    (0..source.states.len()).try_for_each(|slot| rescue.properties(slot))?;
+    source.slots().try_for_each(|slot| rescue.keys(slot))?;
+    source.slots().try_for_each(|slot| rescue.properties(slot))?;
     match rescue.copy.configure(source.settings()) {
         Err(error) if rescue.copy.failed => return Err(error),
         Ok(()) if has_header => {}
@@ -82,7 +82,7 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
         Ok(zone) => rescue.copy.set_zone(zone.as_ref())?,
         Err(_) => rescue.report.lost.push("the file's time zone, if it had one, is lost".into()),
     }
-    if source.catalog.schemas.iter().any(|schema| schema.tracked) {
+    if source.catalog.schemas().iter().any(|schema| schema.tracked) {
         rescue.report.lost.push(
             "history and consumers are not copied; tracking starts again from snapshot 0".into(),
         );
@@ -98,7 +98,7 @@ impl Rescue<'_> {
 
     /// Copies a table's records under its primary key alone, so that no other key can refuse one.
     fn table(&mut self, slot: usize) -> Result<()> {
-        let (source, schema) = (self.source, &*self.source.catalog.schemas[slot]);
+        let (source, schema) = (self.source, &*self.source.catalog.schemas()[slot]);
         let mut definition = TableDef { tracked: false, ..schema.definition(schema.layout()) };
         definition.keys.truncate(1);
         let name = self.free_name(schema);
@@ -160,7 +160,7 @@ impl Rescue<'_> {
     }
 
     fn record(&mut self, slot: usize, version: &Version<'_>) -> Result<()> {
-        let schema = &*self.source.catalog.schemas[slot];
+        let schema = &*self.source.catalog.schemas()[slot];
         self.copy.skip_to(version.order);
         let stored = (schema.shape == Shape::Columns)
             .then(|| schema.values(version, schema.layout()))
@@ -204,7 +204,7 @@ impl Rescue<'_> {
     }
 
     fn keys(&mut self, slot: usize) -> Result<()> {
-        let schema = &*self.source.catalog.schemas[slot];
+        let schema = &*self.source.catalog.schemas()[slot];
         for key in schema.definition(schema.layout()).keys.iter().skip(1) {
             match self.copy.add_key(slot, key) {
                 Err(error) if self.copy.failed => return Err(error),
@@ -230,22 +230,17 @@ impl Rescue<'_> {
 
     /// Without its properties, a table's next load would forget its guards and its time zone.
     fn properties(&mut self, slot: usize) -> Result<()> {
-        let (image, schema) = (&self.source.image, &*self.source.catalog.schemas[slot]);
-        let unnamed = CatalogKey::Property(schema.id, "").encode();
-        let prefix = &unnamed[..unnamed.len() - 1];
+        let (source, schema) = (self.source, &*self.source.catalog.schemas()[slot]);
+        let no_state = TableState::default();
+        let table = source.loaded_table(slot, &no_state);
         let mut copy = || {
-            for entry in image.pages.prefixed(image.root.catalog, Direction::Forward, prefix)? {
-                // A blob's first chunk stands for all of it.
-                let Some(key) = entry?.0.strip_suffix(&[0; 4]) else { continue };
-                let name = key.strip_prefix(prefix).and_then(|rest| Decoder(rest).text());
-                let value = image.pages.blob(image.root.catalog, key)?;
-                self.copy.set_property(slot, name.unwrap_or_default(), value.as_deref())?;
-            }
-            Ok(())
+            table.property_names()?.iter().try_for_each(|name| {
+                self.copy.set_property(slot, name, table.property(name)?.as_deref())
+            })
         };
         match copy() {
             Err(error) if self.copy.failed => return Err(error),
-            Ok(()) if !image.root.catalog.is_empty() => {}
+            Ok(()) if !source.image.root.catalog.is_empty() => {}
             _ => self
                 .lose(schema, "any properties, such as the flags that load remembers, may be lost"),
         }

@@ -60,7 +60,7 @@ impl<'a> Scavenger<'a> {
             .filter_map(|(&id, blob)| Schema::decode(id, blob))
             .map(Into::into)
             .collect();
-        Catalog { schemas, ..Catalog::default() }
+        Catalog::new(TxnNumber::default(), schemas)
     }
 
     /// Whether any frame since the last checkpoint belongs to a commit after `last`.

@@ -33,10 +33,11 @@ pub fn code(error: &Error) -> u8 {
         | Error::NoSuchKey { .. }
         | Error::NoSuchColumn { .. }
         | Error::NoSuchConsumer { .. } => REFUSED,
-        Error::Busy { .. } | Error::Locked { .. } => BUSY,
-        Error::NoSuchSnapshot { .. } | Error::HistoryFreed { .. } | Error::Diverged { .. } => {
-            NO_SUCH_POINT
-        }
+        Error::Busy { .. } | Error::Locked { .. } | Error::Deadlock { .. } => BUSY,
+        Error::NoSuchSnapshot { .. }
+        | Error::HistoryFreed { .. }
+        | Error::TableReplaced { .. }
+        | Error::Diverged { .. } => NO_SUCH_POINT,
         Error::Corrupt { .. } | Error::NewerFormat { .. } | Error::NotADatabase { .. } => DAMAGED,
         _ => FAILED,
     }
@@ -53,8 +54,23 @@ pub fn printable_lines(text: impl Display) -> String {
     text.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }
 
-/// What to warn of after applying a snapshot, from 90% of the limit.
+/// What to warn of if a consumer stops `--keep` from freeing.
+pub fn keep_warning(view: &View) -> Option<String> {
+    let (consumer, keep) = (view.keep_held_by().ok()??, view.settings().keep?);
+    Some(format!(
+        "consumer {consumer:?} still needs the oldest history, so the file holds {} of its {} \
+         snapshots though it is set to keep {keep}; let that consumer catch up, or drop it with \
+         `ctisam consumers FILE --drop NAME`",
+        view.snapshot_count(),
+        view.settings().max_snapshots,
+    ))
+}
+
+/// What to warn of after applying a snapshot: that nothing could be freed, or 90% of the limit.
 pub fn limit_warning(view: &View) -> Option<String> {
+    if let Some(warning) = keep_warning(view) {
+        return Some(warning);
+    }
     let (count, settings) = (view.snapshot_count(), view.settings());
     let limit = settings.max_snapshots;
     let levels_off = settings.keep.is_some_and(|keep| count <= keep);

@@ -59,6 +59,7 @@ pub fn print(context: &Context, database: &Database, json: bool) -> Result<()> {
     let view = database.read()?;
     let snapshots = view.snapshots()?;
     let mut facts = settings(&view)?;
+    facts.add("keep_held_by", view.keep_held_by()?);
     facts.add("snapshots", view.snapshot_count());
     facts.add("beginning", snapshots.first().map(|snapshot| snapshot.number.0));
     facts.add("newest_snapshot", snapshots.last().map(|snapshot| snapshot.number.0));

@@ -344,6 +344,7 @@ impl LogArgs {
         let view = context.open(&self.file)?.read()?;
         let write = if self.by_table { export::log_by_table } else { export::log };
         let written = write(self.output.open(&self.file)?, &view)?;
+        context.warn_each(crate::exit::keep_warning(&view));
         if written.rows == 0 {
             context.note("no table is tracked, so there are no snapshots");
         }

@@ -224,3 +224,20 @@ fn a_failure_after_the_commit_says_that_the_commit_stands() {
     let run = folder.shell("ctisam load f.ism t a.csv --dry-run --json > /dev/full").exits(1);
     assert!(!run.stderr.contains("committed"), "{}", run.stderr);
 }
+
+#[test]
+fn a_consumer_that_stops_keep_from_freeing_is_named() {
+    let bank = bank();
+    bank.ctisam("sync f.ism --to sqlite:tried.db --name tried").ok();
+    bank.ctisam("config f.ism --keep 1 --max-snapshots 4").ok();
+    bank.ctisam("snapshot f.ism").ok();
+    for _ in 0..2 {
+        bank.ctisam("snapshot f.ism").ok().says("consumer \"tried\" still needs");
+    }
+    bank.ctisam("log f.ism").ok().says("consumer \"tried\"");
+    assert_eq!(bank.ctisam("info f.ism --json").ok().json()["keep_held_by"], "tried");
+    bank.ctutl("-s f.ism").ok().says("consumer \"tried\"");
+    bank.ctisam("snapshot f.ism").exits(3).says("consumer \"tried\"");
+    bank.ctisam("consumers f.ism --drop tried").ok();
+    assert!(!bank.ctisam("snapshot f.ism").ok().stderr.contains("warning"));
+}

@@ -175,3 +175,56 @@ fn what_does_not_fit_is_refused_by_name() {
     });
     assert_eq!(fixture.ids(Where::all()), "1 2 3 4");
 }
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Contact {
+    mail: Option<String>,
+    email: Option<String>,
+}
+
+#[test]
+fn a_field_follows_its_column_through_renames() {
+    #[derive(Deserialize)]
+    struct Older {
+        mail: Option<String>,
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let database = ctisam::Database::create(folder.path().join("f.ism")).unwrap();
+    let commit = |change: &dyn Fn(&mut ctisam::WriteTransaction) -> ctisam::Result<()>| {
+        let mut transaction = database.write().unwrap();
+        change(&mut transaction).unwrap();
+        transaction.commit().unwrap();
+        database.apply_snapshot().unwrap();
+    };
+    let read = |point: i32| {
+        let view = database.read().unwrap();
+        let row = view.table("t").unwrap().as_of(point).unwrap().read(1).unwrap().unwrap();
+        assert_eq!(row.to_record().unwrap().deserialize().ok(), row.deserialize::<Contact>().ok());
+        (row.deserialize::<Contact>().unwrap().email, row.deserialize::<Older>().unwrap().mail)
+    };
+    let definition = columns("id:integer,mail:text");
+    commit(&|transaction| transaction.create_table("t", &definition)?.store((1, "a@b")).map(drop));
+    commit(&|transaction| transaction.table("t")?.rename_column("mail", "email"));
+    let address = || Some("a@b".to_owned());
+    assert_eq!([read(1), read(2)], [(address(), address()), (address(), address())]);
+    // The old name now belongs to another column.
+    commit(&|transaction| transaction.table("t")?.add_column("mail", ColumnType::Text));
+    assert_eq!([read(1), read(3)], [(address(), None), (address(), None)]);
+}
+
+#[test]
+fn a_struct_without_the_primary_key_is_refused() {
+    let fixture = Fixture::new(&columns("id:integer,mail:text,email:text"));
+    fixture.change(|table| {
+        let contact = Contact::default();
+        let errors = [
+            table.store_struct(&contact).err(),
+            table.put_struct(&contact).err(),
+            table.write_struct(&contact).err(),
+        ];
+        for error in errors {
+            assert_mentions(&error.unwrap().to_string(), "\"id\", a column of the primary key");
+        }
+        table.as_table().count().map(|count| assert_eq!(count, 0))
+    });
+}

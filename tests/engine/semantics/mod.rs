@@ -3,6 +3,7 @@
 mod columns;
 mod consumers;
 mod contexts;
+mod definitions;
 mod filled_keys;
 mod folding;
 mod keys;

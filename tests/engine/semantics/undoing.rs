@@ -114,3 +114,18 @@ fn a_revert_of_one_table_leaves_the_others() {
     assert_eq!(file.contents(Where::all()).unwrap(), "A=1");
     assert_eq!(file.read().unwrap().table("other").unwrap().count().unwrap(), 1);
 }
+
+#[test]
+fn half_a_selection_cannot_be_committed_after_a_panic() {
+    let file = Scratch::after("store A=1, store B=2");
+    let mut transaction = file.write().unwrap();
+    let update = std::panic::AssertUnwindSafe(|| {
+        transaction.table(TABLE)?.update_where(Where::all(), |record| {
+            assert_ne!(record.get("name")?, "B".into(), "the caller's own bug");
+            record.set("value", 9)
+        })
+    });
+    assert!(std::panic::catch_unwind(update).is_err());
+    assert_fails!(transaction.commit(), Error::TransactionFailed { .. });
+    assert_eq!(file.contents(Where::all()).unwrap(), "A=1 B=2");
+}

@@ -1,5 +1,7 @@
 //! A table's definition. Type codes are kept as the format page numbers them.
 
+use std::collections::BTreeMap;
+
 use super::Bytes;
 
 pub struct Definition {
@@ -16,6 +18,7 @@ pub struct Layout {
     pub columns: Vec<Column>,
 }
 
+#[derive(Clone)]
 pub struct Column {
     pub id: u64,
     pub name: String,
@@ -42,19 +45,25 @@ pub enum Source {
 impl Definition {
     pub fn read(mut bytes: Bytes) -> Self {
         let (name, _largest_record) = (bytes.text(), bytes.varint());
-        let (has_columns, is_tracked) = (bytes.u8() == 0, bytes.flag());
+        let (shape, is_tracked) = (bytes.u8(), bytes.flag());
+        let (has_columns, is_revised) = (shape & 127 == 0, shape >= 128);
         let (_created, highest_column, next_layout) =
             (bytes.varint(), bytes.varint(), bytes.varint());
-        let layouts = bytes.list(|bytes| Layout {
-            number: bytes.varint(),
-            from: bytes.varint(),
-            columns: bytes.list(|bytes| Column::read(bytes, has_columns)),
+        let mut columns = BTreeMap::new();
+        let layouts = bytes.list(|bytes| {
+            let (number, from) = (bytes.varint(), bytes.varint());
+            let listed = bytes.list(|bytes| Column::read(bytes, has_columns));
+            let dropped = if is_revised { bytes.list(Bytes::varint) } else { Vec::new() };
+            columns.retain(|id, _| is_revised && !dropped.contains(id));
+            columns.extend(listed.into_iter().map(|column| (column.id, column)));
+            Layout { number, from, columns: columns.values().cloned().collect() }
         });
         for Layout { number, columns, .. } in &layouts {
             assert!(*number < next_layout && columns.is_sorted_by(|a, b| a.id < b.id));
             assert!(columns.iter().all(|column| column.id <= highest_column));
         }
         let keys = bytes.list(|bytes| Key::read(bytes, has_columns));
+        let _replaced_table = is_revised.then(|| bytes.varint());
         bytes.finish();
         Self { name, has_columns, is_tracked, layouts, keys }
     }

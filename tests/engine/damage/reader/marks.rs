@@ -28,7 +28,9 @@ impl File<'_> {
         let sequence = bytes.varint();
         let texts = [(); 3].map(|()| bytes.optional_text());
         let counts = bytes.list(|bytes| [(); 4].map(|()| bytes.varint()));
-        bytes.finish();
+        while !bytes.rest.is_empty() {
+            let _input = (bytes.text(), bytes.varint(), [(); 32].map(|()| bytes.u8()));
+        }
         if let Some(label) = &texts[0] {
             let mut labels = self.marks.under(b"l");
             assert!(labels.any(|(mut key, _)| key.text() == *label && key.be64() == number));

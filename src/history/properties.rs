@@ -1,0 +1,104 @@
+//! Values that are kept with a table, beside its records.
+//!
+//! A plain property has one value. A tracked one has a value for each stretch between two marks in
+//! which it was set, stamped as the entries of alternate keys are, and hides a plain one of its name.
+
+use super::Editor;
+use crate::btree::Direction;
+use crate::format::{Decoder, KeyBytes, Sequence};
+use crate::table::{CatalogKey, Table};
+use crate::{Result, limits};
+
+/// The number of a blob's chunk, which ends each of its keys.
+const CHUNK_NUMBER_BYTES: usize = 4;
+
+impl Table<'_> {
+    /// What was [stored](crate::TableMut::set_property) with the table under this name.
+    pub fn property(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let image = &self.view.image;
+        let tracked = self.tracked_property_at(name, self.at)?;
+        let key = tracked.unwrap_or_else(|| CatalogKey::Property(self.id(), name).encode());
+        Ok(image.pages.blob(image.root.catalog, &key)?.map(Into::into))
+    }
+
+    /// The key of the value that a tracked property had at a point.
+    fn tracked_property_at(&self, name: &str, point: Sequence) -> Result<Option<KeyBytes>> {
+        let key = |stamp| CatalogKey::TrackedProperty(self.id(), name, stamp).encode();
+        let image = &self.view.image;
+        let below = image.pages.below(image.root.catalog, &key(point.next()))?;
+        let found = below.filter(|(found, _)| **found >= *key(Sequence::default()));
+        Ok(found.map(|(found, _)| found[..found.len().saturating_sub(CHUNK_NUMBER_BYTES)].into()))
+    }
+
+    /// The names of its properties, tracked or plain. One that is both comes twice.
+    pub(crate) fn property_names(&self) -> Result<Vec<String>> {
+        let (image, mut names) = (&self.view.image, Vec::new());
+        for prefix in CatalogKey::property_prefixes(self.id()) {
+            for entry in image.pages.prefixed(image.root.catalog, Direction::Forward, &prefix)? {
+                names.extend(Decoder(&entry?.0[prefix.len()..]).text().map(str::to_owned));
+                names.dedup();
+            }
+        }
+        Ok(names)
+    }
+}
+
+fn check(name: &str, value: &[u8]) -> Result<()> {
+    limits::check_name("property", name)?;
+    limits::check("bytes in a property", value.len(), limits::PROPERTY_BYTES)
+}
+
+impl Editor {
+    pub fn set_property(&mut self, slot: usize, name: &str, value: Option<&[u8]>) -> Result<()> {
+        check(name, value.unwrap_or_default())?;
+        let table = self.table(slot)?;
+        let is_plain = table.tracked_property_at(name, Sequence::NOW)?.is_none();
+        if is_plain && table.property(name)?.as_deref() == value {
+            return Ok(());
+        }
+        let (id, key) = (table.id(), CatalogKey::Property(table.id(), name).encode());
+        self.change_structure(|editor| {
+            editor.forget_property_after(id, name, Sequence::default())?;
+            let image = &mut editor.view.image;
+            match value {
+                Some(value) => image.pages.insert_blob(&mut image.root.catalog, &key, value),
+                None => image.pages.remove_blob(&mut image.root.catalog, &key),
+            }
+        })
+    }
+
+    pub fn set_tracked_property(&mut self, slot: usize, name: &str, value: &[u8]) -> Result<()> {
+        check(name, value)?;
+        let table = self.table(slot)?;
+        if !table.is_tracked() {
+            return self.set_property(slot, name, Some(value));
+        }
+        if table.property(name)?.as_deref() == Some(value) {
+            return Ok(());
+        }
+        let key = |stamp| CatalogKey::TrackedProperty(table.id(), name, stamp).encode();
+        let (first, key) = (key(Sequence::default()), key(table.last_mark().next()));
+        let oldest_needed = table.tracked_property_at(name, table.floor())?;
+        self.change_structure(|editor| {
+            editor.use_format_2();
+            let image = &mut editor.view.image;
+            if let Some(oldest) = oldest_needed {
+                image.pages.remove_range(&mut image.root.catalog, &first, &oldest)?;
+            }
+            image.pages.insert_blob(&mut image.root.catalog, &key, value)
+        })
+    }
+
+    /// Takes a table's tracked properties back to what they were at a mark.
+    pub(super) fn undo_properties(&mut self, slot: usize, mark: Sequence) -> Result<()> {
+        let table = self.table(slot)?;
+        let (id, names) = (table.id(), table.property_names()?);
+        names.iter().try_for_each(|name| self.forget_property_after(id, name, mark))
+    }
+
+    fn forget_property_after(&mut self, table: u32, name: &str, mark: Sequence) -> Result<()> {
+        let key = |stamp| CatalogKey::TrackedProperty(table, name, stamp).encode();
+        let image = &mut self.view.image;
+        image.pages.remove_range(&mut image.root.catalog, &key(mark.next()), &key(Sequence::NOW))
+    }
+}

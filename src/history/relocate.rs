@@ -1,0 +1,69 @@
+//! Putting a copy of a stored version in its place, as the cleaner and a change of type do.
+
+use super::Editor;
+use crate::Result;
+use crate::format::{Item, Pointer, Sequence, Version};
+use crate::table::{Change, Table};
+
+impl Editor {
+    /// Appends `version` and points at it whatever points at `old`, which it stands for. Nothing is
+    /// appended if nothing does. The changes below the floor must have been purged.
+    pub fn relocate(
+        &mut self,
+        slot: usize,
+        old: (Pointer, u32),
+        version: Version<'_>,
+    ) -> Result<()> {
+        let table = self.table(slot)?;
+        let id = table.schema.record_id(&version)?;
+        let (is_active, mut changes) = table.links_to(&id, version.sequence, old.0)?;
+        if !is_active && changes.is_empty() {
+            return Ok(());
+        }
+        let (new, size_bytes) = self.append(Item::Version(version))?;
+        let (pages, state) = self.trees(slot)?;
+        if is_active {
+            pages.insert(&mut state.keys[0].live, &id, &new.to_bytes())?;
+            state.replace_active(Some(old.1), Some(size_bytes));
+        }
+        for change in &mut changes {
+            let links = change.before.iter_mut().chain([&mut change.shown]);
+            links.filter(|link| **link == old.0).for_each(|link| *link = new);
+            pages.insert(&mut state.changes, &change.sequence.key(), &change.encode())?;
+        }
+        self.bury(old)
+    }
+}
+
+impl Table<'_> {
+    /// Whether a version is the active one, and the changes that name it: its own, and the
+    /// record's next. A freed or folded version is named by the next alone.
+    fn links_to(
+        &self,
+        id: &[u8],
+        sequence: Sequence,
+        pointer: Pointer,
+    ) -> Result<(bool, Vec<Change>)> {
+        let pages = &self.view.image.pages;
+        let is_active = pages.get(self.state.keys[0].live, id)? == Some(&pointer.to_bytes());
+        let mut changes = Vec::new();
+        if sequence > self.floor() {
+            let key = sequence.key();
+            changes.extend(
+                pages
+                    .get(self.state.changes, &key)?
+                    .map(|value| Change::decode((&key, value)))
+                    .transpose()?,
+            );
+        }
+        let since = sequence.max(self.floor());
+        if !is_active
+            && self.is_tracked()
+            && let Some(newest) = self.newest(id)?.filter(|&newest| newest > since)
+        {
+            changes.push(self.first_change_after(since, newest)?);
+        }
+        changes.retain(|change| change.shown == pointer || change.before == Some(pointer));
+        Ok((is_active, changes))
+    }
+}

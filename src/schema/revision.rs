@@ -1,0 +1,129 @@
+//! Every layout that a table has had.
+//!
+//! Each is kept as its difference from the one before, so that a thousand changes to a thousand
+//! columns take room for a thousand. An earlier layout is put together when something first asks
+//! for it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use super::{Column, Layout};
+use crate::format::Sequence;
+
+/// How one layout differs from the one before it. The first lists all its columns.
+#[derive(Debug)]
+pub(crate) struct Revision {
+    pub number: u32,
+    pub since: Sequence,
+    /// The columns that are new, or have another name or type.
+    pub changed: Vec<Column>,
+    /// The ids of the columns that are gone.
+    pub dropped: Vec<u32>,
+    layout: OnceLock<Arc<Layout>>,
+}
+
+impl Revision {
+    pub fn new(number: u32, since: Sequence, changed: Vec<Column>, dropped: Vec<u32>) -> Self {
+        Self { number, since, changed, dropped, layout: OnceLock::new() }
+    }
+
+    /// What leads from the columns of `old` to `new`.
+    pub fn between(old: &Layout, new: &Layout) -> Self {
+        let changed = new.columns.iter().filter(|it| old.column_with_id(it.id) != Some(it));
+        let dropped = old.columns.iter().map(Column::id);
+        let dropped = dropped.filter(|&id| new.column_with_id(id).is_none());
+        Self::new(new.number, new.since, changed.cloned().collect(), dropped.collect())
+    }
+}
+
+/// A table's layouts, oldest first. Their numbers ascend.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layouts {
+    revisions: Vec<Arc<Revision>>,
+    present: Arc<Layout>,
+    /// Each column's id with a name that it no longer has, in the order of the renames.
+    former_names: Vec<(u32, String)>,
+}
+
+impl Layouts {
+    pub fn from_revisions(revisions: Vec<Arc<Revision>>) -> Self {
+        let (mut names, mut former_names) = (BTreeMap::new(), Vec::new());
+        for column in revisions.iter().flat_map(|revision| &revision.changed) {
+            let old = names.insert(column.id, &column.name).filter(|&old| *old != column.name);
+            former_names.extend(old.map(|old| (column.id, old.clone())));
+        }
+        Self { present: assemble(&revisions), revisions, former_names }
+    }
+
+    /// Makes `layout` the present one.
+    pub fn push(&mut self, layout: Layout) {
+        let revision = Revision::between(&self.present, &layout);
+        for column in &revision.changed {
+            let old = self.present.column_with_id(column.id).filter(|old| old.name != column.name);
+            self.former_names.extend(old.map(|old| (old.id, old.name.clone())));
+        }
+        self.revisions.push(revision.into());
+        self.present = layout.into();
+    }
+
+    /// The layouts up to the one that applied at `point`.
+    pub fn through(&self, point: Sequence) -> Self {
+        Self::from_revisions(self.revisions[..=self.index_at(point)].to_vec())
+    }
+
+    pub fn revisions(&self) -> &[Arc<Revision>] {
+        &self.revisions
+    }
+
+    #[cfg(feature = "serde")]
+    pub fn former_names(&self) -> &[(u32, String)] {
+        &self.former_names
+    }
+
+    /// Every state that a column has been in.
+    pub fn states_of(&self, id: u32) -> impl Iterator<Item = &Column> {
+        self.revisions.iter().flat_map(|revision| &revision.changed).filter(move |it| it.id == id)
+    }
+
+    #[inline]
+    pub fn present(&self) -> &Arc<Layout> {
+        &self.present
+    }
+
+    /// The columns at a point in history. Before the table existed, its first ones.
+    pub fn at(&self, point: Sequence) -> &Arc<Layout> {
+        self.get(self.index_at(point))
+    }
+
+    #[inline]
+    pub fn numbered(&self, number: u32) -> Option<&Arc<Layout>> {
+        if number == self.present.number {
+            return Some(&self.present);
+        }
+        let index = self.revisions.binary_search_by_key(&number, |revision| revision.number);
+        index.ok().map(|index| self.get(index))
+    }
+
+    fn index_at(&self, point: Sequence) -> usize {
+        self.revisions.partition_point(|revision| revision.since <= point).saturating_sub(1)
+    }
+
+    fn get(&self, index: usize) -> &Arc<Layout> {
+        if index + 1 >= self.revisions.len() {
+            return &self.present;
+        }
+        self.revisions[index].layout.get_or_init(|| assemble(&self.revisions[..=index]))
+    }
+}
+
+/// The layout that these revisions lead to.
+fn assemble(revisions: &[Arc<Revision>]) -> Arc<Layout> {
+    let mut columns = BTreeMap::new();
+    for revision in revisions {
+        revision.dropped.iter().for_each(|id| _ = columns.remove(id));
+        columns.extend(revision.changed.iter().map(|column| (column.id, column)));
+    }
+    let (number, since) =
+        revisions.last().map(|last| (last.number, last.since)).unwrap_or_default();
+    Layout { number, since, columns: columns.into_values().cloned().collect() }.into()
+}
