@@ -39,7 +39,7 @@ use std::{env, io};
 
 pub use extract::Extract;
 pub use options::{DecimalMark, Format, Mode, OnDuplicate, Options};
-pub use policy::remembered;
+pub use policy::{guard, remembered};
 pub use report::{Progress, Report};
 
 use report::Warning;

@@ -34,7 +34,7 @@ pub struct Options {
     pub rekey: bool,
 
     /// The percentage of the table's rows that may be deleted. Until it is set, the limit is 50
-    /// for a table of 100 rows or more.
+    /// for a table of 10 rows or more.
     pub max_deleted: Option<f64>,
     /// The percentage of the table's rows that may be updated.
     pub max_changed: Option<f64>,

@@ -6,12 +6,13 @@ use super::names::{self, Names};
 use super::report::{counted, quoted};
 use super::{Options, Warning};
 use crate::local_time::Zone;
+use crate::remedy::Remedy;
 use crate::{Column, ColumnType, Counts, Error, Result, SegmentSource, Table, TableMut};
 
 const PROPERTY: &str = "ctisam.load";
 const DEFAULT_MAX_DELETED: f64 = 50.0;
 /// In a smaller table, a few ordinary deletes would be a large share.
-const DEFAULT_GUARD_FROM_ROWS: u64 = 100;
+const DEFAULT_GUARD_FROM_ROWS: u64 = 10;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 // A setting of a later release that went unread would load wrongly, and then be erased.
@@ -31,6 +32,14 @@ pub fn remembered(table: &Table<'_>) -> Result<Options> {
     let zone = zone.map(|name| name.parse()).transpose()?;
     let ignore = Some(ignore).filter(|names| !names.is_empty());
     Ok(Options { ignore, max_deleted, max_changed, zone, ..Options::default() })
+}
+
+/// Refuses a change to `table` whose `counts` pass the limits that its loads keep to: those that
+/// it remembers, or else the default. `table` is as it was before the change, and `force` lifts the
+/// limits, as [`Options::force`] does.
+pub fn guard(table: &Table<'_>, counts: Counts, force: bool) -> Result<()> {
+    let options = Options { force, ..Options::default() };
+    Policy::remembered(*table)?.guard(counts, table.count()?, &options)
 }
 
 impl Policy {
@@ -111,9 +120,10 @@ impl Policy {
             if let Some(limit) = limit.filter(|&limit| percent > limit && !options.force) {
                 return Err(Error::invalid(format!(
                     "it would {verb} {count} of the table's {} ({percent:.1}%), and {flag} is \
-                     {limit}%; if the extract is right, give --force",
+                     {limit}%",
                     counted(stored, "row")
-                )));
+                ))
+                .with_remedy(Remedy::set("force").when("if that is right")));
             }
         }
         Ok(())

@@ -110,7 +110,7 @@ struct GuardArgs {
     ]))]
     on_duplicate: OnDuplicate,
 
-    /// Refuse to delete more of the table than this [default: 50, once it has 100 rows]
+    /// Refuse to delete more of the table than this [default: 50, once it has 10 rows]
     #[arg(long, value_name = "PCT", value_parser = percent)]
     max_deleted: Option<f64>,
 

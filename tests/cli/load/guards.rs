@@ -68,8 +68,9 @@ fn an_empty_first_extract_gives_the_columns_that_the_flags_name() {
 }
 
 #[test]
-fn half_of_a_table_may_be_deleted_once_it_has_100_rows() {
-    assert_eq!(Staging::with(&numbered(99, 0), "").counts(numbered(1, 0), ""), [0, 0, 98]);
+fn half_of_a_table_may_be_deleted_once_it_has_10_rows() {
+    assert_eq!(Staging::with(&numbered(9, 0), "").counts(numbered(1, 0), ""), [0, 0, 8]);
+    Staging::with(&numbered(10, 0), "").refuses(numbered(4, 0), "").says("give --force");
     let staging = Staging::with(&numbered(100, 0), "");
     staging.refuses(numbered(49, 0), "").says("delete 51 of the table's 100").says("--max-deleted");
     assert_eq!(staging.counts(numbered(50, 0), "--dry-run"), [0, 0, 50]);
