@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::dialect::{Class, Source};
 use super::gaps::{Gap, Sieve};
 use super::job::{LogJob, TableJob, normal};
-use super::source::{PAGE, Relation};
+use super::source::{PAGE, Relation, SourceTable};
 use super::table::KeyReader;
+use super::transfer::OrFull;
 use super::{FullReason, Unlisted};
-use crate::sync::remote::{Connection, Raw, join, show};
+use crate::sync::remote::{Raw, join, show};
 use crate::{ChangeKind, ColumnType, Error, Result, Timestamp, Value};
 
 /// How far a log has been imported.
@@ -28,12 +30,18 @@ pub(super) struct LogMark {
 #[derive(Default)]
 pub(super) struct Delta {
     pub mark: LogMark,
-    /// Keys to read again, as the log spells them.
-    pub reread: Vec<Vec<Raw>>,
-    /// Keys to delete, unless reading them again finds a row.
-    pub delete: Vec<Vec<Value<'static>>>,
+    /// The keys to read again.
+    pub keys: Vec<Logged>,
+    /// The same keys, as the source spells them.
+    pub spellings: Vec<Vec<Raw>>,
     pub unlisted: Vec<Unlisted>,
     pub abandoned_gaps: u64,
+}
+
+pub(super) struct Logged {
+    pub key: Vec<Value<'static>>,
+    /// Whether its last entry says that the row is gone.
+    pub is_delete: bool,
 }
 
 struct Entry {
@@ -48,18 +56,36 @@ pub(super) struct ChangeLog<'a> {
     from: String,
     sequence: String,
     kind: String,
+    /// The SQL for an entry's key, in the types of the table's.
     key: String,
+    /// Whether some keys do not survive the log's types, as `007` does not in a column of integers.
+    pub may_misspell_keys: bool,
     /// The lowest and highest sequence numbers, as noted before anything else was read.
     span: Option<(i64, i64)>,
 }
 
 impl<'a> ChangeLog<'a> {
-    pub fn open(database: &mut dyn Connection, table: &TableJob, job: &'a LogJob) -> Result<Self> {
+    pub fn open(
+        database: &mut dyn Source,
+        table: &TableJob,
+        source: &SourceTable,
+        job: &'a LogJob,
+    ) -> Result<Self> {
         let log = Relation::find(database, &job.from)?;
         let (sequence, kind) = (log.column(&job.sequence)?, log.column(&job.kind)?);
-        let key = log.all(job.key.as_ref().unwrap_or(&table.key))?.join(", ");
+        let (mut key, mut may_misspell_keys) = (Vec::new(), false);
+        for (logged, own) in job.key.as_ref().unwrap_or(&table.key).iter().zip(&table.key) {
+            let (from, to) =
+                (log.declared(database, logged)?, source.main.declared(database, own)?);
+            key.push(database.cast(log.column(logged)?, &from, &to));
+            may_misspell_keys |= match (from.class, to.class) {
+                (Class::Untyped, _) | (_, Class::Parsed) | (Class::Text, Class::Padded) => false,
+                (logged, own) => logged != own,
+            };
+        }
         let declared = log.columns[log.index(&job.sequence)?].kind;
-        let mut log = Self { job, from: log.quoted, sequence, kind, key, span: None };
+        let (from, key) = (log.quoted, key.join(", "));
+        let mut log = Self { job, from, sequence, kind, key, may_misspell_keys, span: None };
         let end = |which| format!("(SELECT {which}({}) FROM {})", log.sequence, log.from);
         let ends = database.rows(&format!("SELECT {}, {}", end("min"), end("max")), &[])?.concat();
         if let [lowest, highest] = ends.as_slice()
@@ -75,7 +101,7 @@ impl<'a> ChangeLog<'a> {
     }
 
     /// The mark for a full import, which covers every entry that has committed.
-    pub fn skip_all(&self, database: &mut dyn Connection) -> Result<LogMark> {
+    pub fn skip_all(&self, database: &mut dyn Source) -> Result<LogMark> {
         let start = LogMark::default();
         let mut sieve = self.sieve(&start);
         let sql = format!(
@@ -86,13 +112,13 @@ impl<'a> ChangeLog<'a> {
         self.advance(database, &start, sieve.finish().0)
     }
 
-    /// The last change of each key since `old`, or why the log cannot tell.
+    /// The keys that have changed since `old`, or why the log cannot tell.
     pub fn read(
         &self,
-        database: &mut dyn Connection,
+        database: &mut dyn Source,
         old: &LogMark,
         keys: &KeyReader,
-    ) -> Result<Result<Delta, FullReason>> {
+    ) -> Result<OrFull<Delta>> {
         if let Some(reason) = self.discontinuity(database, old)? {
             return Ok(Err(reason));
         }
@@ -119,14 +145,25 @@ impl<'a> ChangeLog<'a> {
         let codes: HashMap<String, ChangeKind> = self.job.codes().collect();
         for (key, entry) in last {
             let kind = codes.get(&normal(&entry.code.to_string())).copied();
-            delta.add(key, kind, Some(entry.sequence) <= old.highest, entry);
+            delta.add(key, kind, entry);
         }
         Ok(Ok(delta))
     }
 
+    /// The keys of the last entries up to the `old` watermark, as the source spells them.
+    pub fn recent_keys(&self, database: &mut dyn Source, old: &LogMark) -> Result<Vec<Vec<Raw>>> {
+        let Some(watermark) = old.highest else { return Ok(Vec::new()) };
+        let Self { from, sequence, key, .. } = self;
+        let sql = format!(
+            "SELECT {key} FROM {from} WHERE {sequence} <= {watermark} \
+             ORDER BY {sequence} DESC LIMIT {PAGE}"
+        );
+        database.rows(&sql, &[])
+    }
+
     fn discontinuity(
         &self,
-        database: &mut dyn Connection,
+        database: &mut dyn Source,
         old: &LogMark,
     ) -> Result<Option<FullReason>> {
         let (Some(watermark), Some((lowest, highest))) = (old.highest, self.span) else {
@@ -152,12 +189,7 @@ impl<'a> ChangeLog<'a> {
         Sieve::new(old.gaps.iter().copied().chain(self.fresh(old)), expiry)
     }
 
-    fn advance(
-        &self,
-        database: &mut dyn Connection,
-        old: &LogMark,
-        gaps: Vec<Gap>,
-    ) -> Result<LogMark> {
+    fn advance(&self, database: &mut dyn Source, old: &LogMark, gaps: Vec<Gap>) -> Result<LogMark> {
         let (highest, highest_key) = match self.span {
             Some((_, highest)) => (Some(highest), self.key_at(database, highest)?),
             None => (old.highest, old.highest_key.clone()),
@@ -165,7 +197,7 @@ impl<'a> ChangeLog<'a> {
         Ok(LogMark { highest, highest_key, gaps, retries: BTreeSet::new() })
     }
 
-    fn key_at(&self, database: &mut dyn Connection, sequence: i64) -> Result<Option<String>> {
+    fn key_at(&self, database: &mut dyn Source, sequence: i64) -> Result<Option<String>> {
         let mut keys = BTreeSet::new();
         self.entries(database, &[(sequence, sequence)], &mut |entry| {
             keys.insert(show(&entry.key));
@@ -177,7 +209,7 @@ impl<'a> ChangeLog<'a> {
     /// Visits the entries within these ranges of sequence numbers, in order.
     fn entries(
         &self,
-        database: &mut dyn Connection,
+        database: &mut dyn Source,
         ranges: &[(i64, i64)],
         visit: &mut dyn FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
@@ -210,25 +242,17 @@ impl<'a> ChangeLog<'a> {
 }
 
 impl Delta {
-    fn add(
-        &mut self,
-        key: Vec<Value<'static>>,
-        kind: Option<ChangeKind>,
-        late: bool,
-        entry: Entry,
-    ) {
+    fn add(&mut self, key: Vec<Value<'static>>, kind: Option<ChangeKind>, entry: Entry) {
         match kind {
             None => {
                 self.mark.retries.insert(entry.sequence);
                 let change_type = (!entry.code.is_null()).then(|| entry.code.to_string());
                 self.unlisted.push(Unlisted { key, change_type, sequence: entry.sequence });
             }
-            Some(ChangeKind::Delete) => {
-                self.delete.push(key);
-                // A later entry for this key may have been imported already.
-                self.reread.extend(late.then_some(entry.key));
+            Some(kind) => {
+                self.keys.push(Logged { key, is_delete: kind == ChangeKind::Delete });
+                self.spellings.push(entry.key);
             }
-            Some(_) => self.reread.push(entry.key),
         }
     }
 }

@@ -7,6 +7,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::Options;
+use super::guard::Guard;
 use crate::sync::remote::{Endpoint, Place, as_text};
 use crate::{ChangeKind, ColumnType, Error, Result};
 
@@ -40,6 +42,17 @@ pub(super) struct TableJob {
     pub related: Vec<Related>,
     #[serde(default)]
     pub types: BTreeMap<String, TypeName>,
+    #[serde(default)]
+    pub exclude: Vec<String>,
+    /// Whether each run is checked against the source. It is, unless this says no.
+    pub check: Option<bool>,
+    /// Whether only the rows that row-level security shows are meant.
+    #[serde(default)]
+    pub row_security: bool,
+    max_deleted: Option<f64>,
+    max_changed: Option<f64>,
+    #[serde(default)]
+    allow_empty: bool,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -84,9 +97,12 @@ impl Job {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let text = std::fs::read_to_string(path).map_err(Error::io("read", path))?;
-        let job: Self =
+        let mut job: Self =
             text.parse().map_err(|error| Error::invalid(format!("{path:?}: {error}")))?;
-        Ok(Self { source: job.source.within(path.parent().unwrap_or(path)), ..job })
+        if let Place::Sqlite(source) = &mut job.source.0 {
+            *source = path.with_file_name(&source);
+        }
+        Ok(job)
     }
 }
 
@@ -100,7 +116,7 @@ impl FromStr for Job {
             let line = before.filter(|&byte| byte == b'\n').count() + 1;
             Error::invalid(format!("line {line}: {}", error.message()))
         })?;
-        if matches!(source.0, Place::Parquet(_)) {
+        if !matches!(source.0, Place::Sqlite(_) | Place::Postgres(_)) {
             return Err(not_a_source());
         }
         if tables.is_empty() {
@@ -109,7 +125,7 @@ impl FromStr for Job {
         let mut names = HashSet::new();
         for table in &tables {
             let checked = match names.insert(table.name.to_ascii_lowercase()) {
-                true => table.check(),
+                true => table.validate(),
                 false => Err("it is listed twice; give each [[table]] its own name".into()),
             };
             checked.map_err(|why| Error::invalid(format!("table {:?}: {why}", table.name)))?;
@@ -128,7 +144,30 @@ impl TableJob {
         self.from.as_ref().unwrap_or(&self.name)
     }
 
-    fn check(&self) -> Result<(), String> {
+    /// Every table or view that is read for it.
+    pub fn relations(&self) -> impl Iterator<Item = &str> {
+        let log = self.change_log.iter().map(|log| log.from.as_str());
+        let related = self.related.iter().map(|related| related.from.as_str());
+        log.chain(related).chain([self.source_name()])
+    }
+
+    pub fn declares_text(&self, column: &str) -> bool {
+        let mut types = self.types.iter();
+        types.any(|(name, kind)| name.eq_ignore_ascii_case(column) && kind.0 == ColumnType::Text)
+    }
+
+    /// The table's limits, as one run's `options` amend them.
+    pub fn guard(&self, options: &Options) -> Guard {
+        Guard {
+            max_deleted: options.max_deleted.or(self.max_deleted),
+            max_changed: options.max_changed.or(self.max_changed),
+            allow_empty: options.allow_empty || self.allow_empty,
+            force: options.force,
+        }
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        self.guard(&Options::default()).validate().map_err(|error| error.to_string())?;
         if self.name.trim().is_empty() || self.key.is_empty() {
             return Err("it needs a name, and a key of at least one column".into());
         }
@@ -139,7 +178,7 @@ impl TableJob {
             return Err(format!("{what} must name one column for each of {:?}", self.key));
         }
         match (&self.change_log, &self.watermark_column) {
-            (Some(log), None) => log.check(),
+            (Some(log), None) => log.validate(),
             (None, Some(column)) if !column.trim().is_empty() => Ok(()),
             (None, _) => {
                 Err("it has no delta source; add [table.change_log] or a watermark_column".into())
@@ -167,7 +206,7 @@ impl LogJob {
         i64::from(self.gap_hours.unwrap_or(DEFAULT_GAP_HOURS)).saturating_mul(3_600_000_000)
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn validate(&self) -> Result<(), String> {
         if self.delete.is_empty() {
             return Err("the change log lists no delete values, so deletes would be missed; \
                 add them, or use a watermark_column"

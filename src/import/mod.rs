@@ -2,8 +2,8 @@
 //! table or a watermark column points at.
 //!
 //! An import reads the source as of one moment, and commits the rows, the watermarks and a
-//! snapshot in one transaction. Whenever a watermark cannot be trusted, it reads the table in full
-//! and says why.
+//! snapshot in one transaction. Whenever a watermark cannot be trusted, or the table does not
+//! agree with the source afterwards, it reads the table in full and says why.
 //!
 //! ```
 //! use ctisam::Database;
@@ -32,26 +32,31 @@
 //! ```
 
 mod change_log;
+mod dialect;
 mod gaps;
+mod guard;
 mod job;
 mod report;
+mod rising;
 mod source;
 mod state;
 mod table;
 mod transfer;
 
+pub use crate::sync::remote::Comparison;
 pub use job::Job;
 pub use report::{FullReason, Report, TableReport, Unlisted};
 
+use dialect::Source;
 use job::TableJob;
-use source::SourceTable;
+use source::{Relation, SourceTable};
 use state::{State, Watermark};
 use table::Receiver;
-use transfer::Transfer;
+use transfer::{Check, Transfer};
 
 use crate::sync::remote::postgres::Postgres;
-use crate::sync::remote::sqlite::Sqlite;
-use crate::sync::remote::{Connection, Place, in_table};
+use crate::sync::remote::sqlite::{IfMissing, Sqlite};
+use crate::sync::remote::{Place, in_table};
 use crate::{Database, NewSnapshot, Point, Result, View, Wait, WriteTransaction};
 
 /// How to import. The default reads only what has changed, where there is a watermark.
@@ -60,6 +65,17 @@ use crate::{Database, NewSnapshot, Point, Result, View, Wait, WriteTransaction};
 pub struct Options {
     /// Reads every row, whatever the watermark.
     pub full: bool,
+    /// Afterwards, compares every value with the source, and corrects what differs.
+    pub verify: bool,
+    /// Refuses to delete more than this percentage of a table, whatever the job says. If neither
+    /// gives one it is 50, once the table has 10 rows.
+    pub max_deleted: Option<f64>,
+    /// Refuses to update more than this percentage of a table, whatever the job says.
+    pub max_changed: Option<f64>,
+    /// Lets any number of records be deleted, even all.
+    pub allow_empty: bool,
+    /// Lifts the limits on deletes and updates.
+    pub force: bool,
     /// How long to wait while the source is locked.
     pub wait: Wait,
 }
@@ -70,27 +86,35 @@ pub struct Options {
 ///
 /// Run under [`with_file`](crate::OpenOptions::with_file), a first import that fails leaves no file.
 pub fn import(db: &Database, job: &Job, options: &Options) -> Result<Report> {
-    // Locking first keeps an import with an older view of the source from committing last.
+    job.tables.iter().try_for_each(|table| table.guard(options).validate())?;
+    // Other writers of the file should not wait for a server that is slow to let us in.
+    let mut database: Box<dyn Source> = match &job.source.0 {
+        Place::Postgres(server) => Box::new(Postgres::connect(server, options.wait)?),
+        Place::Sqlite(path) => Box::new(Sqlite::open(path, IfMissing::Fail, options.wait)?),
+        _ => return Err(job::not_a_source()),
+    };
+    // Locking before reading keeps an import with an older view of the source from committing last.
     let mut tx = db.write()?;
     tx.defer_uniqueness();
-    let mut database: Box<dyn Connection> = match &job.source.0 {
-        Place::Postgres(server) => Box::new(Postgres::reading(server, options.wait)?),
-        Place::Sqlite(path) => Box::new(Sqlite::reading(path, options.wait)?),
-        Place::Parquet(_) => return Err(job::not_a_source()),
-    };
+    let relations = job.tables.iter().flat_map(TableJob::relations).flat_map(Relation::spellings);
+    database.begin(&relations.collect::<Vec<_>>())?;
     let source = job.source.canonical_name()?;
     let before = db.read()?;
     let mut run = Run { database: database.as_mut(), source: &source, before: &before, options };
     let tables = job.tables.iter().map(|job| run.table(&mut tx, job).map_err(in_table(&job.name)));
     let outcomes = tables.collect::<Result<Vec<_>>>()?;
+    database.end()?;
     drop((database, before));
+    for (table, Outcome { imported, stored, .. }) in job.tables.iter().zip(&outcomes) {
+        table.guard(options).check(imported.counts, *stored).map_err(in_table(&table.name))?;
+    }
 
     let changed = outcomes.iter().any(|outcome| outcome.changed);
     let snapshot = changed.then(|| tx.apply_snapshot(&NewSnapshot::new().source(&source)));
     let mut report = Report { snapshot: snapshot.transpose()?, tables: Vec::new() };
     let position = tx.view().position(Point::Now)?;
-    for Outcome { imported, recipe, watermark, .. } in outcomes {
-        State { position, recipe, watermark }.save(&mut tx.table(&imported.name)?)?;
+    for Outcome { imported, recipe, watermark, money_locale, .. } in outcomes {
+        State { position, recipe, watermark, money_locale }.save(&mut tx.table(&imported.name)?)?;
         report.tables.push(imported);
     }
     tx.commit()?;
@@ -98,7 +122,7 @@ pub fn import(db: &Database, job: &Job, options: &Options) -> Result<Report> {
 }
 
 struct Run<'a> {
-    database: &'a mut dyn Connection,
+    database: &'a mut dyn Source,
     source: &'a str,
     /// The file as the import found it.
     before: &'a View,
@@ -109,16 +133,23 @@ struct Outcome {
     imported: TableReport,
     recipe: serde_json::Value,
     watermark: Watermark,
+    money_locale: Option<String>,
+    /// The records that the table had.
+    stored: u64,
     /// Whether the table differs from what it was at the last mark.
     changed: bool,
 }
 
 impl Run<'_> {
     fn table(&mut self, tx: &mut WriteTransaction, job: &TableJob) -> Result<Outcome> {
+        self.database.allow_row_security(job.row_security)?;
         let source = SourceTable::describe(self.database, job)?;
         let recipe = self.recipe(job, &source);
         let before = self.before.table(&job.name).ok();
         let state = before.map(State::load).transpose()?.flatten();
+        let same_job = state.as_ref().filter(|state| state.recipe == recipe);
+        let money_locale = same_job.and_then(|state| state.money_locale.as_deref());
+        let money_locale = self.database.choose_money_locale(money_locale)?;
         let reshaped = table::prepare(tx, &job.name, &source, state.is_some())?;
         let stale = match state.as_ref().zip(before) {
             Some((state, before)) => state.staleness(before)?,
@@ -131,24 +162,36 @@ impl Run<'_> {
             _ => Err(FullReason::JobChanged),
         };
         let receiver = Receiver::new(tx.table(&job.name)?, &source, self.database.decode())?;
-        let transfer = Transfer::new(self.database, job, &source, receiver, before);
+        let check = match job.check {
+            _ if self.options.verify => Check::EveryValue,
+            Some(false) => Check::Nothing,
+            _ => Check::Quick,
+        };
+        let report = TableReport { name: job.name.clone(), ..TableReport::default() };
+        let (database, source) = (&mut *self.database, &source);
+        let transfer = Transfer { database, job, source, receiver, before, check, report };
         let (imported, watermark) = transfer.run(start)?;
         // Others' open changes need a mark too, or the next import would find them again.
         let open = self.before.open_counts()?;
         let open = open.iter().any(|(name, _)| name.eq_ignore_ascii_case(&job.name));
         let changed = reshaped || open || imported.counts.total() > 0;
-        Ok(Outcome { imported, recipe, watermark, changed })
+        let stored = before.map_or(Ok(0), |before| before.count())?;
+        Ok(Outcome { imported, recipe, watermark, money_locale, stored, changed })
     }
 
     fn recipe(&self, job: &TableJob, source: &SourceTable) -> serde_json::Value {
         let columns = source.columns.iter().map(|column| (&column.name, column.kind.to_string()));
-        serde_json::json!({
+        let mut recipe = serde_json::json!({
             "source": self.source,
             "from": job.source_name(),
             "columns": columns.collect::<Vec<_>>(),
             "related": job.related,
             "change_log": job.change_log.as_ref().map(|log| (&log.from, &log.sequence, &log.key)),
             "watermark_column": job.watermark_column,
-        })
+        });
+        if job.row_security {
+            recipe["row_security"] = true.into();
+        }
+        recipe
     }
 }

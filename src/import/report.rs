@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::sync::remote::show;
+use crate::sync::remote::{Comparison, show};
 use crate::{Counts, SnapshotNumber, Value};
 
 /// What an import did.
@@ -27,12 +27,14 @@ pub struct TableReport {
     pub full: Option<FullReason>,
     /// The highest sequence number, or value of the watermark column, that has been imported.
     pub watermark: Option<Value<'static>>,
-    /// Whether its changes are found by a watermark column, which shows no deletes.
+    /// Whether it has a watermark column, which shows no deletes, and no check that would find them.
     pub misses_deletes: bool,
     /// Keys that were left as they were. The next import tries them again.
     pub unlisted: Vec<Unlisted>,
     /// Gaps in the log's sequence that will not be looked at again, because there were too many.
     pub abandoned_gaps: u64,
+    /// If verifying was asked for, the differences that it found and corrected.
+    pub comparison: Option<Comparison>,
 }
 
 /// A key whose last log entry has a change type that the job does not list.
@@ -63,16 +65,27 @@ pub enum FullReason {
     HistoryFreed,
     /// Something else has changed the table, such as a revert or a load.
     TableChanged,
-    /// The log's numbers have gone back or been used again.
+    /// The log's numbers have gone back or been used again, or the watermark column has fallen.
     LogRestarted,
     /// Entries were deleted from the log that may not have been imported.
     LogPruned,
+    /// With its changes read, the table did not have as many records as the source has rows.
+    CountDiffers,
+    /// A row has changed, and no new entry of the log names it.
+    ChangeNotLogged,
+    /// The log names a row that the source lacks, in a type that may have altered its key.
+    KeyNotFound,
 }
 
 impl Report {
     /// The records changed, over all tables.
     pub fn total(&self) -> Counts {
         self.tables.iter().fold(Counts::default(), |sum, table| sum + table.counts)
+    }
+
+    /// False if verifying found a table that differed from its source.
+    pub fn was_equal(&self) -> bool {
+        self.tables.iter().flat_map(|table| &table.comparison).all(Comparison::is_equal)
     }
 
     /// Whether every change in the logs was imported, with none [`Unlisted`].
@@ -99,6 +112,9 @@ impl fmt::Display for FullReason {
             Self::TableChanged => "something else has changed the table since the last import",
             Self::LogRestarted => "the source has gone back behind the watermark",
             Self::LogPruned => "the change log has lost entries that may not have been imported",
+            Self::CountDiffers => "the source's row count shows changes that were not found",
+            Self::ChangeNotLogged => "a row has changed with no new entry in the change log",
+            Self::KeyNotFound => "a key is not found as the change log's column type spells it",
         })
     }
 }

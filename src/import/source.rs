@@ -2,8 +2,9 @@
 
 use serde_json::value::RawValue;
 
+use super::dialect::{Declared, Source};
 use super::job::TableJob;
-use crate::sync::remote::{Connection, Raw, Visit, join, quote};
+use crate::sync::remote::{Raw, Visit, join, quote};
 use crate::{Column, ColumnType, Decimal, Error, Result, Value};
 
 /// Keys or ranges asked for in one query. SQLite allows 1,000 `OR`s and 500 `UNION`s.
@@ -17,11 +18,16 @@ pub(super) struct Relation {
 }
 
 impl Relation {
-    /// `name` is a table or view, or failing that a schema, a dot and one of those.
-    pub fn find(database: &mut dyn Connection, name: &str) -> Result<Self> {
+    /// The quoted names that `name` may stand for: a table or view, or failing that a schema, a dot
+    /// and one of those.
+    pub fn spellings(name: &str) -> impl Iterator<Item = String> {
         let qualified = name.split_once('.');
         let qualified = qualified.map(|(schema, table)| [quote(schema), quote(table)].join("."));
-        for quoted in [quote(name)].into_iter().chain(qualified) {
+        [quote(name)].into_iter().chain(qualified)
+    }
+
+    pub fn find(database: &mut dyn Source, name: &str) -> Result<Self> {
+        for quoted in Self::spellings(name) {
             if let Some(columns) = database.describe(&quoted)? {
                 return Ok(Self { name: name.into(), quoted, columns });
             }
@@ -44,6 +50,10 @@ impl Relation {
     /// The column's name, for SQL.
     pub fn column(&self, name: &str) -> Result<String> {
         Ok(quote(&self.columns[self.index(name)?].name))
+    }
+
+    pub fn declared(&self, database: &mut dyn Source, name: &str) -> Result<Declared> {
+        database.declared(&self.quoted, &self.columns[self.index(name)?].name)
     }
 
     pub fn all(&self, names: &[String]) -> Result<Vec<String>> {
@@ -71,26 +81,37 @@ pub(super) enum Filter<'a> {
 pub(super) struct SourceTable {
     pub main: Relation,
     lists: Vec<List>,
-    quoted_key: Vec<String>,
-    /// The main table's columns, with the job's types, then one for each list.
+    pub quoted_key: Vec<String>,
+    /// The main table's columns that are not excluded, with the job's types, then one for each list.
     pub columns: Vec<Column>,
     /// Indexes into `columns`.
     pub key: Vec<usize>,
 }
 
 impl SourceTable {
-    pub fn describe(database: &mut dyn Connection, job: &TableJob) -> Result<Self> {
+    pub fn describe(database: &mut dyn Source, job: &TableJob) -> Result<Self> {
         let main = Relation::find(database, job.source_name())?;
         let mut columns = main.columns.clone();
         for (name, kind) in &job.types {
             columns[main.index(name)?].kind = kind.0;
         }
+        for name in &job.exclude {
+            let excluded = &main.columns[main.index(name)?].name;
+            columns.retain(|column| column.name != *excluded);
+        }
+        let place = |name: &String| {
+            let name = &main.columns[main.index(name)?].name;
+            columns.iter().position(|column| column.name == *name).ok_or_else(|| {
+                Error::invalid(format!("{name:?} is a column of the key, and cannot be excluded"))
+            })
+        };
+        let key = job.key.iter().map(place).collect::<Result<_>>()?;
         let mut lists = Vec::new();
         for related in &job.related {
             if columns.iter().any(|column| column.name.eq_ignore_ascii_case(&related.column)) {
                 return Err(Error::invalid(format!(
-                    "table {:?} has a column {:?} already; give the related column another name",
-                    job.name, related.column
+                    "it has a column {:?} already; give the related column another name",
+                    related.column
                 )));
             }
             let from = Relation::find(database, &related.from)?;
@@ -98,21 +119,32 @@ impl SourceTable {
             lists.push(List { from: from.quoted, value, join });
             columns.push(Column::new(&related.column, ColumnType::Text));
         }
-        let key = job.key.iter().map(|name| main.index(name)).collect::<Result<_>>()?;
         Ok(Self { quoted_key: main.all(&job.key)?, main, lists, columns, key })
+    }
+
+    pub fn count(&self, database: &mut dyn Source) -> Result<u64> {
+        let count = database.rows(&format!("SELECT count(*) FROM {}", self.main.quoted), &[])?;
+        let count =
+            count.concat().pop().and_then(|it| it.convert(ColumnType::Integer)?.as_integer());
+        Ok(count.unwrap_or_default().unsigned_abs())
+    }
+
+    /// The columns that come from the main table.
+    fn own_columns(&self) -> &[Column] {
+        &self.columns[..self.columns.len() - self.lists.len()]
     }
 
     /// Visits the rows, with a value for each of `columns`.
     pub fn read(
         &self,
-        database: &mut dyn Connection,
+        database: &mut dyn Source,
         filter: Filter<'_>,
         visit: Visit<'_>,
     ) -> Result<()> {
         let mut parameters = Vec::new();
         let sql = self.query(database, filter, &mut parameters);
         database.query(&sql, &parameters, &mut |mut row| {
-            for list in row.iter_mut().skip(self.main.columns.len()) {
+            for list in row.iter_mut().skip(self.own_columns().len()) {
                 *list = sorted_list(list.as_str().unwrap_or("[]"))?.into();
             }
             visit(row)
@@ -121,7 +153,7 @@ impl SourceTable {
 
     /// Each related table is grouped once and joined, so it needs no index to be read in
     /// linear time.
-    fn query(&self, database: &dyn Connection, filter: Filter<'_>, bound: &mut Vec<Raw>) -> String {
+    fn query(&self, database: &dyn Source, filter: Filter<'_>, bound: &mut Vec<Raw>) -> String {
         let mut wanted = || match filter {
             Filter::All => "TRUE".to_owned(),
             Filter::Keys(keys) => {
@@ -136,10 +168,11 @@ impl SourceTable {
                 format!("{column} >= {}", database.bind(value, bound))
             }
         };
-        let own = self.main.columns.iter().map(|column| format!("m.{}", quote(&column.name)));
-        let mut selected: Vec<String> = own.collect();
+        // Naming the columns lets a role import that may not read the excluded ones.
+        let own = || self.own_columns().iter().map(|column| quote(&column.name));
+        let mut selected: Vec<String> = own().map(|name| format!("m.{name}")).collect();
         let (main, main_key) = (&self.main.quoted, self.quoted_key.join(", "));
-        let mut from = format!("(SELECT * FROM {main} WHERE {}) m", wanted());
+        let mut from = format!("(SELECT {} FROM {main} WHERE {}) m", join(own(), ", "), wanted());
         for (number, list) in self.lists.iter().enumerate() {
             let parts = list.join.iter().enumerate();
             let key = join(parts.map(|(part, name)| format!("{name} AS _ctisam_{part}")), ", ");

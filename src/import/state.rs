@@ -20,6 +20,9 @@ pub(super) struct State {
     /// The source, its columns and the parts of the job that decide a row's contents.
     pub recipe: serde_json::Value,
     pub watermark: Watermark,
+    /// The locale in which the source's money has been printed under this recipe.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub money_locale: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -25,12 +25,12 @@ pub(super) fn prepare(
         }
         found => check_kind(found?, &key)?.columns().to_vec(),
     };
-    let refuse = |why: String| Err(Error::invalid(format!("table {name:?}: {why}")));
+    let refuse = |why: String| Err(Error::invalid(why));
     let mut table = tx.table(name)?;
     for Column { name, kind, .. } in &existing {
         match source.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)) {
             None if owned => table.drop_column(name)?,
-            None => return refuse(format!("the source has no column {name:?}; use a new table")),
+            None => return refuse(format!("the job has no column {name:?}; use a new table")),
             Some(wanted) if wanted.kind == *kind || !kind.widens_to(wanted.kind) => {}
             // A key cannot be widened. Its values are converted, as far as they fit.
             Some(wanted) if key.contains(&&*wanted.name) => {}
@@ -68,9 +68,8 @@ fn check_kind<'a>(table: Table<'a>, key: &[&str]) -> Result<Table<'a>> {
         return Ok(table);
     }
     Err(Error::invalid(format!(
-        "table {:?} exists, but not with the unique primary key {key:?}; correct the job's key, \
-         or use a new table",
-        table.name()
+        "it exists, but not with the unique primary key {key:?}; correct the job's key, or use a \
+         new table"
     )))
 }
 
@@ -119,6 +118,8 @@ pub(super) struct Receiver<'a> {
     pub keys: KeyReader,
     seen: Seen,
     pub counts: Counts,
+    /// The key of the first record that was changed, for a message.
+    pub first_changed: Option<String>,
 }
 
 impl<'a> Receiver<'a> {
@@ -135,7 +136,8 @@ impl<'a> Receiver<'a> {
         }
         let key = source.key.iter().filter_map(|part| columns.iter().find(|it| it.1 == *part));
         let keys = KeyReader { decode, columns: key.map(|(column, _)| column.clone()).collect() };
-        Ok(Self { table, source, columns, keys, seen: Seen::new()?, counts: Counts::default() })
+        let (seen, counts) = (Seen::new()?, Counts::default());
+        Ok(Self { table, source, columns, keys, seen, counts, first_changed: None })
     }
 
     /// Two queries may give one row, if the source ignores letter case and the log has its key in
@@ -160,13 +162,33 @@ impl<'a> Receiver<'a> {
         });
         if let Some(kind) = self.table.put(&values.collect::<Result<Vec<_>>>()?)? {
             self.counts.count(kind, 1);
+            self.first_changed.get_or_insert_with(|| show(&key));
         }
         Ok(())
     }
 
-    /// Deletes the record with this key, unless the source has just given a row for it.
-    pub fn delete(&mut self, key: &[Value<'_>]) -> Result<()> {
-        self.delete_unseen(&self.table.as_table().id_for(key)?)
+    pub fn count(&self) -> Result<u64> {
+        self.table.as_table().count()
+    }
+
+    /// Whether the source has given a row with this key.
+    pub fn was_given(&self, key: &[Value<'_>]) -> Result<bool> {
+        self.seen.contains(&self.table.as_table().id_for(key)?)
+    }
+
+    /// The record with this key, if the table has one.
+    pub fn stored(&self, key: &[Value<'_>]) -> Result<Option<RecordId>> {
+        self.table.read(key)?.map(|row| row.id()).transpose()
+    }
+
+    pub fn delete(&mut self, id: &RecordId) -> Result<()> {
+        let Some(row) = self.table.as_table().read_id(id)? else { return Ok(()) };
+        if self.first_changed.is_none() {
+            let key = self.keys.columns.iter().map(|column| row.get(&column.name));
+            self.first_changed = Some(show(&key.collect::<Result<Vec<_>>>()?));
+        }
+        self.counts.deletes += u64::from(self.table.delete_id(id)?);
+        Ok(())
     }
 
     /// Deletes every record of `before` that the source has given no row for.
@@ -174,15 +196,11 @@ impl<'a> Receiver<'a> {
         let mut cursor = before.cursor(0)?;
         let mut next = cursor.first()?;
         while let Some(row) = next {
-            self.delete_unseen(&row.id()?)?;
+            let id = row.id()?;
+            if !self.seen.contains(&id)? {
+                self.delete(&id)?;
+            }
             next = cursor.next()?;
-        }
-        Ok(())
-    }
-
-    fn delete_unseen(&mut self, id: &RecordId) -> Result<()> {
-        if !self.seen.contains(id)? && self.table.delete_id(id)? {
-            self.counts.deletes += 1;
         }
         Ok(())
     }

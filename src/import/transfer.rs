@@ -1,97 +1,170 @@
 //! Moves one table's rows: those that its log or its watermark column points at, or all of them.
-//! The new watermark is always taken before a row is read.
+//!
+//! A log or a watermark only says where to look. The source decides what each row is, and whether
+//! it is there at all. Neither shows every change, so the result is checked against the source, and
+//! a table that fails the check is read in full.
 
-use super::change_log::ChangeLog;
+use super::change_log::{ChangeLog, LogMark};
+use super::dialect::Source;
 use super::job::{LogJob, TableJob};
+use super::rising::{Changed, Rising};
 use super::source::{Filter, PAGE, SourceTable};
 use super::state::Watermark;
 use super::table::Receiver;
-use super::{FullReason, TableReport};
-use crate::sync::remote::Connection;
+use super::{Comparison, FullReason, TableReport};
+use crate::sync::remote::Raw;
 use crate::{Result, Table};
 
-/// The watermark to continue from, or why there is none.
-pub(super) type Start = Result<Watermark, FullReason>;
+/// What reading only the changes led to, or why every row must be read.
+pub(super) type OrFull<T> = Result<T, FullReason>;
 
-pub(super) struct Transfer<'a> {
-    database: &'a mut dyn Connection,
-    job: &'a TableJob,
-    source: &'a SourceTable,
-    receiver: Receiver<'a>,
-    /// The table as the import found it, if it existed.
-    before: Option<Table<'a>>,
-    report: TableReport,
+/// How the table is compared with the source once its changes have been read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Check {
+    Nothing,
+    /// By the number of rows, and by the rows of the last log entries that were imported.
+    Quick,
+    EveryValue,
 }
 
-impl<'a> Transfer<'a> {
-    pub fn new(
-        database: &'a mut dyn Connection,
-        job: &'a TableJob,
-        source: &'a SourceTable,
-        receiver: Receiver<'a>,
-        before: Option<Table<'a>>,
-    ) -> Self {
-        let report = TableReport { name: job.name.clone(), ..TableReport::default() };
-        Self { database, job, source, receiver, before, report }
-    }
+pub(super) struct Transfer<'a> {
+    pub database: &'a mut dyn Source,
+    pub job: &'a TableJob,
+    pub source: &'a SourceTable,
+    pub receiver: Receiver<'a>,
+    /// The table as the import found it, if it existed.
+    pub before: Option<Table<'a>>,
+    pub check: Check,
+    pub report: TableReport,
+}
 
-    pub fn run(mut self, start: Start) -> Result<(TableReport, Watermark)> {
+impl Transfer<'_> {
+    pub fn run(mut self, start: OrFull<Watermark>) -> Result<(TableReport, Watermark)> {
         let watermark = match &self.job.change_log {
             Some(log) => self.by_log(log, start)?,
             None => self.by_column(self.job.watermark_column.as_deref().unwrap_or(""), start)?,
         };
+        if self.check == Check::EveryValue {
+            self.report.comparison = Some(self.compare()?);
+        }
         self.report.counts = self.receiver.counts;
         self.report.watermark = watermark.value();
         Ok((self.report, watermark))
     }
 
-    fn by_log(&mut self, job: &LogJob, start: Start) -> Result<Watermark> {
-        let log = ChangeLog::open(self.database, self.job, job)?;
-        let delta = match start {
-            Ok(Watermark::Log(old)) => log.read(self.database, &old, &self.receiver.keys)?,
+    fn by_log(&mut self, job: &LogJob, start: OrFull<Watermark>) -> Result<Watermark> {
+        let log = ChangeLog::open(self.database, self.job, self.source, job)?;
+        let followed = match start {
+            Ok(Watermark::Log(old)) => self.follow(&log, &old)?,
             Ok(_) => Err(FullReason::JobChanged),
             Err(reason) => Err(reason),
         };
-        let mark = match delta {
-            Ok(delta) => {
-                delta.reread.chunks(PAGE).try_for_each(|keys| self.read(Filter::Keys(keys)))?;
-                delta.delete.iter().try_for_each(|key| self.receiver.delete(key))?;
-                self.report.unlisted = delta.unlisted;
-                self.report.abandoned_gaps = delta.abandoned_gaps;
-                delta.mark
-            }
-            Err(reason) => {
-                let mark = log.skip_all(self.database)?;
-                self.read_all(reason)?;
-                mark
-            }
+        let mark = followed.or_else(|reason| {
+            self.report.full = Some(reason);
+            self.read_all()?;
+            log.skip_all(self.database)
+        });
+        mark.map(Watermark::Log)
+    }
+
+    fn follow(&mut self, log: &ChangeLog<'_>, old: &LogMark) -> Result<OrFull<LogMark>> {
+        let delta = match log.read(self.database, old, &self.receiver.keys)? {
+            Ok(delta) => delta,
+            Err(reason) => return Ok(Err(reason)),
         };
-        Ok(Watermark::Log(mark))
-    }
-
-    fn by_column(&mut self, name: &str, start: Start) -> Result<Watermark> {
-        self.report.misses_deletes = true;
-        let (column, from) = (self.source.main.column(name)?, &self.source.main.quoted);
-        let highest = self.database.rows(&format!("SELECT max({column}) FROM {from}"), &[])?;
-        let watermark = highest.concat().first().map_or(Watermark::Unknown, Watermark::of_column);
-        match start.and_then(|old| old.value().ok_or(FullReason::NoWatermark)) {
-            Ok(old) => {
-                // Rows at the watermark itself are read again: more may have joined them.
-                self.read(Filter::AtLeast(&column, &old))?;
+        self.read_keys(&delta.spellings)?;
+        // Deletes come last, so that a full import has none to take back.
+        let mut gone = Vec::new();
+        for logged in &delta.keys {
+            if self.receiver.was_given(&logged.key)? {
+                continue;
             }
-            Err(reason) => self.read_all(reason)?,
+            if log.may_misspell_keys && !logged.is_delete {
+                return Ok(Err(FullReason::KeyNotFound));
+            }
+            gone.extend(self.receiver.stored(&logged.key)?);
         }
-        Ok(watermark)
+        // Keys with an unlisted type are behind on purpose, and are reported.
+        if self.check == Check::Quick && delta.unlisted.is_empty() {
+            if !self.counts_agree(gone.len() as u64)? {
+                return Ok(Err(FullReason::CountDiffers));
+            }
+            // If the log's numbers have been used again, these entries are not the ones we read.
+            let (recent, so_far) = (log.recent_keys(self.database, old)?, self.receiver.counts);
+            self.read_keys(&recent)?;
+            if self.receiver.counts != so_far {
+                return Ok(Err(FullReason::ChangeNotLogged));
+            }
+        }
+        gone.iter().try_for_each(|id| self.receiver.delete(id))?;
+        self.report.unlisted = delta.unlisted;
+        self.report.abandoned_gaps = delta.abandoned_gaps;
+        Ok(Ok(delta.mark))
     }
 
-    fn read_all(&mut self, reason: FullReason) -> Result<()> {
-        self.report.full = Some(reason);
+    fn by_column(&mut self, name: &str, start: OrFull<Watermark>) -> Result<Watermark> {
+        let old = start.as_ref().ok().and_then(Watermark::value);
+        let Rising { highest, changed } =
+            Rising::read(self.database, self.job, self.source, name, old)?;
+        let found = match &changed {
+            Changed::AtLeast(column, value) => Some(self.read(Filter::AtLeast(column, value))?),
+            Changed::Keys(keys) => Some(self.read_keys(keys)?),
+            Changed::Unknown => None,
+        };
+        self.report.full = match found {
+            None => start.err().or(Some(FullReason::NoWatermark)),
+            // Not even the row that set the watermark is there.
+            Some(0) => Some(FullReason::LogRestarted),
+            _ if self.check == Check::Quick && !self.counts_agree(0)? => {
+                Some(FullReason::CountDiffers)
+            }
+            _ => None,
+        };
+        if self.report.full.is_some() {
+            self.read_all()?;
+        }
+        self.report.misses_deletes = self.check == Check::Nothing;
+        Ok(Watermark::of_column(&highest))
+    }
+
+    /// Whether the table has as many records as the source has rows, but for those to be deleted.
+    fn counts_agree(&mut self, to_be_deleted: u64) -> Result<bool> {
+        Ok(self.source.count(self.database)? + to_be_deleted == self.receiver.count()?)
+    }
+
+    /// Finds the differences that are left by correcting them.
+    fn compare(&mut self) -> Result<Comparison> {
+        let so_far = self.receiver.counts;
+        self.receiver.first_changed = None;
+        if self.report.full.is_none() {
+            self.read_all()?;
+        }
+        let counts = self.receiver.counts;
+        Ok(Comparison {
+            missing: counts.inserts - so_far.inserts,
+            extra: counts.deletes - so_far.deletes,
+            different: counts.updates - so_far.updates,
+            example: self.receiver.first_changed.take(),
+        })
+    }
+
+    fn read_all(&mut self) -> Result<()> {
         self.read(Filter::All)?;
         self.before.map_or(Ok(()), |before| self.receiver.delete_rest(before))
     }
 
-    fn read(&mut self, filter: Filter<'_>) -> Result<()> {
+    fn read_keys(&mut self, keys: &[Vec<Raw>]) -> Result<u64> {
+        keys.chunks(PAGE).map(|page| self.read(Filter::Keys(page))).sum()
+    }
+
+    /// Writes the rows that the source gives, and says how many they were.
+    fn read(&mut self, filter: Filter<'_>) -> Result<u64> {
+        let mut rows = 0;
         self.receiver.begin_query();
-        self.source.read(self.database, filter, &mut |row| self.receiver.put(row))
+        self.source.read(self.database, filter, &mut |row| {
+            rows += 1;
+            self.receiver.put(row)
+        })?;
+        Ok(rows)
     }
 }

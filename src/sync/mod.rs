@@ -38,9 +38,8 @@ mod verify;
 
 pub use lag::{Lag, Standing, lag};
 pub use pull::write_batch;
-pub use remote::Endpoint;
+pub use remote::{Comparison, Endpoint};
 pub use report::{FullReason, Report, TableReport};
-pub use verify::Comparison;
 
 use layout::{Change, Replica};
 use plan::{Plan, Step, Survey};

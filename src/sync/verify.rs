@@ -3,30 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::layout::Replica;
-use super::remote::show;
+use super::remote::{Comparison, show};
 use super::target::Target;
 use crate::{Result, Table, Value};
-
-/// How a target's table differs from the file's. All counts are zero if the two are equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Comparison {
-    /// Records that the target lacks.
-    pub missing: u64,
-    /// Rows that only the target has.
-    pub extra: u64,
-    /// Rows that both have, with other values.
-    pub different: u64,
-    /// The key of one extra or different row.
-    pub example: Option<String>,
-}
-
-impl Comparison {
-    /// Whether both sides hold the same rows.
-    pub fn is_equal(&self) -> bool {
-        self.missing + self.extra + self.different == 0
-    }
-}
 
 pub(super) fn compare(
     table: Table<'_>,

@@ -48,6 +48,8 @@ fn import_goes_on_from_its_watermarks() {
     let changes = "UPDATE people SET name = 'Changed'; INSERT INTO log VALUES (3, 2, 'U');
                    INSERT INTO rates VALUES ('CHF', 1.5, 6), ('SEK', 0.25, 8)";
     rusqlite::Connection::open(source).unwrap().execute_batch(changes).unwrap();
+    let job = String::from_utf8(sandbox.read("hr.toml")).unwrap();
+    sandbox.write("hr.toml", job.replace("[[table]]", "[[table]]\ncheck = false"));
     sandbox.ctisam("import bank.ism --config hr.toml").ok();
     // A full import would also bring the two changes that the watermarks hide.
     let select = |table| sandbox.ctisam(&format!("select bank.ism {table}")).ok().stdout;

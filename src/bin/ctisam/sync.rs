@@ -139,13 +139,9 @@ fn tell(context: &Context, table: &TableReport, quiet: bool) {
         None => spell(*counts),
     };
     match &table.comparison {
-        Some(found) if !found.is_equal() => context.note(format_args!(
-            "{name}: {sent}; at the target {} missing, {} extra, {} different{}",
-            found.missing,
-            found.extra,
-            found.different,
-            found.example.as_ref().map(|key| format!(", such as key {key}")).unwrap_or_default()
-        )),
+        Some(found) if !found.is_equal() => {
+            context.note(format_args!("{name}: {sent}; at the target {}", differences(found)));
+        }
         _ if quiet => {}
         Some(_) => context.note(format_args!("{name}: {sent}; verified")),
         None => context.note(format_args!("{name}: {sent}")),
@@ -159,13 +155,22 @@ fn tell(context: &Context, table: &TableReport, quiet: bool) {
     }
 }
 
+pub fn differences(Comparison { missing, extra, different, example, .. }: &Comparison) -> String {
+    let example = example.as_ref().map(|key| format!(", such as key {key}")).unwrap_or_default();
+    format!("{missing} missing, {extra} extra, {different} different{example}")
+}
+
+pub fn comparison_json(comparison: &Comparison) -> serde_json::Value {
+    let Comparison { missing, extra, different, example, .. } = comparison;
+    json!({"missing": missing, "extra": extra, "different": different, "example": example})
+}
+
 fn as_json(report: &Report) -> serde_json::Value {
-    let comparison = |Comparison { missing, extra, different, example, .. }: &Comparison| json!({"missing": missing, "extra": extra, "different": different, "example": example});
     let table = |table: &TableReport| {
         let rest = json!({
             "full": table.full.is_some(),
             "irregular": table.irregular,
-            "verify": table.comparison.as_ref().map(comparison),
+            "verify": table.comparison.as_ref().map(comparison_json),
         });
         table_summary(&table.name, table.counts, rest)
     };

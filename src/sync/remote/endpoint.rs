@@ -27,16 +27,6 @@ pub(crate) enum Place {
 }
 
 impl Endpoint {
-    /// The same endpoint, with a relative path taken to start at `folder`.
-    #[cfg(feature = "import")]
-    pub(crate) fn within(self, folder: &std::path::Path) -> Self {
-        Self(match self.0 {
-            Place::Sqlite(path) => Place::Sqlite(folder.join(path)),
-            Place::Parquet(path) => Place::Parquet(folder.join(path)),
-            server => server,
-        })
-    }
-
     /// A name for an endpoint that exists, the same from every working directory.
     pub(crate) fn canonical_name(&self) -> Result<String> {
         let mut canonical = self.clone();

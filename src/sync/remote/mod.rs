@@ -2,13 +2,17 @@
 //! [`quote`], and every value through [`Connection::bind`] or a prepared statement.
 
 pub(crate) mod as_text;
+mod calendar;
+mod comparison;
 mod endpoint;
 pub(crate) mod postgres;
 mod server;
 pub(crate) mod sqlite;
 
+pub use comparison::Comparison;
 pub use endpoint::Endpoint;
 pub(crate) use endpoint::Place;
+pub(crate) use server::Server;
 
 use crate::{Column, ColumnType, Error, Result, Value, Wait};
 
@@ -19,7 +23,7 @@ pub(crate) type Raw = Value<'static>;
 /// Takes each row of a result in turn.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(Vec<Raw>) -> Result<()>;
 
-/// A connection inside one transaction, which is rolled back if it is dropped.
+/// A connection. A transaction that is open when it is dropped is rolled back.
 pub(crate) trait Connection {
     /// The SQL that stands for `value`, in a statement that is then run with `parameters`.
     fn bind(&self, value: &Raw, parameters: &mut Vec<Raw>) -> String;
@@ -35,10 +39,6 @@ pub(crate) trait Connection {
 
     /// Turns a raw value into a `kind`, or gives it back if it is not exactly one.
     fn decode(&self) -> Decode;
-
-    /// The aggregate function that gathers values into a JSON array.
-    #[cfg(feature = "import")]
-    fn json_array(&self) -> &'static str;
 
     /// Runs a query whose whole result is small.
     fn rows(&mut self, sql: &str, parameters: &[Raw]) -> Result<Vec<Vec<Raw>>> {
@@ -56,7 +56,14 @@ pub(crate) type Decode = fn(Raw, ColumnType) -> Result<Value<'static>, Raw>;
 
 /// The decoding that both databases fall back on.
 pub(super) fn convert(raw: Raw, kind: ColumnType) -> Result<Value<'static>, Raw> {
-    if raw.column_type() == Some(kind) { Ok(raw) } else { raw.convert(kind).ok_or(raw) }
+    if raw.column_type() == Some(kind) {
+        return Ok(raw);
+    }
+    let time = || match kind {
+        ColumnType::Date | ColumnType::Timestamp => calendar::read(raw.as_str()?, kind),
+        _ => None,
+    };
+    raw.convert(kind).or_else(time).ok_or(raw)
 }
 
 /// A name as an SQL identifier.
@@ -82,11 +89,14 @@ pub(crate) fn show<'a, 'v: 'a>(values: impl IntoIterator<Item = &'a Value<'v>>) 
     }
 }
 
-/// For `map_err`: says in which table another system's failure was met.
+/// For `map_err`: says in which table a refusal, or another system's failure, was met.
 pub(crate) fn in_table(table: &str) -> impl FnOnce(Error) -> Error {
     move |error| match error {
         Error::External { context, source } => {
             Error::external(format!("table {table:?}: {context}"), source)
+        }
+        Error::Invalid { message, remedies } => {
+            Error::Invalid { message: format!("table {table:?}: {message}"), remedies }
         }
         other => other,
     }

@@ -11,41 +11,56 @@ use crate::{Column, ColumnType, Error, Result, Value, Wait};
 
 const FETCH_ROWS: usize = 1_000;
 
-pub(crate) struct Postgres(pub Client);
+/// Every setting on which the spelling of a value depends, so that a change at the server is not a
+/// change of every row. With row security off, a query that it would filter fails instead.
+const SETTINGS: [&str; 9] = [
+    "TimeZone = 'UTC'",
+    "DateStyle = 'ISO, YMD'",
+    "IntervalStyle = 'postgres'",
+    "bytea_output = 'hex'",
+    "extra_float_digits = 3",
+    "xmlbinary = 'base64'",
+    "quote_all_identifiers = off",
+    "row_security = off",
+    "cursor_tuple_fraction = 1",
+];
+
+pub(crate) struct Postgres {
+    pub client: Client,
+    wait: Wait,
+}
 
 impl Postgres {
-    /// Connects, and waits until no other sync is writing to the same schema.
-    pub fn writing(server: &Server, wait: Wait) -> Result<Self> {
-        // At a stricter level, the position would be read as it was before the wait.
-        let mut database = Self::begin(server, "READ COMMITTED", wait)?;
-        let lock = "SELECT pg_advisory_xact_lock(hashtext('ctisam'), hashtext(current_schema()))";
-        database.execute(lock, &[])?;
-        Ok(database)
+    /// `wait` is how long a statement waits for a lock.
+    pub fn connect(server: &Server, wait: Wait) -> Result<Self> {
+        Ok(Self { client: server.connect()?, wait })
     }
 
-    /// Connects, and sees the database as of its first query.
-    #[cfg(feature = "import")]
-    pub fn reading(server: &Server, wait: Wait) -> Result<Self> {
-        Self::begin(server, "REPEATABLE READ READ ONLY", wait)
-    }
-
-    fn begin(server: &Server, isolation: &str, wait: Wait) -> Result<Self> {
-        let mut database = Self(server.connect()?);
+    /// The settings last only as long as the transaction, as a pool may share the session.
+    pub fn begin_transaction(&mut self, isolation: &str) -> Result<()> {
         let begin = format!(
-            "BEGIN ISOLATION LEVEL {isolation}; SET CONSTRAINTS ALL DEFERRED; \
-             SET LOCAL lock_timeout = {}; SET LOCAL cursor_tuple_fraction = 1; \
-             SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; \
-             SET LOCAL bytea_output = 'hex'; SET LOCAL extra_float_digits = 3",
-            wait_millis(wait)
+            "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL lock_timeout = {}; SET LOCAL {}",
+            wait_millis(self.wait),
+            SETTINGS.join("; SET LOCAL ")
         );
-        database.execute(&begin, &[])?;
-        Ok(database)
+        self.execute(&begin, &[])
+    }
+
+    /// Text as SQL. A quoted literal has no type of its own, so it compares with any column.
+    pub fn literal(text: &str) -> String {
+        format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
     }
 }
 
 pub(crate) fn failure(error: postgres::Error) -> Error {
-    match error.code() {
-        Some(&SqlState::LOCK_NOT_AVAILABLE) => busy(),
+    match error.as_db_error() {
+        Some(refusal) if *refusal.code() == SqlState::LOCK_NOT_AVAILABLE => busy(),
+        // Its code is that of any lacking privilege, and its words are in the server's language.
+        Some(refusal) if refusal.routine() == Some("check_enable_rls") => Error::invalid(format!(
+            "{}; connect as a role that sees every row, or if an import is meant to see only \
+             some, put row_security = true in its job",
+            refusal.message()
+        )),
         _ => Error::external("PostgreSQL", explain(&error)),
     }
 }
@@ -68,10 +83,6 @@ fn decode(raw: Raw, kind: ColumnType) -> Result<Value<'static>, Raw> {
     let decoded = match (kind, text) {
         (ColumnType::Bool, "t" | "f") => Some((text == "t").into()),
         (ColumnType::Bytes, _) => text.strip_prefix("\\x").and_then(from_hex).map(Value::from),
-        (ColumnType::Timestamp | ColumnType::Date, _) => text
-            .strip_suffix("+00")
-            .or(Some(text))
-            .and_then(|time| Value::Timestamp(time.parse().ok()?).convert(kind)),
         _ => None,
     };
     decoded.map_or_else(|| convert(raw, kind), Ok)
@@ -83,16 +94,12 @@ fn from_hex(digits: &str) -> Option<Vec<u8>> {
 }
 
 impl Connection for Postgres {
-    /// A quoted literal has no type of its own, so it compares with a column of any type.
     fn bind(&self, value: &Raw, _: &mut Vec<Raw>) -> String {
-        match value {
-            Value::Null => "NULL".into(),
-            _ => format!("E'{}'", value.to_string().replace('\\', "\\\\").replace('\'', "''")),
-        }
+        if value.is_null() { "NULL".into() } else { Self::literal(&value.to_string()) }
     }
 
     fn execute(&mut self, sql: &str, _: &[Raw]) -> Result<()> {
-        self.0.batch_execute(sql).map_err(failure)
+        self.client.batch_execute(sql).map_err(failure)
     }
 
     fn query(&mut self, sql: &str, _: &[Raw], visit: Visit<'_>) -> Result<()> {
@@ -100,7 +107,7 @@ impl Connection for Postgres {
         let mut next = &format!("DECLARE page NO SCROLL CURSOR FOR {sql}; {fetch}");
         loop {
             let mut count = 0;
-            for message in self.0.simple_query(next).map_err(failure)? {
+            for message in self.client.simple_query(next).map_err(failure)? {
                 let SimpleQueryMessage::Row(row) = message else { continue };
                 let cell = |index| Ok(row.try_get(index)?.map(str::to_owned).into());
                 visit((0..row.len()).map(cell).collect::<Result<_, _>>().map_err(failure)?)?;
@@ -114,21 +121,16 @@ impl Connection for Postgres {
     }
 
     fn describe(&mut self, quoted: &str) -> Result<Option<Vec<Column>>> {
-        let exists = self.0.query_opt("SELECT WHERE to_regclass($1) IS NOT NULL", &[&quoted]);
+        let exists = self.client.query_opt("SELECT WHERE to_regclass($1) IS NOT NULL", &[&quoted]);
         if exists.map_err(failure)?.is_none() {
             return Ok(None);
         }
-        let statement = self.0.prepare(&format!("SELECT * FROM {quoted}")).map_err(failure)?;
+        let statement = self.client.prepare(&format!("SELECT * FROM {quoted}")).map_err(failure)?;
         let columns = statement.columns().iter();
         Ok(Some(columns.map(|it| Column::new(it.name(), column_type(it.type_()))).collect()))
     }
 
     fn decode(&self) -> Decode {
         decode
-    }
-
-    #[cfg(feature = "import")]
-    fn json_array(&self) -> &'static str {
-        "json_agg"
     }
 }

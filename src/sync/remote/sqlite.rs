@@ -12,29 +12,24 @@ use crate::{Column, ColumnType, Error, Result, Value, Wait};
 
 pub(crate) struct Sqlite(rusqlite::Connection);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(dead_code, reason = "sync and import each use one, and either may be built alone")]
+pub(crate) enum IfMissing {
+    Create,
+    Fail,
+}
+
 impl Sqlite {
-    /// Opens the file, creating it if need be, and takes its write lock.
-    pub fn writing(path: &Path, wait: Wait) -> Result<Self> {
-        // With foreign keys off, no delete of ours cascades into someone else's table.
-        let begin = "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -65536; BEGIN IMMEDIATE";
-        Self::open(path, OpenFlags::SQLITE_OPEN_CREATE, wait, begin)
-    }
-
-    /// Opens the file and sees it as of one moment.
-    #[cfg(feature = "import")]
-    pub fn reading(path: &Path, wait: Wait) -> Result<Self> {
-        // Not opened read-only, which would fail on the journal that a crashed writer left.
-        let begin = "PRAGMA query_only = ON; BEGIN; SELECT count(*) FROM sqlite_schema";
-        Self::open(path, OpenFlags::empty(), wait, begin)
-    }
-
-    fn open(path: &Path, flags: OpenFlags, wait: Wait, begin: &str) -> Result<Self> {
+    pub fn open(path: &Path, if_missing: IfMissing, wait: Wait) -> Result<Self> {
         // An absolute path cannot be taken for `:memory:` or for a URI.
         let absolute = std::path::absolute(path).map_err(Error::io("resolve", path))?;
-        let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        // Opening read-only would fail on the journal that a crashed writer left.
+        let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        flags.set(OpenFlags::SQLITE_OPEN_CREATE, if_missing == IfMissing::Create);
         let opened = rusqlite::Connection::open_with_flags(absolute, flags).and_then(|database| {
             database.busy_timeout(Duration::from_millis(wait_millis(wait).into()))?;
-            database.execute_batch(begin)?;
+            // Only a read shows whether the file is a database.
+            database.execute_batch("SELECT count(*) FROM sqlite_schema")?;
             Ok(database)
         });
         opened.map(Self).map_err(|error| match failure(error) {
@@ -147,10 +142,5 @@ impl Connection for Sqlite {
             (Value::Integer(flag @ (0 | 1)), ColumnType::Bool) => Ok((flag == 1).into()),
             (raw, kind) => convert(raw, kind),
         }
-    }
-
-    #[cfg(feature = "import")]
-    fn json_array(&self) -> &'static str {
-        "json_group_array"
     }
 }

@@ -7,8 +7,8 @@ use super::Changes;
 use super::tables::Dialect;
 use crate::sync::layout::{Replica, Slot};
 use crate::sync::remote::postgres::{Postgres, failure};
-use crate::sync::remote::{Connection, join, quote, show};
-use crate::{ChangeKind, ColumnType, Error, Result, Value};
+use crate::sync::remote::{Connection, Server, join, quote, show};
+use crate::{ChangeKind, ColumnType, Error, Result, Value, Wait};
 
 const COPY_BUFFER_BYTES: usize = 1 << 16;
 
@@ -55,6 +55,17 @@ impl Dialect for Postgres {
 }
 
 impl Postgres {
+    /// Connects, and waits until no other sync is writing to the same schema.
+    pub(super) fn writing(server: &Server, wait: Wait) -> Result<Self> {
+        let mut database = Self::connect(server, wait)?;
+        // At a stricter level, the position would be read as it was before the wait.
+        database.begin_transaction("READ COMMITTED")?;
+        let lock = "SET CONSTRAINTS ALL DEFERRED; \
+            SELECT pg_advisory_xact_lock(hashtext('ctisam'), hashtext(current_schema()))";
+        database.execute(lock, &[])?;
+        Ok(database)
+    }
+
     /// Streams rows into `table`. When `staged`, each ends in whether it is a delete. Returns
     /// every pattern of NULL that the keys showed.
     fn copy(
@@ -66,7 +77,7 @@ impl Postgres {
     ) -> Result<BTreeSet<Vec<bool>>> {
         let flag = if staged { ", _ctisam_deleted" } else { "" };
         let sql = format!("COPY {table} ({}{flag}) FROM STDIN", replica.quoted().join(", "));
-        let copy = self.0.copy_in(&sql).map_err(failure)?;
+        let copy = self.client.copy_in(&sql).map_err(failure)?;
         let mut out = BufWriter::with_capacity(COPY_BUFFER_BYTES, copy);
         let mut patterns = BTreeSet::new();
         for change in changes {
@@ -119,9 +130,8 @@ fn check_text(replica: &Replica, values: &[Value<'_>]) -> Result<()> {
     match cells.find(|(_, value)| value.as_str().is_some_and(|text| text.contains('\0'))) {
         None => Ok(()),
         Some((slot, _)) => Err(Error::invalid(format!(
-            "table {:?}, key {}: column {:?} holds a NUL character, which PostgreSQL cannot \
-             store; change that record, then sync again",
-            replica.name,
+            "key {}: column {:?} holds a NUL character, which PostgreSQL cannot store; change \
+             that record, then sync again",
             show(replica.layout.key_of(values)),
             slot.name
         ))),

@@ -1,13 +1,27 @@
 //! SQLite as a target. Changes are written row by row, with prepared statements.
 
+use std::path::Path;
+
 use rusqlite::{ErrorCode, Statement};
 
 use super::Changes;
 use super::tables::Dialect;
 use crate::sync::layout::{Replica, Slot};
-use crate::sync::remote::sqlite::{Sqlite, failure, run};
+use crate::sync::remote::sqlite::{IfMissing, Sqlite, failure, run};
 use crate::sync::remote::{Connection, join, quote};
-use crate::{ChangeKind, ColumnType, Result, Value};
+use crate::{ChangeKind, ColumnType, Result, Value, Wait};
+
+impl Sqlite {
+    /// Opens the file, creating it if need be, and takes its write lock.
+    pub(super) fn writing(path: &Path, wait: Wait) -> Result<Self> {
+        let mut database = Self::open(path, IfMissing::Create, wait)?;
+        // With foreign keys off, no delete of ours cascades into someone else's table.
+        for sql in ["PRAGMA foreign_keys = OFF", "PRAGMA cache_size = -65536", "BEGIN IMMEDIATE"] {
+            database.execute(sql, &[])?;
+        }
+        Ok(database)
+    }
+}
 
 impl Dialect for Sqlite {
     const KEY: &str = "PRIMARY KEY";

@@ -4,7 +4,7 @@ use super::rig::{Kind, Rig, counts};
 use crate::support::Run;
 
 against!([sqlite, postgres] {
-    only_the_last_change_of_each_logged_key_is_imported,
+    only_the_logged_keys_are_read,
     related_values_become_a_sorted_list,
     an_unlisted_type_is_reported_and_tried_again,
     a_null_key_changes_nothing,
@@ -14,12 +14,12 @@ against!([sqlite, postgres] {
     a_rollback_or_revert_is_noticed,
     a_log_that_was_pruned_or_restarted_is_noticed,
     the_columns_follow_the_source,
-    a_watermark_column_sees_no_deletes_and_says_so,
+    an_unchecked_watermark_column_sees_no_deletes_and_says_so,
     every_type_arrives_exactly,
     a_key_may_have_several_parts_and_awkward_values,
 });
 
-const LOG: &str = "[table.change_log]
+pub const LOG: &str = "[table.change_log]
 from = 'log'
 key = ['who']
 sequence = 'seq'
@@ -48,6 +48,11 @@ impl Rig {
         self.sandbox.write("job.toml", format!("source = '{}'\n{table}\n{rest}", self.url));
     }
 
+    pub fn edit_job(&self, old: &str, new: &str) {
+        let job = String::from_utf8(self.sandbox.read("job.toml")).unwrap();
+        self.sandbox.write("job.toml", job.replace(old, new));
+    }
+
     pub fn import(&self, flags: &str) -> Run {
         self.ctisam(&format!("import f.ism --config job.toml --json {flags}"))
     }
@@ -61,36 +66,36 @@ impl Rig {
     }
 
     #[track_caller]
-    fn full_because(&self, reason: &str) {
+    pub fn full_because(&self, reason: &str) {
         self.import("").ok().says("full import").says(reason);
         assert_eq!(self.ours("t"), self.theirs("s"));
         assert_eq!(self.delta(), [0, 0, 0]);
     }
 
-    fn log(&self, entries: &str) {
+    pub fn log(&self, entries: &str) {
         self.execute(&format!("INSERT INTO log VALUES {entries}"));
     }
 }
 
-fn imported(kind: Kind) -> Rig {
+pub fn imported(kind: Kind) -> Rig {
     let rig = Rig::source(kind);
     rig.full_because("no watermark");
     rig
 }
 
-fn only_the_last_change_of_each_logged_key_is_imported(kind: Kind) {
+fn only_the_logged_keys_are_read(kind: Kind) {
     let rig = imported(kind);
+    rig.job(&format!("check = false\n{LOG}"));
     assert!(rig.import("").ok().json()["snapshot"].is_null());
     rig.execute("UPDATE s SET v = 'x'; INSERT INTO s VALUES (3, 'c'), (4, 'unlogged')");
     rig.log("(3, 1, 'D'), (4, 1, 'i'), (5, 2, 'u'), (6, 2, 'd'), (7, 3, 'I'), (8, 9, 'I')");
     let run = rig.import("").ok();
-    assert_eq!((counts(&run), &run.json()["snapshot"]), ([1, 1, 1], &2.into()));
-    assert_eq!(rig.ours("t"), ["1|x", "3|c"]);
+    assert_eq!((counts(&run), &run.json()["snapshot"]), ([1, 2, 0], &2.into()));
+    assert_eq!(rig.ours("t"), ["1|x", "2|x", "3|c"]);
 
     rig.execute("DELETE FROM s WHERE id = 3");
-    rig.log("(9, 3, 'U')");
     assert_eq!(rig.delta(), [0, 0, 0]);
-    assert_eq!(counts(&rig.import("--full").ok().says("full import")), [2, 0, 1]);
+    assert_eq!(counts(&rig.import("--full").ok().says("full import")), [1, 0, 1]);
     assert_eq!(rig.ours("t"), rig.theirs("s"));
 }
 
@@ -154,7 +159,8 @@ fn a_null_key_changes_nothing(kind: Kind) {
     let rows = [("NULL", "NULL in the key"), ("1", "two rows with the key 1")];
     for (number, (id, complaint)) in rows.into_iter().enumerate() {
         rig.execute(&format!("CREATE VIEW s{number} AS SELECT * FROM s UNION SELECT {id}, 'z'"));
-        rig.sandbox.shell(&format!("sed -i \"s/^from = 's.*/from = 's{number}'/\" job.toml")).ok();
+        rig.job(LOG);
+        rig.edit_job("from = 's'", &format!("from = 's{number}'"));
         rig.import("").exits(3).says(complaint);
         assert_eq!(rig.ours("t"), ["1|x", "2|x"]);
     }
@@ -170,7 +176,7 @@ fn a_late_commit_is_not_lost(kind: Kind) {
     // The last of these is overtaken by entry 8.
     rig.log("(3, 3, 'I'), (5, 1, 'D'), (7, 2, 'D')");
     assert_eq!(rig.delta(), [1, 0, 1]);
-    rig.execute("UPDATE s SET v = 'later'");
+    rig.execute("UPDATE s SET v = 'later' WHERE id = 2");
     rig.log("(6, 2, 'U')");
     assert_eq!(rig.delta(), [0, 1, 0]);
     assert_eq!(rig.ours("t"), ["2|later", "3|late"]);
@@ -206,7 +212,7 @@ fn a_gap_is_forgotten_in_time(kind: Kind) {
     let rig = imported(kind);
     rig.log("(4, 2, 'U')");
     rig.delta();
-    rig.job(&format!("{LOG}gap_hours = 0"));
+    rig.job(&format!("check = false\n{LOG}gap_hours = 0"));
     rig.delta();
     rig.execute("UPDATE s SET v = 'too late'");
     rig.log("(3, 1, 'U')");
@@ -256,13 +262,13 @@ fn the_columns_follow_the_source(kind: Kind) {
     rig.full_because("rolled back");
 }
 
-fn a_watermark_column_sees_no_deletes_and_says_so(kind: Kind) {
+fn an_unchecked_watermark_column_sees_no_deletes_and_says_so(kind: Kind) {
     let rig = Rig::source(kind);
     rig.execute(
         "ALTER TABLE s ADD at TIMESTAMP DEFAULT '2024-01-01 10:00:00';
          CREATE TABLE p (owner INTEGER, n INTEGER); INSERT INTO p VALUES (3, 10), (3, 9)",
     );
-    rig.job(&format!("watermark_column = 'at'\n{PHONES}"));
+    rig.job(&format!("watermark_column = 'at'\ncheck = false\n{PHONES}"));
     rig.import("").ok().says("full import");
     rig.execute("DELETE FROM s WHERE id = 1; INSERT INTO s (id, v) VALUES (3, 'same instant')");
     rig.execute("UPDATE s SET v = 'x', at = '2024-01-02 00:00:00' WHERE id = 2");

@@ -60,7 +60,7 @@ fn a_job_as_windows_saves_it_works_from_another_folder() {
 #[test]
 fn a_loaded_table_is_taken_over_only_if_it_loses_nothing() {
     for (csv, flags, outcome) in [
-        ("v,id\na,1\nc,3\n", "--key id", Ok([1, 0, 1])),
+        ("v,id\na,1\nc,3\n", "--key id --type id=integer", Ok([1, 0, 1])),
         ("id,v,mine\n1,a,x\n", "--key id", Err("no column \"mine\"")),
         ("id,v\n1,1\n", "--key id --type v=integer", Err("[table.types]")),
         ("id,v\n1,a\n", "--key v", Err("primary key")),

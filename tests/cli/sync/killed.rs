@@ -4,13 +4,14 @@
 //! within runs on a machine of any speed.
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Stdio};
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use ctisam::Value;
 use fastrand::Rng;
 
-use super::rig::{Kind, Rig, counts, pairs};
+use super::rig::{Kind, Rig, pairs};
+use crate::support::Run;
 
 const ROUNDS: usize = 24;
 const KEYS: i64 = 400;
@@ -21,24 +22,19 @@ against!([sqlite, postgres, parquet] {
     racing_syncs_send_each_change_once,
 });
 
-fn spawn(rig: &Rig, arguments: &str) -> Child {
-    let mut command = rig.sandbox.command("ctisam", arguments);
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
-}
-
-struct Killer {
+pub struct Killer {
     rng: Rng,
     run_time: Duration,
-    kills: usize,
+    pub kills: usize,
 }
 
 impl Killer {
-    fn new(seed: u64) -> Self {
+    pub fn new(seed: u64) -> Self {
         Self { rng: Rng::with_seed(seed), run_time: Duration::from_millis(50), kills: 0 }
     }
 
-    fn interrupt(&mut self, rig: &Rig, arguments: &str) {
-        let mut child = spawn(rig, arguments);
+    pub fn interrupt(&mut self, rig: &Rig, arguments: &str) {
+        let mut child = rig.spawn(arguments);
         std::thread::sleep(self.run_time.mul_f64(self.rng.f64()));
         child.kill().unwrap();
         let output = child.wait_with_output().unwrap();
@@ -47,10 +43,11 @@ impl Killer {
         self.kills += usize::from(killed);
     }
 
-    fn let_finish(&mut self, rig: &Rig, arguments: &str) {
+    pub fn let_finish(&mut self, rig: &Rig, arguments: &str) -> Run {
         let start = Instant::now();
-        rig.ctisam(arguments).ok();
+        let run = rig.ctisam(arguments).ok();
         self.run_time = start.elapsed();
+        run
     }
 }
 
@@ -119,7 +116,7 @@ fn racing_syncs_send_each_change_once(kind: Kind) {
     let sync = format!("sync f.ism --to {} --json --wait 60", rig.url);
     for round in 0..4 {
         rig.put("t", &(0..50).map(|id| (round * 50 + id, "v")).collect::<Vec<_>>());
-        let racers: Vec<Child> = (0..4).map(|_| spawn(&rig, &sync)).collect();
+        let racers: Vec<Child> = (0..4).map(|_| rig.spawn(&sync)).collect();
         let sent = racers.into_iter().map(|racer| {
             let output = racer.wait_with_output().unwrap();
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -130,41 +127,4 @@ fn racing_syncs_send_each_change_once(kind: Kind) {
     }
     rig.assert_equal("t");
     assert_eq!(rig.ctisam("consumers f.ism --format jsonl").ok().json()["state"], "current");
-}
-
-mod import {
-    use super::*;
-
-    against!([sqlite, postgres] { killed_imports_converge });
-
-    fn killed_imports_converge(kind: Kind) {
-        let (rig, mut killer) = (Rig::source(kind), Killer::new(11));
-        let import = "import f.ism --config job.toml";
-        let (mut sequence, mut held_back) = (2, String::new());
-        for round in 0..ROUNDS {
-            let (mut sql, mut late) = (std::mem::take(&mut held_back), None);
-            for (id, value) in random_changes(&mut killer.rng) {
-                sequence += 1;
-                let code = if value.is_some() { "U" } else { "D" };
-                let insert = value.map(|value| format!("INSERT INTO s VALUES ({id}, '{value}');"));
-                let change = format!(
-                    "DELETE FROM s WHERE id = {id}; {} INSERT INTO log VALUES ({sequence}, {id}, '{code}');",
-                    insert.unwrap_or_default()
-                );
-                // One key's changes commit a round late, and leave gaps meanwhile.
-                *(if *late.get_or_insert(id) == id { &mut held_back } else { &mut sql }) += &change;
-            }
-            rig.execute(&format!("BEGIN; {sql} COMMIT"));
-            let full = if killer.rng.u8(..6) == 0 { "--full" } else { "" };
-            killer.interrupt(&rig, &format!("{import} {full}"));
-            if round % 4 == 1 {
-                killer.let_finish(&rig, import);
-                assert_eq!(rig.ours("t"), rig.theirs("s"), "round {round}");
-            }
-        }
-        rig.delta();
-        assert_eq!(counts(&rig.import("--full").ok()), [0, 0, 0]);
-        rig.ctisam("verify f.ism").ok();
-        assert!(killer.kills > 0);
-    }
 }

@@ -1,6 +1,7 @@
 //! A data file and another database beside it, which is read by its own client and not by ours.
 
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use ctisam::{Column, ColumnType, Database, KeyDef, TableDef, TableMut, Value, Where};
 use postgres::{Client, NoTls, SimpleQueryMessage};
@@ -82,8 +83,22 @@ impl Rig {
         });
     }
 
+    /// The program, with a home of its own and none of this user's PostgreSQL settings.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = self.sandbox.command("ctisam", arguments);
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("PG")) {
+            command.env_remove(name);
+        }
+        command.env("HOME", self.sandbox.path(""));
+        command
+    }
+
     pub fn ctisam(&self, arguments: &str) -> Run {
-        self.sandbox.ctisam(arguments)
+        Run::of(&mut self.command(arguments))
+    }
+
+    pub fn spawn(&self, arguments: &str) -> Child {
+        self.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
     pub fn sync(&self, flags: &str) -> Run {
@@ -208,6 +223,16 @@ impl Rig {
     #[track_caller]
     pub fn assert_equal(&self, table: &str) {
         assert_eq!(self.theirs(table), self.ours(table));
+    }
+}
+
+/// Waits for what another process is about to do.
+#[track_caller]
+pub fn until(mut is_done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_done() {
+        assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
     }
 }
 
