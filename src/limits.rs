@@ -33,6 +33,8 @@ pub const SNAPSHOTS: u32 = 1_000_000;
 pub const CONDITION_DEPTH: usize = 100;
 /// Bytes in the text of a condition.
 pub const CONDITION_BYTES: usize = 1 << 20;
+/// Bytes in an SQL query, with each alias written out where it is used.
+pub const QUERY_BYTES: usize = 1 << 26;
 /// Bytes in the pattern of a text comparison.
 pub const PATTERN_BYTES: usize = 4_096;
 /// Records that are locked in one file at once, over all processes.
