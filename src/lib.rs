@@ -85,7 +85,7 @@ pub use history::{
     CTInfo, CTState, Commit, Consumer, Input, NewSnapshot, Point, Position, Settings, Snapshot,
     SnapshotNumber,
 };
-pub use os::Wait;
+pub use os::{Interruption, Wait};
 pub use schema::{
     Column, ColumnType, Date, Decimal, DuplicateOrder, Field, FieldType, FromValue, Key, KeyDef,
     KeyRef, Segment, SegmentSource, SegmentType, Shape, TableDef, Timestamp, Value,

@@ -45,8 +45,12 @@ impl Pages {
             return Ok(draft);
         }
         let draft = self.touch(page)?;
-        self.draft_mut(parent).overwrite(index, &PageRef::to_draft(draft).to_bytes());
-        Ok(draft)
+        self.set_child(parent, index, PageRef::to_draft(draft)).map(|()| draft)
+    }
+
+    #[inline]
+    pub(super) fn set_child(&mut self, parent: usize, index: usize, child: PageRef) -> Result<()> {
+        must_fit(self.draft_mut(parent).overwrite(index, &child.to_bytes()))
     }
 
     /// Sets the value of a key. Together they may take up to half a page.
@@ -112,9 +116,7 @@ impl Pages {
         index: usize,
         entry: (&[u8], &[u8]),
     ) -> Result<bool> {
-        if entry_bytes(entry.0, entry.1) > ENTRY_SPACE_BYTES / 2 {
-            return Err(too_large());
-        }
+        must_fit(entry_bytes(entry.0, entry.1) <= ENTRY_SPACE_BYTES / 2)?;
         let previous = self.last_insert(draft).replace(index);
         if self.draft_mut(draft).insert(index, entry.0, entry.1) {
             return Ok(true);
@@ -153,8 +155,8 @@ impl Pages {
         }
         let top = self
             .new_draft(level.checked_add(1).ok_or_else(|| damaged(*root, "tops too deep a tree"))?);
-        self.draft_mut(top).push(&[], &root.to_bytes());
-        self.draft_mut(top).push(separator, &right);
+        must_fit(self.draft_mut(top).push(&[], &root.to_bytes()))?;
+        must_fit(self.draft_mut(top).push(separator, &right))?;
         *root = PageRef::to_draft(top);
         Ok(())
     }
@@ -193,7 +195,7 @@ impl Pages {
         fits &= index >= cut || self.draft_mut(left).insert(index, new.0, new.1);
         *self.last_insert(left) = (index < cut).then_some(index);
         *self.last_insert(right) = index.checked_sub(cut);
-        if fits { Ok((separator.into(), right)) } else { Err(too_large()) }
+        must_fit(fits).map(|()| (separator.into(), right))
     }
 
     /// Removes a key, and returns its value if it was there.
@@ -232,7 +234,7 @@ impl Pages {
             }
             if self.draft(draft).count() == 0 {
                 self.discard(draft);
-                self.remove_child(parent, index);
+                self.remove_child(parent, index)?;
             } else if !(index > 0 && self.merge(parent, index - 1)? || self.merge(parent, index)?) {
                 return Ok(());
             }
@@ -251,14 +253,15 @@ impl Pages {
         }
     }
 
-    fn remove_child(&mut self, parent: usize, index: usize) {
+    fn remove_child(&mut self, parent: usize, index: usize) -> Result<()> {
         let mut branch = self.draft_mut(parent);
         branch.remove(index..index + 1);
         if index == 0 && branch.node().count() > 0 {
             let first = branch.node().child(0);
             branch.remove(0..1);
-            branch.insert(0, &[], &first.to_bytes());
+            must_fit(branch.insert(0, &[], &first.to_bytes()))?;
         }
+        Ok(())
     }
 
     /// Merges the child after `index` into the one at `index`, if they fit with room to spare.
@@ -284,11 +287,11 @@ impl Pages {
         let moved: Page = *self.draft(right).0;
         let moved = Node(&moved);
         for i in 0..moved.count() {
-            self.draft_mut(left)
-                .push(if i == 0 { &first_key } else { moved.key(i) }, moved.value(i));
+            let key = if i == 0 { &first_key } else { moved.key(i) };
+            must_fit(self.draft_mut(left).push(key, moved.value(i)))?;
         }
         self.discard(right);
-        self.remove_child(parent, index + 1);
+        self.remove_child(parent, index + 1)?;
         Ok(true)
     }
 }
@@ -313,9 +316,14 @@ fn split_point(
     cut
 }
 
-#[cold]
-fn too_large() -> Error {
-    Error::corrupt("an index entry is larger than any record can make it")
+/// For an edit that there is always room for, unless a page holds what the engine never writes.
+#[inline]
+fn must_fit(did_fit: bool) -> Result<()> {
+    if did_fit {
+        Ok(())
+    } else {
+        Err(Error::corrupt("an index entry has a size that no record gives it"))
+    }
 }
 
 /// The shortest start of `first` that is above `last`.

@@ -41,7 +41,7 @@ impl Pages {
                 next = next_draft(branch, index + 1)
                     .inspect(|&next| self.prefetch_page(branch.child(next)));
                 self.seal(&mut child, born, place)?;
-                self.draft_mut(draft).overwrite(index, &child.to_bytes());
+                self.set_child(draft, index, child)?;
             }
         }
         self.draft_mut(draft).set_born(born);

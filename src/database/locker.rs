@@ -1,20 +1,13 @@
 //! Record locks, held outside any transaction.
-//!
-//! A writer looks for locks once, as it begins. So after taking a lock, a locker waits out any
-//! writer in flight before it reads: every writer then either has finished or will see the lock.
 
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::turn::Turn;
 use super::{Database, ReadTransaction, Shared, WriteTransaction};
-use crate::os::{Deadline, RecordLocks};
+use crate::os::{Attempt, Deadline, LockKey, LockOwner};
 use crate::{Error, Key, Record, RecordId, Result, Row, Table, Wait};
-
-/// A commit takes a moment, so even a caller that will not wait for a record waits this long for one.
-const WRITER_GRACE: Duration = Duration::from_secs(2);
 
 /// How long a record lock is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +23,8 @@ pub enum Lock {
 ///
 /// Others, in any thread or process, can read a locked record, but they cannot lock, write or
 /// delete it, or roll back over it. Dropping the locker releases its locks, as does the death of its
-/// process. Nothing detects deadlock, so take several locks in a fixed order or with a time limit.
+/// process. If lockers would wait for one another for ever, the last of them gets
+/// [`Error::Deadlock`] instead, and should release its locks and start again.
 ///
 /// Take locks before beginning a write transaction, and change locked records through
 /// [`write`](Self::write): to a transaction from [`Database::write`], they are someone else's.
@@ -58,9 +52,9 @@ pub enum Lock {
 /// ```
 pub struct Locker {
     shared: Arc<Shared>,
-    locks: Arc<RecordLocks>,
-    manual: HashSet<u64>,
-    automatic: Option<u64>,
+    owner: LockOwner,
+    manual: HashSet<LockKey>,
+    automatic: Option<LockKey>,
 }
 
 impl Database {
@@ -68,7 +62,7 @@ impl Database {
     pub fn locker(&self) -> Result<Locker> {
         let shared = self.shared()?.clone();
         Ok(Locker {
-            locks: RecordLocks::new(&shared.file)?.into(),
+            owner: LockOwner::new(shared.member.clone()),
             shared,
             manual: HashSet::new(),
             automatic: None,
@@ -78,7 +72,8 @@ impl Database {
 
 impl Locker {
     /// Locks the record with this primary key, or the first of them, and returns a copy that stays
-    /// current while the lock is held. Fails with [`Error::Locked`] if the wait runs out.
+    /// current while the lock is held. Fails with [`Error::Locked`] if the wait runs out, whether for
+    /// another locker or for a write transaction that has changed the record.
     pub fn read<'k>(
         &mut self,
         table: &str,
@@ -112,74 +107,77 @@ impl Locker {
         loop {
             let view = ReadTransaction::pin(&self.shared)?;
             let found = find(view.table(table)?)?.map(|row| {
-                row.to_record().map(|record| {
-                    (RecordLocks::byte(row.table.id(), record.id().as_bytes()), record)
-                })
+                row.to_record()
+                    .map(|record| (LockKey::new(row.table.id(), record.id().as_bytes()), record))
             });
             let found = found.transpose()?;
             drop(view);
-            let wanted = found.as_ref().map(|(byte, _)| *byte);
+            let wanted = found.as_ref().map(|(key, _)| *key);
             if let Some(previous) = self.automatic.take_if(|held| Some(*held) != wanted) {
-                self.release(previous);
+                self.owner.unlock([previous])?;
             }
-            let Some((byte, record)) = found else { return Ok(None) };
-            if self.manual.contains(&byte) || self.automatic == Some(byte) {
+            let Some((key, record)) = found else { return Ok(None) };
+            if self.manual.contains(&key) || self.automatic == Some(key) {
                 if lock == Lock::Manual {
                     self.automatic = None;
-                    self.manual.insert(byte);
+                    self.manual.insert(key);
                 }
                 return Ok(Some(record));
             }
             // The record may have changed or gone meanwhile, so it is read again under the lock.
-            self.acquire(table, byte, deadline)?;
-            self.automatic = Some(byte);
+            self.acquire(table, key, deadline)?;
+            self.automatic = Some(key);
         }
     }
 
-    fn acquire(&self, table: &str, byte: u64, deadline: Deadline) -> Result<()> {
-        let member = &self.shared.member;
-        if !member.wait_until(deadline, || self.locks.try_lock(byte))? {
-            return Err(Error::Locked { table: table.to_owned() });
-        }
-        if member.is_anyone_writing() {
-            let grace = Deadline::from(Wait::For(WRITER_GRACE));
-            let deadline = Deadline(deadline.0.and(deadline.0.max(grace.0)));
-            Turn::take(&self.shared, deadline).inspect_err(|_| self.release(byte))?;
-        }
-        Ok(())
-    }
-
-    fn release(&self, byte: u64) {
-        self.locks.unlock(byte);
-        self.shared.member.ring();
+    fn acquire(&self, table: &str, key: LockKey, deadline: Deadline) -> Result<()> {
+        let (member, mut waiting) = (&self.shared.member, None);
+        let is_granted = member.wait_until(deadline, || {
+            let attempt = self.owner.try_lock(key)?;
+            if attempt == Attempt::Granted {
+                return Ok(true);
+            }
+            if deadline.is_never() && waiting.is_none() {
+                // Whoever is in the way is likely to need its own turn to write before it unlocks.
+                if member.is_this_thread_writing() {
+                    return Err(Error::Deadlock);
+                }
+                waiting = Some(self.owner.begin_waiting(key)?);
+            }
+            if attempt == Attempt::Held || deadline.is_past() {
+                return Ok(false);
+            }
+            // Queueing with the writers keeps a record that is written again and again within reach.
+            match Turn::take(&self.shared, deadline) {
+                Err(Error::Busy { .. }) => Ok(false),
+                turn => turn.and_then(|_turn| Ok(self.owner.try_lock(key)? == Attempt::Granted)),
+            }
+        })?;
+        if is_granted { Ok(()) } else { Err(Error::Locked { table: table.to_owned() }) }
     }
 
     /// Releases the lock on one record, if this owner holds it.
     pub fn unlock(&mut self, table: &str, id: &RecordId) -> Result<()> {
-        let byte = RecordLocks::byte(
-            ReadTransaction::pin(&self.shared)?.table(table)?.id(),
-            id.as_bytes(),
-        );
-        if self.manual.remove(&byte) || self.automatic.take_if(|held| *held == byte).is_some() {
-            self.release(byte);
+        let key =
+            LockKey::new(ReadTransaction::pin(&self.shared)?.table(table)?.id(), id.as_bytes());
+        if self.manual.remove(&key) || self.automatic.take_if(|held| *held == key).is_some() {
+            self.owner.unlock([key])?;
         }
         Ok(())
     }
 
     /// Releases all this owner's locks.
     pub fn unlock_all(&mut self) -> Result<()> {
-        self.shared.member.check_process()?;
+        self.owner.unlock(self.manual.iter().copied().chain(self.automatic))?;
         self.manual.clear();
         self.automatic = None;
-        self.locks.unlock_all();
-        self.shared.member.ring();
         Ok(())
     }
 
     /// Begins a write transaction that may change the records that this owner has locked.
     /// Committing it releases none of them.
     pub fn write(&self) -> Result<WriteTransaction> {
-        WriteTransaction::begin(&self.shared, &self.locks)
+        WriteTransaction::begin(&self.shared, Some(&self.owner))
     }
 }
 

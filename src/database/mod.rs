@@ -21,7 +21,7 @@ pub use table_mut::TableMut;
 use turn::Shared;
 pub use write::WriteTransaction;
 
-use crate::os::{DataFile, Gate, NewFile};
+use crate::os::{DataFile, NewFile, Unchanging};
 use crate::store::read_header;
 use crate::upkeep::salvage;
 use crate::{
@@ -71,7 +71,7 @@ pub struct Database {
 #[derive(Clone)]
 enum Access {
     Shared(Arc<Shared>),
-    Immutable(Arc<View>),
+    Immutable(Arc<View>, Arc<Unchanging>),
 }
 
 impl Database {
@@ -93,7 +93,7 @@ impl Database {
     fn shared(&self) -> Result<&Arc<Shared>> {
         match &self.access {
             Access::Shared(shared) => Ok(shared),
-            Access::Immutable(_) => Err(Error::Immutable),
+            Access::Immutable(..) => Err(Error::Immutable),
         }
     }
 
@@ -101,14 +101,15 @@ impl Database {
     pub fn read(&self) -> Result<ReadTransaction> {
         match &self.access {
             Access::Shared(shared) => ReadTransaction::pin(shared),
-            Access::Immutable(view) => Ok(ReadTransaction::immutable(view.clone())),
+            Access::Immutable(view, hold) => {
+                Ok(ReadTransaction::immutable(view.clone(), hold.clone()))
+            }
         }
     }
 
     /// Begins the write transaction, once any other has ended.
     pub fn write(&self) -> Result<WriteTransaction> {
-        let shared = self.shared()?;
-        WriteTransaction::begin(shared, &shared.record_locks)
+        WriteTransaction::begin(self.shared()?, None)
     }
 
     /// Runs one operation as a transaction.
@@ -178,9 +179,10 @@ impl Database {
     }
 
     /// Writes a consistent, compact copy of the last commit, history included, while writers go on.
-    /// The copy appears whole or not at all, and never replaces a file.
+    /// The copy appears whole or not at all, and never replaces a file. It has the file's owner,
+    /// group, mode and access control list, or where this user cannot give it those, fewer readers.
     pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
-        if let Access::Immutable(_) = self.access {
+        if let Access::Immutable(..) = self.access {
             // A copy would lose whatever a later format has added for writers alone.
             read_header(&self.file, true)?;
         }
@@ -192,7 +194,8 @@ impl Database {
     /// Rewrites a file in key order with no dead space, keeping all its history. The file must not
     /// be open anywhere, here included; `wait` is how long to wait for that.
     ///
-    /// It needs room for the new file beside the old one. A crash leaves one or the other.
+    /// It needs room for the new file beside the old one. A crash leaves one or the other. It is
+    /// refused for a user who could not give the new file the old one's owner and group.
     pub fn compact(path: impl AsRef<Path>, wait: Wait) -> Result<()> {
         Self::options().wait(wait).compact(path.as_ref())
     }
@@ -202,13 +205,8 @@ impl Database {
     ///
     /// The damaged file is only read, and must not be open anywhere.
     pub fn salvage(source: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
-        let (source, disk) = (source.as_ref(), Self::options().disk);
-        // A file that cannot be opened for writing cannot be locked either.
-        let _gate = match Gate::pass(&disk, source, Wait::No, true) {
-            Err(Error::Io { .. }) => None,
-            gate => Some(gate?),
-        };
-        let source = DataFile::open(disk, source, false)?;
+        let source = DataFile::open(Self::options().disk, source.as_ref(), false)?;
+        let _hold = Unchanging::hold(&source, Wait::No)?;
         let copy = start_copy(&source, destination.as_ref())?;
         let report = salvage(&source, copy.file())?;
         copy.install().map(|()| report)
@@ -218,9 +216,9 @@ impl Database {
     pub fn stats(&self) -> Result<Stats> {
         let pins = match &self.access {
             Access::Shared(shared) => {
-                shared.member.clear_dead(u64::MAX).and_then(|()| shared.member.pins(0))?
+                shared.member.clear_dead().and_then(|()| shared.member.pins(0))?
             }
-            Access::Immutable(_) => Vec::new(),
+            Access::Immutable(..) => Vec::new(),
         };
         let view = self.read()?;
         view.stats(self.file.length_bytes()?, &pins)
@@ -233,7 +231,7 @@ fn start_copy(original: &DataFile, destination: &Path) -> Result<NewFile> {
             "{destination:?} exists already; give the copy a new name"
         )));
     }
-    NewFile::create(original.disk(), destination, Some(original))
+    NewFile::copy_of(original, destination)
 }
 
 impl fmt::Debug for Database {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{Access, Database, Shared};
 use crate::format::{Frame, PageNumber, Root};
 use crate::history::Editor;
-use crate::os::{DataFile, Disk, Gate, NewFile, SystemDisk};
+use crate::os::{DataFile, Disk, Gate, NewFile, OnInterruption, SystemDisk, Unchanging};
 use crate::store::{Unreplayed, checkpoint, new_root, read_header};
 use crate::table::Catalog;
 use crate::{Error, Result, View, Wait};
@@ -48,7 +48,8 @@ impl OpenOptions {
     }
 
     /// Whether to open the file for reading alone, with no lock file and no write of any kind, as
-    /// on read-only media. Nothing may change the file while it is open this way.
+    /// on read-only media. This way of opening a file and the normal one keep each other out with
+    /// [`Error::Busy`]. Neither waits for the other unless the [wait](Self::wait) has a limit.
     #[must_use]
     pub fn immutable(self, immutable: bool) -> Self {
         Self { immutable, ..self }
@@ -92,7 +93,12 @@ impl OpenOptions {
     ) -> Result<T, E> {
         let path = path.as_ref();
         let is_new = !path.exists();
-        let outcome = job(&self.open(path)?);
+        let held_off = is_new.then(OnInterruption::hold_off);
+        let database = self.open(path)?;
+        let on_interruption = database.shared().ok().filter(|_| is_new).map(remove_if_interrupted);
+        drop(held_off);
+        let outcome = job(&database);
+        drop((on_interruption, database));
         if is_new {
             // The job's own outcome is the one to tell.
             _ = Database::remove_if_unused(path);
@@ -101,7 +107,7 @@ impl OpenOptions {
     }
 
     fn create_file(&self, path: &Path) -> Result<()> {
-        let (new, mut root) = (NewFile::create(self.disk.clone(), path, None)?, new_root());
+        let (new, mut root) = (NewFile::create(self.disk.clone(), path)?, new_root());
         new.file().grow(root.end.address().0)?;
         checkpoint(new.file(), &mut root)?;
         match new.install() {
@@ -121,20 +127,21 @@ impl OpenOptions {
             member.publish(&recover(&file, root, found_in)?.encode());
         }
         Ok(Database {
-            access: Access::Shared(Shared::new(file.clone(), member, self.wait)?.into()),
+            access: Access::Shared(Shared::new(file.clone(), member, self.wait).into()),
             file,
         })
     }
 
     fn open_immutable(&self, path: &Path) -> Result<Database> {
         let file = Arc::new(DataFile::open(self.disk.clone(), path, false)?);
+        let hold = Unchanging::hold(&file, self.wait)?;
         let unreplayed = Unreplayed::new(&file, read_header(&file, false)?.0)?;
         let frames = unreplayed.frames()?;
         let view = match frames.is_empty() {
             true => checkpoint_view(&unreplayed)?,
             false => replay(&file, &unreplayed, &frames, false)?.view,
         };
-        Ok(Database { file, access: Access::Immutable(view.into()) })
+        Ok(Database { file, access: Access::Immutable(view.into(), hold.into()) })
     }
 
     /// Opens the file once nobody else has it open, and lets nobody in until it is closed.
@@ -150,6 +157,18 @@ impl OpenOptions {
         database.shared()?.member.remove_lock_file();
         copy.install_over()
     }
+}
+
+/// Has an interruption remove a new file, unless it has a table by then or others have it open.
+fn remove_if_interrupted(shared: &Arc<Shared>) -> OnInterruption {
+    let (member, file) = (shared.member.clone(), shared.file.clone());
+    OnInterruption::new(move || {
+        let is_empty =
+            || Shared::decode(&member.copy_root()).is_ok_and(|root| root.tables_ever == 0);
+        if member.shut_if_alone() && is_empty() {
+            _ = file.remove();
+        }
+    })
 }
 
 impl Database {

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::Shared;
-use crate::os::Pin;
+use crate::os::{Pin, Unchanging};
 use crate::{Result, View};
 
 /// The file as it was at one commit, whatever is written, rolled back or freed afterwards.
@@ -14,17 +14,19 @@ use crate::{Result, View};
 /// While it lives, the space of what it can see is not reused.
 pub struct ReadTransaction {
     view: Arc<View>,
+    /// One of these two keeps what the view shows from being overwritten.
     _pin: Option<Pin>,
+    _hold: Option<Arc<Unchanging>>,
 }
 
 impl ReadTransaction {
     pub(super) fn pin(shared: &Shared) -> Result<Self> {
         let (pin, root) = shared.member.pin()?;
-        Ok(Self { view: shared.view(Shared::decode(&root)?)?.into(), _pin: Some(pin) })
+        Ok(Self { view: shared.view(Shared::decode(&root)?)?.into(), _pin: Some(pin), _hold: None })
     }
 
-    pub(super) fn immutable(view: Arc<View>) -> Self {
-        Self { view, _pin: None }
+    pub(super) fn immutable(view: Arc<View>, hold: Arc<Unchanging>) -> Self {
+        Self { view, _pin: None, _hold: Some(hold) }
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, ThreadId};
+use std::thread;
 
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex, RwLock};
 
 use crate::btree::Spares;
 use crate::format::{Root, TxnNumber};
 use crate::history::Editor;
-use crate::os::{DataFile, Deadline, Member, RecordLocks};
+use crate::os::{DataFile, Deadline, Member};
 use crate::store::{Image, checkpoint, take_over};
 use crate::table::Catalog;
 use crate::upkeep::needs_cleaning;
@@ -23,14 +23,13 @@ const CLEANING_PAUSE: u64 = 64;
 pub(super) struct Shared {
     pub file: Arc<DataFile>,
     pub member: Arc<Member>,
-    /// Holds no lock, and so sees everyone's.
-    pub record_locks: Arc<RecordLocks>,
     pub wait: Wait,
     /// The definitions that were read last.
     catalog: RwLock<Option<Arc<Catalog>>>,
     /// The writer lock is one per handle, so its threads queue here first.
     writer: Arc<Mutex<WriterMemory>>,
-    writing_thread: Mutex<Option<ThreadId>>,
+    /// Why cleaning failed after the last commit, until the next write is told.
+    cleaning_failure: Mutex<Option<Error>>,
     has_committed: AtomicBool,
 }
 
@@ -38,23 +37,14 @@ pub(super) struct Shared {
 #[derive(Default)]
 struct WriterMemory {
     spares: Spares,
+    has_written: bool,
     clean_after: TxnNumber,
 }
 
 impl Shared {
-    pub fn new(file: Arc<DataFile>, member: Member, wait: Wait) -> Result<Self> {
-        let record_locks = RecordLocks::new(&file)?.into();
-        let (catalog, writer, writing_thread, has_committed) = Default::default();
-        Ok(Self {
-            file,
-            member: member.into(),
-            record_locks,
-            wait,
-            catalog,
-            writer,
-            writing_thread,
-            has_committed,
-        })
+    pub fn new(file: Arc<DataFile>, member: Arc<Member>, wait: Wait) -> Self {
+        let (catalog, writer, cleaning_failure, has_committed) = Default::default();
+        Self { file, member, wait, catalog, writer, cleaning_failure, has_committed }
     }
 
     pub fn decode(root: &[u8]) -> Result<Root> {
@@ -137,19 +127,39 @@ pub(super) struct Turn {
 impl Turn {
     pub fn take(shared: &Arc<Shared>, deadline: Deadline) -> Result<Self> {
         shared.member.check_process()?;
-        let thread = Some(thread::current().id());
-        if *shared.writing_thread.lock() == thread {
-            return Err(Error::Busy {
-                reason: "this thread has a write transaction open; end that first",
-            });
+        if shared.member.is_this_thread_writing() && shared.member.is_writer() {
+            let reason = "this thread has a write transaction open; end that first";
+            return Err(Error::Busy { reason });
+        }
+        if shared.member.is_this_thread_writing() && deadline.is_never() {
+            return Err(Error::Deadlock);
         }
         let memory = match deadline.0 {
             Some(end) => shared.writer.try_lock_arc_until(end).ok_or_else(busy)?,
             None => shared.writer.lock_arc(),
         };
         shared.lock(deadline)?;
-        *shared.writing_thread.lock() = thread;
         Ok(Self { shared: shared.clone(), memory: Some(memory) })
+    }
+
+    /// Takes a turn for a write transaction, which is where a failure to clean is reported: there
+    /// it cannot be taken for a failure to commit. A handle that is closed after one commit would
+    /// never hear of it, so a handle's first transaction begins with any cleaning that is overdue.
+    pub fn take_to_write(shared: &Arc<Shared>) -> Result<Self> {
+        shared.member.check_process()?;
+        shared.cleaning_failure.lock().take().map_or(Ok(()), Err)?;
+        let mut turn = Self::take(shared, shared.wait.into())?;
+        if turn
+            .memory
+            .as_mut()
+            .is_some_and(|memory| !std::mem::replace(&mut memory.has_written, true))
+        {
+            turn.tidy_up(&shared.published()?, 0);
+            shared.cleaning_failure.lock().take().map_or(Ok(()), Err)?;
+            // A disk that filled up in the middle of a write has poisoned the file.
+            shared.member.check_not_poisoned()?;
+        }
+        Ok(turn)
     }
 
     /// Starts a transaction on the published root.
@@ -166,7 +176,7 @@ impl Turn {
     /// Commits a transaction and publishes it.
     pub fn commit(&mut self, editor: &mut Editor, durable: bool) -> Result<()> {
         self.shared.member.check_process()?;
-        let committed = editor.commit(durable);
+        let committed = editor.commit(durable).and_then(|()| self.shared.file.check_still_named());
         if committed.is_ok() {
             self.shared.member.publish(&editor.view.image.root.encode());
             *self.shared.catalog.write() = Some(editor.view.catalog.clone());
@@ -182,24 +192,27 @@ impl Turn {
     pub fn sync(&mut self) -> Result<()> {
         self.shared.member.check_process()?;
         if self.shared.published()?.unsynced {
-            self.shared.checkpoint_with(checkpoint)
-        } else {
-            Ok(())
+            self.shared.checkpoint_with(checkpoint)?;
+            self.shared.file.check_still_named()?;
         }
+        Ok(())
     }
 
     /// Cleans, if the commit that led to `root` and added `added_bytes` calls for it. That commit
-    /// stands whatever happens here, so a failure is not its caller's: one that matters poisons
-    /// the file, and damage is for `verify` to report.
+    /// stands whatever happens here, so a failure is kept for the next write transaction. A full disk
+    /// is none: cleaning can wait, and must not stand in the way of freeing.
     pub fn tidy_up(&mut self, root: &Root, added_bytes: u64) {
         let is_due =
             self.memory.as_ref().is_some_and(|memory| root.transaction >= memory.clean_after);
         if is_due
             && needs_cleaning(root)
-            && self.clean(CLEANING_BYTES + 2 * added_bytes).is_err()
+            && let Err(error) = self.clean(CLEANING_BYTES + 2 * added_bytes)
             && let Some(memory) = &mut self.memory
         {
             memory.clean_after = TxnNumber(root.transaction.0 + CLEANING_PAUSE);
+            let failure = Some(error).filter(|error| !error.is_disk_full());
+            *self.shared.cleaning_failure.lock() =
+                failure.map(|it| it.within("while reusing space"));
         }
     }
 
@@ -218,7 +231,6 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        *self.shared.writing_thread.lock() = None;
         // A panic may have come between a commit and its publication.
         self.shared.member.unlock_writer(!thread::panicking());
         // To the thread that has waited longest, not back to this one.

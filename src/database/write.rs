@@ -8,7 +8,7 @@ use super::turn::Turn;
 use super::{Shared, TableMut};
 use crate::history::Editor;
 use crate::local_time::Zone;
-use crate::os::RecordLocks;
+use crate::os::{LockOwner, WriteClaims};
 use crate::{Counts, Error, NewSnapshot, Point, Result, Settings, SnapshotNumber, TableDef, View};
 
 /// Changes to any of a file's tables that take effect together, on [`commit`](Self::commit).
@@ -16,7 +16,8 @@ use crate::{Counts, Error, NewSnapshot, Point, Result, Settings, SnapshotNumber,
 ///
 /// It may be of any size: past a memory budget, it writes its changes out ahead of the commit.
 /// It stays on the thread that began it, and other writers wait until it ends. On that thread, a
-/// call of [`Database`](crate::Database) that writes fails with [`Error::Busy`].
+/// call of the same [`Database`](crate::Database) that writes fails with [`Error::Busy`], and one
+/// that would wait for ever through another handle with [`Error::Deadlock`].
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -43,12 +44,12 @@ pub struct WriteTransaction {
 }
 
 impl WriteTransaction {
-    /// `locks` is the owner of record locks that the transaction acts for.
-    pub(super) fn begin(shared: &Arc<Shared>, locks: &Arc<RecordLocks>) -> Result<Self> {
-        let mut turn = Turn::take(shared, shared.wait.into())?;
+    /// `owner` is the owner of record locks that the transaction acts for.
+    pub(super) fn begin(shared: &Arc<Shared>, owner: Option<&LockOwner>) -> Result<Self> {
+        let mut turn = Turn::take_to_write(shared)?;
         let mut editor = turn.begin()?;
-        // Whoever takes a lock from now on waits for this transaction before it reads.
-        editor.locks = locks.others_hold_any()?.then(|| locks.clone());
+        let for_nobody = || WriteClaims::new(shared.member.clone());
+        editor.claims = Some(owner.map_or_else(for_nobody, LockOwner::write_claims));
         Ok(Self {
             segment_bytes_before: editor.view.image.root.segment_bytes,
             editor,

@@ -1,22 +1,19 @@
 //! Where output goes. A file is written beside its final name and renamed when it is whole.
 
 use std::fmt;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
 
 use super::Format;
 use super::printable::printable_bytes;
 use crate::format::MAGIC;
-use crate::os::LOCK_MAGIC;
+use crate::os::{Access, LOCK_SIGNATURE, Unfinished};
 use crate::{Error, Result};
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// How a data file and its lock file begin, in every version.
-const OUR_SIGNATURES: [&[u8]; 2] = [&MAGIC, LOCK_MAGIC.split_at(6).0];
+const OUR_SIGNATURES: [&[u8]; 2] = [&MAGIC, &LOCK_SIGNATURE];
 
 /// A place to write to, and the format to write in.
 ///
@@ -26,7 +23,7 @@ pub struct Output<'a> {
     sink: BufWriter<Box<dyn Write + Send + 'a>>,
     /// What errors call it and, with `unfinished`, the name that the file will get.
     path: PathBuf,
-    unfinished: Option<NamedTempFile>,
+    unfinished: Option<Unfinished>,
     terminal: bool,
     pub(super) format: Format,
     pub(super) color: bool,
@@ -55,8 +52,8 @@ impl<'a> Output<'a> {
     /// A file, which replaces any of that name once it is whole and synced, but never a ctisam
     /// file. A pipe or device is written to directly.
     ///
-    /// Until it is whole it lies in the same folder, under a name that begins with `.ctisam-`. A
-    /// process that is killed leaves that file behind.
+    /// Until it is whole it lies in the same folder, under a name that begins with `.ctisam-`. If
+    /// the process is killed, the next output into that folder removes it.
     pub fn file(path: impl AsRef<Path>, format: Format) -> Result<Self> {
         let path = path.as_ref();
         let existing = fs::metadata(path).ok();
@@ -74,8 +71,8 @@ impl<'a> Output<'a> {
         let target =
             if existing.is_some() { path.canonicalize() } else { std::path::absolute(path) };
         let target = target.map_err(Error::io("write", path))?;
-        let permissions = existing.map(|existing| existing.permissions());
-        let (file, unfinished) = beside(&target, permissions).map_err(Error::io("write", path))?;
+        let (file, unfinished) =
+            beside(&target, existing.is_some()).map_err(Error::io("write", path))?;
         Ok(Self { path: target, unfinished: Some(unfinished), ..Self::new(file, format) })
     }
 
@@ -161,8 +158,8 @@ impl<'a> Output<'a> {
         let mut finish = || {
             self.sink.flush()?;
             let Some(unfinished) = self.unfinished.take() else { return Ok(()) };
-            unfinished.as_file().sync_all()?;
-            unfinished.persist(&self.path)?;
+            unfinished.file.sync_all()?;
+            fs::rename(&unfinished.path, &self.path)?;
             File::open(folder(&self.path))?.sync_all()
         };
         finish().map_err(Error::io("write", &self.path))
@@ -176,17 +173,11 @@ impl fmt::Debug for Output<'_> {
     }
 }
 
-/// A temporary file in the folder of `target`, with the permissions of the file that it replaces.
-fn beside(target: &Path, permissions: Option<Permissions>) -> io::Result<(File, NamedTempFile)> {
-    let unfinished =
-        tempfile::Builder::new().prefix(".ctisam-").make_in(folder(target), |path| {
-            let mode = permissions.as_ref().map_or(0o666, Permissions::mode);
-            File::options().write(true).create_new(true).mode(mode).open(path)
-        })?;
-    if let Some(permissions) = permissions {
-        unfinished.as_file().set_permissions(permissions)?;
-    }
-    Ok((unfinished.as_file().try_clone()?, unfinished))
+/// A temporary file in the folder of `target`, for no more readers than a file that it replaces.
+fn beside(target: &Path, replaces: bool) -> io::Result<(File, Unfinished)> {
+    let access = replaces.then(|| Access::of(&File::open(target)?)).transpose()?;
+    let unfinished = Unfinished::beside(target, access.as_ref())?;
+    Ok((unfinished.file.try_clone()?, unfinished))
 }
 
 fn folder(absolute: &Path) -> &Path {

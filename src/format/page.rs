@@ -211,6 +211,7 @@ impl NodeMut<'_> {
     }
 
     /// Inserts an entry before the one at `index`, if there is room.
+    #[must_use]
     #[inline(always)]
     pub fn insert(&mut self, index: usize, key: &[u8], value: &[u8]) -> bool {
         let node = self.node();
@@ -232,6 +233,7 @@ impl NodeMut<'_> {
         true
     }
 
+    #[must_use]
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> bool {
         self.insert(self.node().count(), key, value)
     }
@@ -248,6 +250,7 @@ impl NodeMut<'_> {
     }
 
     /// Overwrites a value, if the new one is of the same length.
+    #[must_use]
     #[inline]
     pub fn overwrite(&mut self, index: usize, value: &[u8]) -> bool {
         let place = self.node().bound(2 * index + 2)..self.node().bound(2 * index + 1);

@@ -105,7 +105,7 @@ impl Editor {
         if table.is_tracked() && self.history().no_rollback {
             return Err(Error::NoRollback);
         }
-        if self.locks.as_ref().map_or(Ok(false), |locks| locks.others_hold_any_in(table.id()))? {
+        if !self.claims.as_ref().map_or(Ok(true), |claims| claims.claim_table(table.id()))? {
             return Err(Error::Locked { table: table.name().to_owned() });
         }
         let id = table.id();

@@ -7,7 +7,7 @@ use super::MarkKind;
 use super::keys::Collision;
 use crate::btree::Pages;
 use crate::format::{History, Item, Pointer, Sequence, TxnNumber};
-use crate::os::{DataFile, RecordLocks};
+use crate::os::{DataFile, WriteClaims};
 use crate::store::Writer;
 use crate::table::{CatalogKey, Table, TableState, View};
 use crate::{Error, Result};
@@ -31,8 +31,8 @@ pub(crate) struct Editor {
     pub keeps_filled_keys: bool,
     /// False while replaying into memory, where there is nowhere to write.
     pub may_spill: bool,
-    /// This transaction's owner of record locks, if anyone else holds one.
-    pub locks: Option<Arc<RecordLocks>>,
+    /// `None` where nobody can hold a record lock: in a file that is being recovered or built.
+    pub claims: Option<WriteClaims>,
     /// The ids of the tables whose states have changed, and of those whose definitions have.
     dirty_tables: Vec<u32>,
     pub(super) redefined_tables: BTreeSet<u32>,
@@ -56,7 +56,7 @@ impl Editor {
             defers_uniqueness: false,
             keeps_filled_keys: false,
             may_spill: true,
-            locks: None,
+            claims: None,
             dirty_tables: Vec::new(),
             redefined_tables: BTreeSet::new(),
             collisions: Vec::new(),
@@ -161,8 +161,8 @@ impl Editor {
     /// waiting for its own turn to write.
     #[inline]
     pub(super) fn check_unlocked(&self, table: &Table<'_>, id: &[u8]) -> Result<()> {
-        match &self.locks {
-            Some(locks) if locks.others_hold(RecordLocks::byte(table.id(), id))? => {
+        match &self.claims {
+            Some(claims) if !claims.claim(table.id(), id)? => {
                 Err(Error::Locked { table: table.name().to_owned() })
             }
             _ => Ok(()),

@@ -1,52 +1,68 @@
-//! Locks on bytes far past the end of the data file.
+//! Locks on bytes far past the end of a file.
 //!
 //! They belong to an open file description, so they need no process ids, die with their holder,
 //! and are not disturbed when the process closes the file somewhere else. A description sees its
 //! own locks as free.
+//!
+//! The kernel searches all of a file's locks at every call. So those that each handle holds for life
+//! lie on the data file, and those that every commit takes lie on the lock file, which has no others.
 
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::process::Owner;
 use super::{DataFile, call};
 use crate::{Error, Result};
 
-const FIRST: u64 = 1 << 60;
-/// Held while joining or leaving.
-pub(super) const GATE: u64 = FIRST;
-/// Shared by every member.
-pub(super) const PRESENCE: u64 = FIRST + 2;
-pub(super) const WRITER: u64 = FIRST + 4;
-/// Held by whoever is next in line to write.
-pub(super) const TURNSTILE: u64 = FIRST + 6;
-/// Plus the lock file's random number: shared by the members that use that lock file.
-pub(super) const LOCK_FILES: u64 = FIRST + (1 << 56);
-/// Plus a member's number: held while it lives.
-pub(super) const MEMBERS: u64 = FIRST + (2 << 56);
-/// Fourteen bits of table id, then 48 bits of hashed record id.
-const RECORDS: Range<u64> = 1 << 62..i64::MAX as u64;
+const ALL: Range<u64> = 1 << 60..1 << 61;
 
-/// One description of the data file, and the locks that it holds.
+/// On the data file: held while joining or leaving, and shared by those who have it open as
+/// immutable.
+pub(super) const GATE: u64 = ALL.start;
+/// On the data file: shared by every member.
+pub(super) const PRESENCE: u64 = ALL.start + 2;
+/// On the data file, plus the lock file's random number: shared by the members that use that one.
+pub(super) const LOCK_FILES: u64 = ALL.start + (1 << 56);
+/// On the data file, plus a member's number: held while it lives.
+pub(super) const MEMBERS: u64 = ALL.start + (2 << 56);
+
+/// On the lock file: held by the writer.
+pub(super) const WRITER: u64 = ALL.start;
+/// On the lock file: held by whoever is next in line to write.
+pub(super) const TURNSTILE: u64 = ALL.start + 2;
+/// On the lock file: held while changing the table of record locks.
+pub(super) const LOCK_TABLE: u64 = ALL.start + 4;
+
+/// One description of a file, and the locks that it holds.
 pub(super) struct ByteLocks {
-    file: File,
-    path: PathBuf,
+    pub file: File,
+    pub path: PathBuf,
     pub owner: Owner,
 }
 
 impl ByteLocks {
-    pub fn new(data: &DataFile) -> Result<Self> {
-        // Going through the descriptor finds the same file even if it has been renamed.
-        let descriptor = format!("/proc/self/fd/{}", data.file.as_raw_fd());
-        let file = File::options().read(true).write(true).open(&descriptor);
-        let file = file.map_err(Error::io("reopen", descriptor.as_ref()))?;
-        Ok(Self { file, path: data.path().to_owned(), owner: Owner::this_process() })
+    pub fn new(file: File, path: &Path) -> Self {
+        Self { file, path: path.to_owned(), owner: Owner::this_process() }
+    }
+
+    pub fn on(data: &DataFile) -> Result<Self> {
+        let file = data.file.try_clone().map_err(Error::io("lock", data.path()))?;
+        Ok(Self::new(file, data.path()))
     }
 
     pub fn try_lock(&self, byte: u64) -> Result<bool> {
-        match self.control(libc::F_OFD_SETLK, libc::F_WRLCK, byte..byte + 1) {
+        self.try_take(libc::F_WRLCK, byte)
+    }
+
+    pub fn try_share(&self, byte: u64) -> Result<bool> {
+        self.try_take(libc::F_RDLCK, byte)
+    }
+
+    fn try_take(&self, kind: i32, byte: u64) -> Result<bool> {
+        match self.control(libc::F_OFD_SETLK, kind, byte..byte + 1) {
             Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => {
                 Ok(false)
             }
@@ -54,9 +70,9 @@ impl ByteLocks {
         }
     }
 
-    /// Takes a shared lock on a byte that nobody locks exclusively.
-    pub fn share(&self, byte: u64) -> Result<()> {
-        let result = self.control(libc::F_OFD_SETLK, libc::F_RDLCK, byte..byte + 1);
+    /// Waits for a lock that nobody holds for more than a moment.
+    pub fn lock(&self, byte: u64) -> Result<()> {
+        let result = self.control(libc::F_OFD_SETLKW, libc::F_WRLCK, byte..byte + 1);
         result.map(drop).map_err(Error::io("lock", &self.path))
     }
 
@@ -73,12 +89,17 @@ impl ByteLocks {
 
     /// Whether another description holds this byte.
     pub fn is_held(&self, byte: u64) -> Result<bool> {
-        self.any_held(byte..byte + 1)
+        Ok(self.holding(byte)? != libc::F_UNLCK)
     }
 
-    fn any_held(&self, bytes: Range<u64>) -> Result<bool> {
-        let found = self.control(libc::F_OFD_GETLK, libc::F_WRLCK, bytes);
-        Ok(found.map_err(Error::io("lock", &self.path))? != libc::F_UNLCK)
+    /// Whether other descriptions share this byte, as opposed to one having it alone.
+    pub fn is_shared(&self, byte: u64) -> Result<bool> {
+        Ok(self.holding(byte)? == libc::F_RDLCK)
+    }
+
+    fn holding(&self, byte: u64) -> Result<i32> {
+        let found = self.control(libc::F_OFD_GETLK, libc::F_WRLCK, byte..byte + 1);
+        found.map_err(Error::io("lock", &self.path))
     }
 
     fn control(&self, command: i32, kind: i32, bytes: Range<u64>) -> io::Result<i32> {
@@ -94,55 +115,9 @@ impl ByteLocks {
 }
 
 impl Drop for ByteLocks {
-    /// Closing is not enough: a child between fork and exec keeps the description alive.
+    /// Closing is not enough: a mapping, or a child between fork and exec, keeps the description
+    /// alive.
     fn drop(&mut self) {
-        self.unlock_range(FIRST..RECORDS.end);
-    }
-}
-
-/// One owner of record locks.
-pub(crate) struct RecordLocks(ByteLocks);
-
-impl RecordLocks {
-    pub fn new(data: &DataFile) -> Result<Self> {
-        ByteLocks::new(data).map(Self)
-    }
-
-    /// The byte that stands for a record. Every release must agree on it: the hash is FNV-1a.
-    pub fn byte(table: u32, record_id: &[u8]) -> u64 {
-        let hash = record_id.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
-            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-        });
-        let bytes = Self::table_bytes(table);
-        bytes.start + hash % (bytes.end - bytes.start)
-    }
-
-    fn table_bytes(table: u32) -> Range<u64> {
-        let start = RECORDS.start + (u64::from(table & 0x3fff) << 48);
-        start..start + (1 << 48) - 1
-    }
-
-    pub fn try_lock(&self, byte: u64) -> Result<bool> {
-        self.0.try_lock(byte)
-    }
-
-    pub fn unlock(&self, byte: u64) {
-        self.0.unlock(byte);
-    }
-
-    pub fn unlock_all(&self) {
-        self.0.unlock_range(RECORDS);
-    }
-
-    pub fn others_hold(&self, byte: u64) -> Result<bool> {
-        self.0.is_held(byte)
-    }
-
-    pub fn others_hold_any_in(&self, table: u32) -> Result<bool> {
-        self.0.any_held(Self::table_bytes(table))
-    }
-
-    pub fn others_hold_any(&self) -> Result<bool> {
-        self.0.any_held(RECORDS)
+        self.unlock_range(ALL);
     }
 }

@@ -1,14 +1,14 @@
 //! The calls that change what is on the disk.
 
-use std::ffi::CString;
 use std::fs::{self, File};
-use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
+use std::io::{self, IoSlice};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use super::call;
+use rustix::fs::{CWD, FallocateFlags, RenameFlags, fallocate, renameat_with};
+use rustix::io::{Errno, ReadWriteFlags, pwritev2, retry_on_intr};
+
+use super::file::folder_of;
 
 /// Everything that the engine asks of storage, apart from reading it.
 ///
@@ -36,8 +36,14 @@ pub(crate) trait Disk: Send + Sync {
     fn sync_folder(&self, folder: &Path) -> io::Result<()>;
 }
 
-/// The real disk.
+/// The real disk. Where the kernel, a sandbox or the file system lacks a call, older ones do its work.
 pub(crate) struct SystemDisk;
+
+/// Whether an error can mean that a call, or one of its flags, is not available. If it meant something
+/// else, the older calls will fail in the same way.
+fn is_missing(error: Errno) -> bool {
+    matches!(error, Errno::NOSYS | Errno::OPNOTSUPP | Errno::INVAL | Errno::PERM)
+}
 
 impl Disk for SystemDisk {
     fn write(&self, file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -46,15 +52,16 @@ impl Disk for SystemDisk {
 
     fn write_durably(&self, file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
-            let part = libc::iovec { iov_base: bytes.as_ptr() as *mut _, iov_len: bytes.len() };
-            // SAFETY: `part` describes a live slice, which the call only reads.
-            let written = call(|| unsafe {
-                libc::pwritev2(file.as_raw_fd(), &part, 1, offset as _, libc::RWF_DSYNC) as i64
-            })?;
-            if written == 0 {
-                return Err(io::ErrorKind::WriteZero.into());
-            }
-            bytes = &bytes[written as usize..];
+            let part = [IoSlice::new(bytes)];
+            let written =
+                match retry_on_intr(|| pwritev2(file, &part, offset, ReadWriteFlags::DSYNC)) {
+                    Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                    Err(error) if is_missing(error) => {
+                        return self.write(file, offset, bytes).and_then(|()| self.sync(file));
+                    }
+                    written => written?,
+                };
+            bytes = &bytes[written..];
             offset += written as u64;
         }
         Ok(())
@@ -66,25 +73,37 @@ impl Disk for SystemDisk {
 
     fn grow(&self, file: &File, from_bytes: u64, to_bytes: u64) -> io::Result<()> {
         let length = to_bytes - from_bytes;
-        loop {
-            // SAFETY: the call takes no pointers.
-            match unsafe { libc::posix_fallocate(file.as_raw_fd(), from_bytes as _, length as _) } {
-                0 => return Ok(()),
-                libc::EINTR => {}
-                code => return Err(io::Error::from_raw_os_error(code)),
+        match retry_on_intr(|| fallocate(file, FallocateFlags::empty(), from_bytes, length)) {
+            Err(error) if is_missing(error) => {
+                let zeros = [0; 16 << 10];
+                (from_bytes..to_bytes).step_by(zeros.len()).try_for_each(|offset| {
+                    self.write(
+                        file,
+                        offset,
+                        &zeros[..zeros.len().min((to_bytes - offset) as usize)],
+                    )
+                })
             }
+            result => Ok(result?),
         }
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        let from = CString::new(from.as_os_str().as_bytes())?;
-        let to = CString::new(to.as_os_str().as_bytes())?;
-        let (here, flags) = (libc::AT_FDCWD, libc::RENAME_NOREPLACE);
-        // SAFETY: both paths are live, NUL-terminated strings.
-        call(|| unsafe {
-            libc::syscall(libc::SYS_renameat2, here, from.as_ptr(), here, to.as_ptr(), flags) as _
-        })
-        .map(drop)
+        match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+            Err(error) if is_missing(error) => {}
+            result => return Ok(result?),
+        }
+        match fs::hard_link(from, to) {
+            Err(error) if Errno::from_io_error(&error).is_some_and(is_missing) => {}
+            result => return result.and_then(|()| fs::remove_file(from)),
+        }
+        // With no links either, those who create files here take turns.
+        let folder = File::open(folder_of(to))?;
+        folder.lock()?;
+        match to.symlink_metadata() {
+            Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
+            Err(_) => fs::rename(from, to),
+        }
     }
 
     fn replace(&self, from: &Path, to: &Path) -> io::Result<()> {

@@ -4,7 +4,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -13,13 +13,14 @@ use parking_lot::RwLock;
 
 use super::lock_file::LockFile;
 use super::map::Map;
-use super::{Disk, Window, random};
+use super::{Access, Disk, Window};
 use crate::{Error, Result};
 
 pub(crate) struct DataFile {
     pub(super) disk: Arc<dyn Disk>,
     pub(super) file: File,
     path: PathBuf,
+    identity: Identity,
     /// The file is at least this long. It never shrinks while it is open.
     known_bytes: AtomicU64,
     map: RwLock<Option<Arc<Map>>>,
@@ -36,12 +37,13 @@ impl DataFile {
         }
         let action = if writable { "open for writing (or else open as immutable)" } else { "open" };
         let file = File::options().read(true).write(writable).open(&real);
-        Ok(Self::new(disk, file.map_err(Error::io(action, path))?, real))
+        file.and_then(|file| Self::new(disk, file, real)).map_err(Error::io(action, path))
     }
 
-    fn new(disk: Arc<dyn Disk>, file: File, path: PathBuf) -> Self {
+    pub(super) fn new(disk: Arc<dyn Disk>, file: File, path: PathBuf) -> io::Result<Self> {
         let (known_bytes, map, lock_file) = Default::default();
-        Self { disk, file, path, known_bytes, map, lock_file }
+        let identity = identity(file.metadata()?);
+        Ok(Self { disk, file, path, identity, known_bytes, map, lock_file })
     }
 
     pub fn path(&self) -> &Path {
@@ -52,7 +54,25 @@ impl DataFile {
         self.disk.clone()
     }
 
-    pub(super) fn metadata(&self) -> Result<fs::Metadata> {
+    pub(super) fn access(&self) -> Result<Access> {
+        Access::of(&self.file).map_err(Error::io("examine", &self.path))
+    }
+
+    /// Fails, and poisons the file, if what has just been committed to it cannot be found again: the
+    /// file has been deleted, or another has its name. One that was only moved can still be found.
+    pub fn check_still_named(&self) -> Result<()> {
+        let problem = match fs::metadata(&self.path).map(identity) {
+            Ok(named) if named == self.identity => return Ok(()),
+            Ok(_) => {
+                "another file has taken its name while it was open, so the commit is not there"
+            }
+            Err(_) if self.metadata()?.nlink() > 0 => return Ok(()),
+            Err(_) => "it was deleted while it was open; back up this handle to save what it holds",
+        };
+        self.fail("commit to", Err(io::Error::other(problem)))
+    }
+
+    fn metadata(&self) -> Result<fs::Metadata> {
         self.file.metadata().map_err(Error::io("examine", &self.path))
     }
 
@@ -77,7 +97,8 @@ impl DataFile {
         if let Some(window) = self.map.read().as_ref().and_then(|map| map.window(bytes)) {
             return Ok(window);
         }
-        // Transactions under way keep the mapping that they have.
+        // Transactions under way keep the mapping that they have. If none do, it makes room.
+        *self.map.write() = None;
         let map = Arc::new(Map::new(&self.file, bytes).map_err(Error::io("map", &self.path))?);
         *self.map.write() = Some(map.clone());
         map.window(bytes).ok_or_else(|| Error::corrupt("it is too large to map"))
@@ -143,83 +164,31 @@ impl DataFile {
     }
 }
 
-/// A file that is built under a temporary name, so that its own name never shows it incomplete.
-/// Dropping it before it is installed removes it.
-pub(crate) struct NewFile {
-    file: Arc<DataFile>,
-    temporary: PathBuf,
-}
+/// A file's device and inode.
+type Identity = (u64, u64);
 
-impl NewFile {
-    /// Starts the file that will be `path`. A copy gets the permissions of its `original`.
-    pub fn create(disk: Arc<dyn Disk>, path: &Path, original: Option<&DataFile>) -> Result<Self> {
-        Self::create_as(random(), disk, path, original)
-    }
-
-    /// Starts the file that will replace `original`, which the caller has to itself. The temporary
-    /// name is always the same, so that what a killed attempt left is cleared away.
-    pub fn replacing(original: &DataFile) -> Result<Self> {
-        Self::create_as(original.metadata()?.ino(), original.disk(), &original.path, Some(original))
-    }
-
-    fn create_as(
-        tag: u64,
-        disk: Arc<dyn Disk>,
-        path: &Path,
-        original: Option<&DataFile>,
-    ) -> Result<Self> {
-        let temporary = folder_of(path).join(format!(".ctisam-{tag:016x}.tmp"));
-        let _ = fs::remove_file(&temporary);
-        let file = create_like(&temporary, original.map(DataFile::metadata).transpose()?);
-        let file = file.map_err(Error::io("create", path))?;
-        Ok(Self { file: Arc::new(DataFile::new(disk, file, path.to_owned())), temporary })
-    }
-
-    pub fn file(&self) -> &Arc<DataFile> {
-        &self.file
-    }
-
-    /// Gives the synced file its name, which must be free.
-    pub fn install(self) -> Result<()> {
-        let DataFile { disk, path, .. } = &*self.file;
-        disk.rename(&self.temporary, path).map_err(Error::io("create", path))?;
-        self.file.sync_folder()
-    }
-
-    /// Puts the synced file in the place of the one that has its name.
-    pub fn install_over(self) -> Result<()> {
-        let DataFile { disk, path, .. } = &*self.file;
-        disk.replace(&self.temporary, path).map_err(Error::io("replace", path))?;
-        self.file.sync_folder()
-    }
-}
-
-impl Drop for NewFile {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.temporary);
-    }
-}
-
-/// Creates a file that the users of another can use, and nobody else.
-pub(super) fn create_like(path: &Path, other: Option<fs::Metadata>) -> io::Result<File> {
-    let mode = other.as_ref().map_or(0o666, |_| 0o600);
-    let file = File::options().read(true).write(true).create_new(true).mode(mode).open(path)?;
-    if let Some(other) = other {
-        // Only root may give a file away, and only a member may choose its group.
-        let _ = fchown(&file, None, Some(other.gid()));
-        let _ = fchown(&file, Some(other.uid()), None);
-        file.set_permissions(PermissionsExt::from_mode(other.mode() & 0o666 | 0o600))?;
-    }
-    Ok(file)
+fn identity(metadata: fs::Metadata) -> Identity {
+    (metadata.dev(), metadata.ino())
 }
 
 /// Whether `path` still leads to the open `file`.
 pub(super) fn is_named(file: &File, path: &Path) -> bool {
-    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
     let named = fs::metadata(path).map(identity).ok();
     named.is_some() && named == file.metadata().map(identity).ok()
 }
 
-fn folder_of(path: &Path) -> &Path {
+/// Opens what has a name that we would choose, but that anyone may have put there. `None` if that is
+/// nothing, or is a link, a folder, a pipe or a device.
+pub(super) fn open_regular(path: &Path, options: &mut fs::OpenOptions) -> io::Result<Option<File>> {
+    if !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Ok(None);
+    }
+    match options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        file => file.map(Some),
+    }
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

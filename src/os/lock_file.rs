@@ -1,32 +1,46 @@
 //! The lock file: memory that every member maps and uses only as atomics. It holds the published
-//! root, a few flags and the reader table. Nothing in it outlives the last member.
+//! root, a few flags, the reader table and the record locks. Nothing in it outlives the last member.
+//!
+//! It is `NAME-lock`, unless that is taken by something that is not ours, or that a killed process of
+//! another user left where we may not remove it. Then it is `NAME-lock2`, and so on.
 
 use std::fs::{self, File};
-use std::io;
-use std::path::PathBuf;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 use std::time::Duration;
 
 use byteorder::{ByteOrder, LittleEndian};
-use memmap2::MmapRaw;
+use memmap2::{MmapOptions, MmapRaw};
 
-use super::file::{create_like, is_named};
+use super::access::PRIVATE_MODE;
+use super::byte_lock::ByteLocks;
+use super::file::{is_named, open_regular};
+use super::lock_table::TableHeader;
+use super::record_locks::Written;
 use super::{DataFile, random};
 use crate::{Error, Result, limits};
 
-/// Its last two bytes name the layout below. Programs that disagree on it cannot share a file.
-pub(crate) const LOCK_MAGIC: [u8; 8] = *b"ctlock01";
-const MAGIC: u64 = u64::from_le_bytes(LOCK_MAGIC);
+/// How a lock file begins, in every release.
+pub(crate) const LOCK_SIGNATURE: [u8; 6] = *b"ctlock";
+/// The last two bytes name the layout below. Programs that disagree on it cannot share a file.
+const MAGIC: [u8; 8] = *b"ctlock02";
+const MOST_NAMES: usize = 64;
 const ROOT_WORDS: usize = 512;
 
 #[repr(C)]
 pub(super) struct Memory {
-    magic: AtomicU64,
+    _magic: AtomicU64,
     /// Random, and tells this lock file from a stale or aliased one.
     pub identity: AtomicU64,
     pub members_ever: AtomicU64,
     /// Set while a writer is at work. Still set when the next one arrives, it says that one died.
     pub writing: AtomicU32,
+    /// The member and the thread that hold the writer lock, or zeros, and a count of their turns.
+    pub writer: AtomicU64,
+    pub writing_thread: AtomicU64,
+    pub turns: AtomicU64,
     pub poisoned: AtomicU32,
     /// Set while someone holds the turnstile.
     pub turn_wanted: AtomicU32,
@@ -36,6 +50,8 @@ pub(super) struct Memory {
     pub slots_used: AtomicU64,
     published: Published,
     pub slots: [Slot; limits::READERS],
+    pub lock_table: TableHeader,
+    pub written: Written,
 }
 
 /// Two copies of the root and one switch, so that a writer's death never leaves half a root.
@@ -56,59 +72,98 @@ pub(super) struct Slot {
 }
 
 pub(super) struct LockFile {
-    file: File,
-    path: PathBuf,
+    pub locks: ByteLocks,
     map: MmapRaw,
 }
 
-impl LockFile {
-    fn path_for(data: &DataFile) -> PathBuf {
+/// The names that a data file's lock file can have, in the order in which they are tried.
+fn paths_for(data: &DataFile) -> impl Iterator<Item = PathBuf> {
+    (1..=MOST_NAMES).map(|number| {
         let mut path = data.path().as_os_str().to_owned();
-        path.push("-lock");
+        path.push(if number == 1 { "-lock".into() } else { format!("-lock{number}") });
         path.into()
-    }
+    })
+}
 
+fn first_bytes(mut file: &File) -> io::Result<[u8; 8]> {
+    let mut start = [0; 8];
+    file.read_exact(&mut start).map(|()| start)
+}
+
+/// Whether this is a lock file of any release, or the zeros that a power cut can leave of one.
+fn is_lock_file(path: &Path) -> io::Result<bool> {
+    let Some(file) = open_regular(path, File::options().read(true))? else { return Ok(false) };
+    let (start, has_our_length) = (first_bytes(&file)?, file.metadata()?.len() == FIXED_BYTES);
+    Ok(start.starts_with(&LOCK_SIGNATURE) || start == [0; 8] && has_our_length)
+}
+
+const FIXED_BYTES: u64 = size_of::<Memory>() as u64;
+
+impl LockFile {
     /// Makes a fresh lock file. An old one is unlinked, not reused: if the data file was replaced,
     /// the members of the previous one may still have it mapped.
     pub fn create(data: &DataFile) -> Result<Self> {
-        let (path, like) = (Self::path_for(data), data.metadata()?);
-        let make = || {
-            match fs::remove_file(&path) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-                _ => {}
+        let mut outcome = Err(Error::Busy { reason: "it has no name for a lock file" });
+        for path in paths_for(data) {
+            if is_lock_file(&path).unwrap_or(false) {
+                _ = fs::remove_file(&path);
             }
-            let file = create_like(&path, Some(like))?;
-            // Reserved, not sparse: a store to a hole on a full disk would be a signal.
-            data.disk.grow(&file, 0, size_of::<Memory>() as u64)?;
-            Ok(Self { map: MmapRaw::map_raw(&file)?, file, path: path.clone() })
-        };
-        let lock_file: Self = make().map_err(Error::io("create the lock file", &path))?;
+            let mut options = File::options();
+            let file =
+                options.read(true).write(true).create_new(true).mode(PRIVATE_MODE).open(&path);
+            let is_taken = file.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists);
+            let made = file.and_then(|file| {
+                Self::fill(file, &path, data).inspect_err(|_| _ = fs::remove_file(&path))
+            });
+            outcome = made.map_err(Error::io("create the lock file", &path));
+            if !is_taken {
+                break;
+            }
+        }
+        outcome
+    }
+
+    fn fill(mut file: File, path: &Path, data: &DataFile) -> io::Result<Self> {
+        // First, so that whatever a kill leaves of it is known for ours.
+        file.write_all(&MAGIC)?;
+        super::Access::of(&data.file)?.share_with(&file)?;
+        // Reserved, not sparse: a store to a hole on a full disk would be a signal.
+        data.disk.grow(&file, MAGIC.len() as u64, FIXED_BYTES)?;
+        let lock_file = Self::map(file, path)?;
         lock_file.memory().identity.store(random(), Ordering::SeqCst);
-        lock_file.memory().magic.store(MAGIC, Ordering::SeqCst);
         Ok(lock_file)
     }
 
-    /// Opens the lock file that is there, if it is one of ours.
-    pub fn open(data: &DataFile) -> Result<Option<Self>> {
-        let path = Self::path_for(data);
-        let open = || {
-            let file = match File::options().read(true).write(true).open(&path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-                file => file?,
-            };
-            if file.metadata()?.len() != size_of::<Memory>() as u64 {
-                return Ok(None);
+    fn map(file: File, path: &Path) -> io::Result<Self> {
+        let map = MmapOptions::new().len(size_of::<Memory>()).map_raw(&file)?;
+        Ok(Self { map, locks: ByteLocks::new(file, path) })
+    }
+
+    /// The lock files of this layout that lie beside a data file. Some may be stale.
+    pub fn beside(data: &DataFile) -> impl Iterator<Item = Result<Self>> {
+        let open = |path: &Path| match open_regular(path, File::options().read(true).write(true))? {
+            Some(file) if file.metadata()?.len() >= FIXED_BYTES && first_bytes(&file)? == MAGIC => {
+                Self::map(file, path).map(Some)
             }
-            Ok(Some(Self { map: MmapRaw::map_raw(&file)?, file, path: path.clone() }))
+            _ => Ok(None),
         };
-        let found: Option<Self> = open().map_err(Error::io("open the lock file", &path))?;
-        Ok(found.filter(|found| found.memory().magic.load(Ordering::SeqCst) == MAGIC))
+        paths_for(data).filter_map(move |path| {
+            open(&path).map_err(Error::io("open the lock file", &path)).transpose()
+        })
+    }
+
+    pub fn grow(&self, data: &DataFile, to_bytes: u64) -> Result<()> {
+        let ByteLocks { file, path, .. } = &self.locks;
+        let grow = |length| {
+            if length < to_bytes { data.disk.grow(file, length, to_bytes) } else { Ok(()) }
+        };
+        file.metadata().and_then(|found| grow(found.len())).map_err(Error::io("grow", path))
     }
 
     pub fn remove(&self) {
-        if is_named(&self.file, &self.path) {
-            // One that stays behind is harmless: the next first member replaces it.
-            let _ = fs::remove_file(&self.path);
+        if is_named(&self.locks.file, &self.locks.path) {
+            // One that stays behind is harmless: the next first member replaces or avoids it.
+            let _ = fs::remove_file(&self.locks.path);
         }
     }
 

@@ -11,10 +11,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::process::{Resource, getrlimit};
 
 /// Address space is cheap and a new mapping faults every page in again, so map well ahead.
 const SMALLEST_MAP_BYTES: u64 = 1 << 26;
 const MAP_HEADROOM: u64 = 4;
+/// Where it is scarce, map ahead by this fraction, and leave the rest to the program.
+const SCARCE_HEADROOM_RATIO: u64 = 16;
 /// The stretch of the file that shares one note.
 const NOTE_SPAN_BYTES: usize = 4096;
 
@@ -26,7 +29,16 @@ pub(super) struct Map {
 
 impl Map {
     pub fn new(file: &File, needed_bytes: u64) -> io::Result<Self> {
-        let length = needed_bytes.saturating_mul(MAP_HEADROOM).max(SMALLEST_MAP_BYTES);
+        let ample = needed_bytes.saturating_mul(MAP_HEADROOM).max(SMALLEST_MAP_BYTES);
+        let modest = needed_bytes.saturating_add(needed_bytes / SCARCE_HEADROOM_RATIO + (1 << 20));
+        let is_limited = getrlimit(Resource::As).current.is_some_and(|limit| ample > limit / 8);
+        if !is_limited && let Ok(map) = Self::of_length(file, ample) {
+            return Ok(map);
+        }
+        Self::of_length(file, modest).or_else(|_| Self::of_length(file, needed_bytes.max(1)))
+    }
+
+    fn of_length(file: &File, length: u64) -> io::Result<Self> {
         let length = usize::try_from(length).map_err(io::Error::other)?;
         let notes_bytes = length.div_ceil(NOTE_SPAN_BYTES) * size_of::<AtomicU32>();
         Ok(Self {
@@ -77,6 +89,14 @@ impl Window {
         let index = (offset < self.length as u64).then_some(offset as usize / NOTE_SPAN_BYTES)?;
         // SAFETY: the notes are aligned, cover the whole mapping and are only used as atomics.
         Some(unsafe { &*self.map.notes.as_ptr().cast::<AtomicU32>().add(index) })
+    }
+
+    /// How many pages have been read through this mapping.
+    #[cfg(test)]
+    pub fn pages_read(&self) -> usize {
+        let notes =
+            (0..self.length_bytes()).step_by(NOTE_SPAN_BYTES).filter_map(|at| self.note(at));
+        notes.filter(|note| note.load(std::sync::atomic::Ordering::Relaxed) != 0).count()
     }
 
     /// Starts fetching the cache line at `offset`. Any offset is harmless.

@@ -1,15 +1,17 @@
 //! Joining and leaving the handles that have a file open, and taking turns to write.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
 use super::byte_lock::{ByteLocks, GATE, LOCK_FILES, MEMBERS, PRESENCE, TURNSTILE, WRITER};
 use super::file::is_named;
 use super::lock_file::{LockFile, Memory};
-use super::{DataFile, Deadline, Disk, Wait};
+use super::lock_table::LockTable;
+use super::process::thread_number;
+use super::{DataFile, Deadline, Disk, OnInterruption, Wait};
 use crate::{Error, Result};
 
 const GATE_PAUSE: Duration = Duration::from_millis(1);
@@ -33,7 +35,7 @@ impl Gate {
         loop {
             // Opened afresh each time, since compaction puts another file under the name.
             let file = Arc::new(DataFile::open(disk.clone(), path, true)?);
-            let mut gate = Self { locks: ByteLocks::new(&file)?, file, in_use: None };
+            let mut gate = Self { locks: ByteLocks::on(&file)?, file, in_use: None };
             let passed = gate.locks.try_lock(GATE)? && is_named(&gate.file.file, gate.file.path());
             let (pause, reason) = match passed {
                 true if !alone => return gate.find_members().map(|()| gate),
@@ -41,6 +43,11 @@ impl Gate {
                 true => {
                     (deadline.pause(LONGEST_PAUSE), "it is open elsewhere; close it there first")
                 }
+                // That may last for days, or be this very thread's, so it is never awaited for ever.
+                false if gate.locks.is_shared(GATE)? => (
+                    deadline.bounded().pause(GATE_PAUSE).or(grace.pause(GATE_PAUSE)),
+                    "it is open as immutable; close it there first",
+                ),
                 false => (
                     deadline.pause(GATE_PAUSE).or(grace.pause(GATE_PAUSE)),
                     "it is being recovered or compacted; try again, or wait longer",
@@ -61,16 +68,20 @@ impl Gate {
         if !self.locks.is_held(PRESENCE)? {
             return Ok(());
         }
-        match LockFile::open(&self.file)? {
-            Some(found) if self.locks.is_held(byte_of(&found))? => self.in_use = Some(found),
-            _ if self.locks.is_held(PRESENCE)? => {
-                let reason = "it is open under another name or in an incompatible release, or its \
-                              lock file was deleted; close it everywhere first";
-                return Err(Error::Busy { reason });
+        let reason = "it is open under another name or in an incompatible release, or its lock file \
+                      was deleted; close it everywhere first";
+        let mut failure = Error::Busy { reason };
+        for found in LockFile::beside(&self.file) {
+            match found {
+                Ok(found) if self.locks.is_held(byte_of(&found))? => {
+                    self.in_use = Some(found);
+                    return Ok(());
+                }
+                Ok(_) => {}
+                Err(error) => failure = error,
             }
-            _ => {}
         }
-        Ok(())
+        if self.locks.is_held(PRESENCE)? { Err(failure) } else { Ok(()) }
     }
 
     /// Whether the file has no members.
@@ -80,15 +91,53 @@ impl Gate {
 
     /// Becomes a member, still holding the gate. The first must publish a root before it opens
     /// the gate.
-    pub fn join(self) -> Result<Member> {
+    pub fn join(self) -> Result<Arc<Member>> {
+        let _held_off = OnInterruption::hold_off();
         let Self { file, locks, in_use } = self;
         let lock_file = in_use.map_or_else(|| LockFile::create(&file), Ok)?;
         let number = lock_file.memory().members_ever.fetch_add(1, SeqCst) % (1 << 56) + 1;
         for byte in [byte_of(&lock_file), MEMBERS + number, PRESENCE] {
-            locks.share(byte)?;
+            if !locks.try_share(byte)? {
+                return Err(Error::Busy { reason: "another program has locked it" });
+            }
         }
         let lock_file = file.lock_file.get_or_init(|| lock_file.into()).clone();
-        Ok(Member { locks, lock_file, number })
+        let lock_table = LockTable::new(file, lock_file.clone());
+        Ok(Arc::new_cyclic(|member: &Weak<Member>| {
+            let member = member.clone();
+            let leave = move || _ = member.upgrade().map(|member| member.shut_if_alone());
+            Member {
+                locks,
+                lock_file,
+                lock_table,
+                number,
+                _on_interruption: OnInterruption::new(leave),
+            }
+        }))
+    }
+}
+
+/// A share in the gate of a file that has no members, which keeps it from getting any.
+pub(crate) struct Unchanging {
+    _locks: ByteLocks,
+}
+
+impl Unchanging {
+    pub fn hold(file: &DataFile, wait: Wait) -> Result<Self> {
+        let (deadline, grace) = (Deadline::from(wait), Deadline::from(Wait::For(GATE_GRACE)));
+        let locks = ByteLocks::on(file)?;
+        loop {
+            let pause = match locks.try_share(GATE) {
+                Ok(true) if locks.is_held(PRESENCE)? => deadline.bounded().pause(LONGEST_PAUSE),
+                Ok(false) => deadline.bounded().pause(GATE_PAUSE).or(grace.pause(GATE_PAUSE)),
+                // Where locks do not work, no writer can open the file either.
+                Ok(true) | Err(_) => return Ok(Self { _locks: locks }),
+            };
+            locks.unlock(GATE);
+            let reason = "it is open for writing, so it may change; close it there first, or open \
+                          it normally";
+            thread::sleep(pause.ok_or(Error::Busy { reason })?);
+        }
     }
 }
 
@@ -101,8 +150,10 @@ fn byte_of(lock_file: &LockFile) -> u64 {
 pub(crate) struct Member {
     pub(super) locks: ByteLocks,
     lock_file: Arc<LockFile>,
+    pub(super) lock_table: LockTable,
     /// Never zero, and never used twice with one lock file.
     pub(super) number: u64,
+    _on_interruption: OnInterruption,
 }
 
 impl Member {
@@ -118,6 +169,21 @@ impl Member {
     /// For a member that holds the gate and is about to replace the data file.
     pub fn remove_lock_file(&self) {
         self.lock_file.remove();
+    }
+
+    /// Shuts the gate and removes the lock file, if no other member is left. True if it did.
+    pub fn shut_if_alone(&self) -> bool {
+        let is_alone =
+            matches!(self.locks.try_lock(GATE), Ok(true)) && matches!(self.is_alone(), Ok(true));
+        if is_alone {
+            self.lock_file.remove();
+        }
+        is_alone
+    }
+
+    /// Whether the member with this number still has the file open.
+    pub(super) fn is_alive(&self, member: u64) -> Result<bool> {
+        Ok(member == self.number || self.locks.is_held(MEMBERS + member % (1 << 57))?)
     }
 
     pub fn is_alone(&self) -> Result<bool> {
@@ -167,27 +233,41 @@ impl Member {
     /// A waiter holds the turnstile, which the writer before it must pass to write again. Without
     /// that, a busy process would keep the lock to itself.
     pub fn lock_writer(&self, deadline: Deadline) -> Result<bool> {
-        let wanted = &self.memory().turn_wanted;
-        if wanted.load(SeqCst) == 0 && self.locks.try_lock(WRITER)? {
+        let (wanted, locks) = (&self.memory().turn_wanted, &self.lock_file.locks);
+        if wanted.load(SeqCst) == 0 && locks.try_lock(WRITER)? {
             return Ok(true);
         }
-        if !self.wait_until(deadline, || self.locks.try_lock(TURNSTILE))? {
+        if !self.wait_until(deadline, || locks.try_lock(TURNSTILE))? {
             return Ok(false);
         }
         wanted.store(1, SeqCst);
-        let locked = self.wait_until(deadline, || self.locks.try_lock(WRITER));
+        let locked = self.wait_until(deadline, || locks.try_lock(WRITER));
         wanted.store(0, SeqCst);
-        self.locks.unlock(TURNSTILE);
+        locks.unlock(TURNSTILE);
         self.ring();
         locked
     }
 
     /// Says that the holder of the writer lock is at work. True if the one before it died at work.
     pub fn start_writing(&self) -> Result<bool> {
-        if self.memory().poisoned.load(SeqCst) != 0 {
-            return Err(Error::Poisoned);
-        }
+        self.check_not_poisoned()?;
+        self.memory().turns.fetch_add(1, SeqCst);
+        self.memory().writer.store(self.number, SeqCst);
+        self.memory().writing_thread.store(thread_number(), SeqCst);
         Ok(self.memory().writing.swap(1, SeqCst) != 0)
+    }
+
+    pub fn check_not_poisoned(&self) -> Result<()> {
+        if self.memory().poisoned.load(SeqCst) != 0 { Err(Error::Poisoned) } else { Ok(()) }
+    }
+
+    /// Whether the calling thread holds the writer lock, through any handle.
+    pub fn is_this_thread_writing(&self) -> bool {
+        self.memory().writing_thread.load(SeqCst) == thread_number()
+    }
+
+    pub fn is_writer(&self) -> bool {
+        self.memory().writer.load(SeqCst) == self.number
     }
 
     pub fn is_anyone_writing(&self) -> bool {
@@ -200,10 +280,12 @@ impl Member {
         if !self.locks.owner.is_this_process() {
             return;
         }
+        self.memory().writing_thread.store(0, SeqCst);
+        self.memory().writer.store(0, SeqCst);
         if tidy {
             self.memory().writing.store(0, SeqCst);
         }
-        self.locks.unlock(WRITER);
+        self.lock_file.locks.unlock(WRITER);
         self.ring();
     }
 }
@@ -215,8 +297,6 @@ impl Drop for Member {
             return;
         }
         self.locks.unlock(PRESENCE);
-        if matches!(self.locks.try_lock(GATE), Ok(true)) && matches!(self.is_alone(), Ok(true)) {
-            self.lock_file.remove();
-        }
+        self.shut_if_alone();
     }
 }

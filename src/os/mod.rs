@@ -5,25 +5,39 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("ctisam maps whole files and locks bytes past 2^60, so it needs a 64-bit target");
+
+mod access;
 mod byte_lock;
 mod disk;
 mod file;
+mod interruption;
 mod lock_file;
+mod lock_table;
 mod map;
 mod member;
+mod new_file;
 mod process;
 mod readers;
+mod record_locks;
 mod wait;
 
-pub(crate) use byte_lock::RecordLocks;
+pub(crate) use access::Access;
 pub(crate) use disk::{Disk, SystemDisk};
-pub(crate) use file::{DataFile, NewFile};
+pub(crate) use file::DataFile;
+pub use interruption::Interruption;
+pub(crate) use interruption::OnInterruption;
 #[cfg(feature = "export")]
-pub(crate) use lock_file::LOCK_MAGIC;
+pub(crate) use lock_file::LOCK_SIGNATURE;
 pub(crate) use map::{Window, prefetch};
-pub(crate) use member::{Gate, Member};
+pub(crate) use member::{Gate, Member, Unchanging};
+pub(crate) use new_file::NewFile;
+#[cfg(feature = "export")]
+pub(crate) use new_file::Unfinished;
 pub(crate) use process::random;
 pub(crate) use readers::Pin;
+pub(crate) use record_locks::{Attempt, LockKey, LockOwner, WriteClaims};
 pub(crate) use wait::Deadline;
 pub use wait::Wait;
 

@@ -1,5 +1,6 @@
 //! Randomness, and telling a forked child from its parent.
 
+use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,6 +13,15 @@ pub(crate) fn random() -> u64 {
 }
 
 static FORKS: AtomicU64 = AtomicU64::new(0);
+
+/// A number for the calling thread that no other has, in any process. It is never zero.
+pub(super) fn thread_number() -> u64 {
+    thread_local!(static NUMBER: Cell<Option<(Owner, u64)>> = const { Cell::new(None) });
+    let known = NUMBER.get().filter(|(owner, _)| owner.is_this_process());
+    let known = known.unwrap_or_else(|| (Owner::this_process(), random()));
+    NUMBER.set(Some(known));
+    known.1
+}
 
 /// The process that made a handle. A forked child shares its parent's locks and reader slots, so
 /// it must leave them alone. Asking makes no system call.

@@ -4,15 +4,16 @@
 //! published one. A writer reads the slots after it takes its lock. So either the writer sees the
 //! pin, or the reader has the newest root, which the writer does not disturb. Neither waits.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::Member;
-use super::byte_lock::MEMBERS;
 use super::lock_file::Slot;
 use crate::{Error, Result};
 
-/// Asking whether a member lives is a system call, so only readers this far behind are doubted.
+/// Asking whether a member lives is a system call. So one commit in this many asks it of one reader,
+/// each in turn, and only if that reader is at least this far behind.
 const SUSPECT_LAG: u64 = 4;
 
 /// A reader's slot, released on drop.
@@ -28,7 +29,7 @@ impl Member {
         let slot = match self.claim_slot() {
             Some(slot) => slot,
             None => {
-                self.clear_dead(u64::MAX)?;
+                self.clear_dead()?;
                 let reason = "every reader slot is taken; end some read transactions";
                 self.claim_slot().ok_or(Error::Busy { reason })?
             }
@@ -55,27 +56,33 @@ impl Member {
         self.memory().slots.iter().take(used).filter(|slot| slot.member.load(SeqCst) != 0)
     }
 
-    /// Frees the slots of dead members that pin a transaction before `newest`.
-    pub fn clear_dead(&self, newest: u64) -> Result<()> {
-        let mut alive = self.number;
-        for slot in self.taken_slots().filter(|slot| slot.transaction.load(SeqCst) < newest) {
-            let member = slot.member.load(SeqCst);
-            if member == self.number
-                || member == alive
-                || self.locks.is_held(MEMBERS + member % (1 << 57))?
-            {
-                alive = member;
-            } else {
-                // Member numbers are not reused, so this cannot hit a slot that was claimed since.
-                let _ = slot.member.compare_exchange(member, 0, SeqCst, SeqCst);
-            }
+    /// Frees the slots of all dead members.
+    pub fn clear_dead(&self) -> Result<()> {
+        let members: BTreeSet<u64> =
+            self.taken_slots().map(|slot| slot.member.load(SeqCst)).collect();
+        members.into_iter().try_for_each(|member| self.clear_if_dead(member))
+    }
+
+    fn clear_if_dead(&self, member: u64) -> Result<()> {
+        if member != 0 && !self.is_alive(member)? {
+            // Member numbers are not reused, so this cannot hit a slot that was claimed since.
+            self.taken_slots()
+                .for_each(|slot| _ = slot.member.compare_exchange(member, 0, SeqCst, SeqCst));
         }
         Ok(())
     }
 
     /// The transactions that readers have pinned, when `published` is the newest.
     pub fn pins(&self, published: u64) -> Result<Vec<u64>> {
-        self.clear_dead(published.saturating_sub(SUSPECT_LAG))?;
+        let is_behind =
+            |slot: &&Slot| slot.transaction.load(SeqCst) < published.saturating_sub(SUSPECT_LAG);
+        if published.is_multiple_of(SUSPECT_LAG)
+            && let Some(turn) = (published / SUSPECT_LAG)
+                .checked_rem(self.taken_slots().filter(is_behind).count() as u64)
+            && let Some(suspect) = self.taken_slots().filter(is_behind).nth(turn as usize)
+        {
+            self.clear_if_dead(suspect.member.load(SeqCst))?;
+        }
         Ok(self.taken_slots().map(|slot| slot.transaction.load(SeqCst)).collect())
     }
 }

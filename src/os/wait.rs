@@ -36,6 +36,19 @@ impl From<Wait> for Deadline {
 }
 
 impl Deadline {
+    pub fn is_never(self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn is_past(self) -> bool {
+        self.0.is_some_and(|end| end <= Instant::now())
+    }
+
+    /// The same, except that a wait without a limit is no wait at all.
+    pub fn bounded(self) -> Self {
+        Self(self.0.or_else(|| Some(Instant::now())))
+    }
+
     /// How long to pause before looking again: at most `longest`, and `None` once time is up.
     pub fn pause(self, longest: Duration) -> Option<Duration> {
         let Some(end) = self.0 else { return Some(longest) };

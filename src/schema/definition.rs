@@ -112,7 +112,7 @@ impl Column {
 }
 
 /// The place and encoding of a field in a byte record. Fields may overlap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Field {
     /// Its first byte, counted from 0.

@@ -5,6 +5,7 @@
 
 use super::condition::{Join, Node, ViewOf};
 use super::predicate::Predicate;
+use super::terms::Terms;
 use crate::limits::CONDITION_DEPTH;
 use crate::{CTState, ChangeKind, Error, Result, Row, Table};
 
@@ -12,7 +13,7 @@ const KINDS: CTState = CTState::INSERT.union(CTState::UPDATE).union(CTState::DEL
 
 #[derive(Debug)]
 pub(super) enum Filter {
-    Join(Join, Vec<Filter>),
+    Join(Join, Terms),
     ChangeType { state: CTState, negated: bool },
     Test(Box<Predicate>),
 }
@@ -53,13 +54,17 @@ impl Filter {
                 let join = if (join == Join::And) == negated { Join::Or } else { Join::And };
                 let bound = terms.into_iter().map(|term| Self::bind(term, negated, table));
                 let mut terms = bound.collect::<Result<Vec<_>>>()?;
-                if terms.len() == 1 { terms.remove(0) } else { Self::Join(join, terms) }
+                if terms.len() == 1 {
+                    terms.remove(0)
+                } else {
+                    Self::Join(join, Terms::new(join, terms))
+                }
             }
             Node::Not(node) => Self::bind(*node, !negated, table)?,
             Node::ChangeType(state) => Self::ChangeType { state, negated },
             Node::Test(operand, test) => match Predicate::bind(operand, test, negated, table)? {
                 Some(predicate) => Self::Test(Box::new(predicate)),
-                None => Self::Join(Join::Or, Vec::new()),
+                None => Self::Join(Join::Or, Terms::default()),
             },
             Node::View(_) => return Err(misplaced_view()),
             Node::TooDeep => {
@@ -77,12 +82,8 @@ impl Filter {
         match self {
             Self::Join(join, terms) => {
                 let decisive = *join == Join::Or;
-                for term in terms {
-                    if term.keeps(row)? == decisive {
-                        return Ok(decisive);
-                    }
-                }
-                Ok(!decisive)
+                let is_decided = terms.any(*join, row, |term| Ok(term.keeps(row)? == decisive))?;
+                Ok(is_decided == decisive)
             }
             Self::ChangeType { state, negated } => Ok(has_state(row, *state)? != *negated),
             Self::Test(predicate) => predicate.holds(row),

@@ -22,6 +22,7 @@ mod ranges;
 mod rows;
 mod sort;
 mod spellings;
+mod terms;
 mod zone;
 
 pub use condition::Where;

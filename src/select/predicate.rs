@@ -17,7 +17,7 @@ pub(super) struct Predicate {
 }
 
 /// What a predicate looks at.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Subject {
     name: String,
     pub(super) location: Location,
@@ -26,7 +26,7 @@ pub(super) struct Subject {
     pub(super) no_case: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Location {
     Column(usize),
     Field(Field),
@@ -97,10 +97,7 @@ impl Predicate {
 
     pub(super) fn holds(&self, row: &Row<'_>) -> Result<bool> {
         let subject = &self.subject;
-        let mut value = match subject.location {
-            Location::Column(index) => row.value(index)?,
-            Location::Field(field) => field.read(row.bytes()),
-        };
+        let value = subject.value(row)?;
         let outcome = match &self.check {
             Check::IsNull => value.is_null(),
             Check::In(literals) if literals.is_empty() => false,
@@ -109,16 +106,12 @@ impl Predicate {
                 let is_utf8 = !matches!(value, Value::Bytes(_));
                 pattern.matches(&subject.spell(&value), is_utf8)
             }
-            // Bytes that are not valid for their field compare with nothing.
-            _ if !subject.is_string() && value.column_type() != Some(subject.kind) => {
-                return Ok(false);
-            }
             Check::Compare(comparison, literal) => {
-                subject.fold(&mut value);
+                let Some(value) = subject.comparable(value) else { return Ok(false) };
                 comparison.accepts(subject.compare(&value, literal))
             }
             Check::In(literals) => {
-                subject.fold(&mut value);
+                let Some(value) = subject.comparable(value) else { return Ok(false) };
                 literals.binary_search_by(|literal| subject.compare(literal, &value)).is_ok()
             }
         };
@@ -148,6 +141,23 @@ impl Subject {
                 Self { name, location: Location::Field(field), kind: column.kind, no_case }
             }
         })
+    }
+
+    #[inline]
+    pub(super) fn value<'a>(&self, row: &Row<'a>) -> Result<Value<'a>> {
+        match self.location {
+            Location::Column(index) => row.value(index),
+            Location::Field(field) => Ok(field.read(row.bytes())),
+        }
+    }
+
+    /// The value as a comparison sees it. NULL, and bytes that are not valid for their field,
+    /// compare with nothing.
+    #[inline]
+    pub(super) fn comparable<'a>(&self, mut value: Value<'a>) -> Option<Value<'a>> {
+        let kind = value.column_type()?;
+        self.fold(&mut value);
+        (self.is_string() || kind == self.kind).then_some(value)
     }
 
     pub(super) fn is_string(&self) -> bool {
@@ -212,7 +222,7 @@ impl Subject {
     }
 
     #[inline]
-    fn compare(&self, left: &Value<'_>, right: &Value<'_>) -> Ordering {
+    pub(super) fn compare(&self, left: &Value<'_>, right: &Value<'_>) -> Ordering {
         match (left.as_bytes(), right.as_bytes()) {
             (Some(left), Some(right)) if self.is_alpha() => compare_padded(left, right),
             (Some(left), Some(right)) => left.cmp(right),

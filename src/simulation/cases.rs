@@ -7,11 +7,14 @@ use std::io::ErrorKind;
 use fastrand::Rng;
 
 use super::drive::{Image, Luck};
-use super::ledger::{KEY_BYTES, TABLE, post, record};
+use super::ledger::{self, KEY_BYTES, TABLE, post, record};
 use super::machine::{FILE_NAME, Machine};
 use super::process::{Fault, Process, unless_killed};
 use super::state::State;
-use crate::{Database, Error, KeyDef, NewSnapshot, Point, Segment, SegmentType, TableDef};
+use crate::{
+    Column, ColumnType, Database, Error, KeyDef, NewSnapshot, Point, Result, Segment, SegmentType,
+    TableDef, WriteTransaction,
+};
 
 fn state(database: &Database) -> State {
     State::of(database).unwrap()
@@ -176,6 +179,65 @@ fn the_unused_end_of_a_segment_is_held_for_replay() {
             transaction.commit().unwrap();
             assert_eq!(recovered(machine.after_any_cut()), state(&database));
         }
+    }
+}
+
+/// Records too large for what is left of the tail have it shortened, which replay knows nothing of.
+#[test]
+fn large_records_survive_a_cut_at_every_call() {
+    let (machine, database) = ledger(Image::new(), 2);
+    machine.imagine_cuts(1);
+    for account in 2..14 {
+        let mut record = record(account, 1);
+        record.resize([2_000, 30_000, 2_000][account as usize % 3], 0);
+        let before = state(&database);
+        let mut transaction = database.write().unwrap();
+        transaction.table(TABLE).unwrap().put(&record).unwrap();
+        transaction.commit().unwrap();
+        let after = state(&database);
+        for cut in machine.take_cuts() {
+            assert!([before, after].contains(&recovered(cut)));
+        }
+        assert_eq!(recovered(machine.after_any_cut()), after);
+    }
+}
+
+/// Each of these is the first thing of format 2 that its file gets.
+#[test]
+fn a_file_moves_to_format_2_in_one_step() {
+    let changes: [fn(&mut WriteTransaction) -> Result<()>; 5] = [
+        |transaction| transaction.set_zone(Some(&"Europe/Oslo".parse()?)),
+        |transaction| {
+            transaction.apply_snapshot(&NewSnapshot::new().input("a", 1, [1; 32])).map(drop)
+        },
+        |transaction| transaction.table("texts")?.set_tracked_property("p", b"value"),
+        |transaction| transaction.replace_table(TABLE, "old", &ledger::definition()).map(drop),
+        |transaction| {
+            transaction
+                .table("texts")?
+                .convert_column("b", ColumnType::Integer, |_| Ok(1_000.into()))
+        },
+    ];
+    for change in changes {
+        let (machine, database) = ledger(Image::new(), 2);
+        let mut transaction = database.write().unwrap();
+        let columns = ["a", "b"].map(|name| Column::new(name, ColumnType::Text));
+        let definition = TableDef::columns(columns).key(KeyDef::on(["a"]));
+        transaction.create_table("texts", &definition).unwrap().store(("a", "1.000")).unwrap();
+        transaction.commit().unwrap();
+        let shown =
+            |database: &Database| (state(database), database.stats().unwrap().format_version);
+        let before = shown(&database);
+        machine.imagine_cuts(1);
+        let mut transaction = database.write().unwrap();
+        change(&mut transaction).and_then(|()| transaction.commit()).unwrap();
+        let after = shown(&database);
+        assert!(before.0 != after.0 && (before.1, after.1) == (1, 2));
+        let reopened = |cut| shown(&Machine::boot(cut, 0).open().unwrap());
+        assert!(
+            machine.take_cuts().into_iter().all(|cut| [before, after].contains(&reopened(cut)))
+        );
+        assert_eq!(reopened(machine.after_any_cut()), after);
     }
 }
 

@@ -45,10 +45,15 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-fn within_budget<T>(job: &str, run: impl FnOnce() -> Result<T>) {
+/// The most that `run` holds on the heap at once.
+pub fn most_held_bytes(run: impl FnOnce()) -> isize {
     HELD_BYTES.set((0, 0));
-    run().unwrap();
-    let (_, most) = HELD_BYTES.get();
+    run();
+    HELD_BYTES.get().1
+}
+
+fn within_budget<T>(job: &str, run: impl FnOnce() -> Result<T>) {
+    let most = most_held_bytes(|| _ = run().unwrap());
     assert!(most <= BUDGET_BYTES, "{job} took {most} bytes");
 }
 

@@ -10,6 +10,7 @@
 //! workload.
 
 mod cases;
+mod costs;
 mod drive;
 mod faults;
 mod ledger;

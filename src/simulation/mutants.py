@@ -34,6 +34,8 @@ MUTANTS: list[tuple[str, str, str, str]] = [
      "if ON { pins.swap_remove(pins.len() - 2); } @"),
     ("young-segments-not-held", "store/space.rs", "let checkpoint = image.root.checkpoint;",
      "let checkpoint = if ON { born } else { image.root.checkpoint };"),
+    ("short-tail-replayed", "store/log.rs", "self.require_checkpoint();\n            (root.end,",
+     "if !ON { self.require_checkpoint(); } (root.end,"),
     ("no-take-over", "database/turn.rs", "true => self.checkpoint_with(take_over),",
      "true if ON => Ok(()), @"),
     ("no-poison", "os/member.rs", "poisoned.load(SeqCst) != 0", "@ && !ON"),
@@ -56,7 +58,7 @@ MUTANTS: list[tuple[str, str, str, str]] = [
             unreplayed = &halfway;
         }"""),
     ("folder-not-synced-on-open", "database/open.rs", "file.sync_folder()?;", "if !ON { @ }"),
-    ("folder-not-synced-on-install", "os/file.rs",
+    ("folder-not-synced-on-install", "os/new_file.rs",
      'Error::io("create", path))?;\n        self.file.sync_folder()',
      'Error::io("create", path))?; if ON { Ok(()) } else { self.file.sync_folder() }'),
 ]

@@ -33,10 +33,12 @@ impl State {
 }
 
 fn hash_file(view: &View, hasher: &mut DefaultHasher) -> Result<()> {
-    hasher.write(format!("{:?}", view.settings()).as_bytes());
+    hasher.write(format!("{:?}", (view.settings(), view.zone()?)).as_bytes());
     for snapshot in view.snapshots()? {
-        hasher
-            .write(format!("{:?}", (snapshot.number, snapshot.label, snapshot.counts)).as_bytes());
+        hasher.write(
+            format!("{:?}", (snapshot.number, snapshot.label, snapshot.counts, snapshot.inputs))
+                .as_bytes(),
+        );
     }
     for consumer in view.consumers()? {
         let places = [consumer.position, consumer.offered].map(|at| at.map(Position::sequence));
@@ -46,7 +48,9 @@ fn hash_file(view: &View, hasher: &mut DefaultHasher) -> Result<()> {
 }
 
 fn hash_table(table: Table<'_>, hasher: &mut DefaultHasher) -> Result<()> {
-    hasher.write(format!("{:?}", (table.name(), table.definition())).as_bytes());
+    hasher.write(
+        format!("{:?}", (table.name(), table.definition(), table.property("p")?)).as_bytes(),
+    );
     let checksum = |row: Row<'_>| crc32fast::hash(row.bytes());
     let mut cursor = table.cursor(0)?;
     while let Some(row) = cursor.next()? {
@@ -58,6 +62,8 @@ fn hash_table(table: Table<'_>, hasher: &mut DefaultHasher) -> Result<()> {
             hasher.write_u8(row.kind().map_or(0, |kind| 1 + kind as u8));
             hasher.write_u32(row.before()?.map_or(0, checksum));
             hasher.write_u32(checksum(row));
+            let commit = row.ct_info()?.commit()?;
+            hasher.write(commit.and_then(|commit| commit.context).unwrap_or_default().as_bytes());
         }
     }
     Ok(())

@@ -87,8 +87,7 @@ mod tests {
     #[test]
     fn the_header_that_is_written_last_on_taking_over_is_the_good_one() {
         let folder = tempfile::tempdir().unwrap();
-        let new =
-            NewFile::create(Arc::new(SystemDisk), &folder.path().join("f.ism"), None).unwrap();
+        let new = NewFile::create(Arc::new(SystemDisk), &folder.path().join("f.ism")).unwrap();
         let (file, mut root) = (new.file(), new_root());
         for (torn, order) in [(0, [0, 1]), (1, [1, 0])] {
             checkpoint(file, &mut root).unwrap();

@@ -12,6 +12,8 @@ use crate::format::{
 
 const SMALLEST_SEGMENT_PAGES: u64 = 8;
 const LARGEST_SEGMENT_PAGES: u64 = 256;
+/// A segment may be left with this fraction unused.
+const WASTE_RATIO: u32 = 10;
 /// Full frames past this are written early, which makes the commit a checkpoint.
 const BUFFER_BYTES: usize = if cfg!(test) { 64 << 10 } else { 8 << 20 };
 /// A sync after an overwrite takes half as long as one after an append, so a durable frame
@@ -97,7 +99,8 @@ impl Writer {
             (items * item_bytes + 2 * FRAME_HEADER_BYTES).div_ceil(PAGE_BYTES) as u32
         };
         let most = pages_for((usual_bytes - 2 * FRAME_HEADER_BYTES) / item_bytes).max(pages_for(1));
-        let segment = self.space.take_run(image, pages_for(1).max(most / 2), most)?;
+        self.shorten_tail(image);
+        let segment = self.space.take_run(image, pages_for(1).max(most / 4), most)?;
         self.cover(image)?;
         match image.frames.last_mut() {
             Some(frame) => frame.next_segment = Some(segment),
@@ -110,6 +113,20 @@ impl Writer {
             self.write_frames(image, false)?;
         }
         Ok(())
+    }
+
+    /// A large item that does not fit can leave much of the tail unused, and the next large one would
+    /// not fit in that gap either. So where the tail ends the file, the file ends with its frames, and
+    /// the next segment can follow at once. Replay would claim both whole, so this takes a checkpoint.
+    fn shorten_tail(&mut self, image: &mut Image) {
+        let root = &mut image.root;
+        let (segment, used_end) = (root.tail.segment, root.tail.next.plus(PAGE_BYTES - 1).page());
+        let unused = Extent { first: used_end, pages: segment.end().0 - used_end.0 };
+        if segment.end() == root.end && unused.pages > (segment.pages / WASTE_RATIO).max(1) {
+            self.require_checkpoint();
+            (root.end, root.tail.segment.pages) = (used_end, segment.pages - unused.pages);
+            root.segment_bytes = root.segment_bytes.saturating_sub(unused.size_bytes());
+        }
     }
 
     /// Closes the tail where its frames end, giving back its unused pages, and opens `segment`.

@@ -14,6 +14,7 @@
 mod change;
 mod contents;
 mod cursor;
+mod departures;
 mod entry;
 mod lookahead;
 mod origins;

@@ -1,5 +1,6 @@
 //! Reading a range of one key, in one direction.
 
+use super::departures::Departures;
 use super::lookahead::Step;
 use super::{EntryValue, Origins, Row, Table};
 use crate::Result;
@@ -22,6 +23,7 @@ struct Found<'a> {
 /// The rows between two encoded keys, as they stood at the table's point.
 pub(crate) struct Scan<'a> {
     table: Table<'a>,
+    number: usize,
     is_primary: bool,
     live: TreeCursor<'a>,
     /// Only for the past.
@@ -34,6 +36,7 @@ pub(crate) struct Scan<'a> {
     used: usize,
     lookahead: usize,
     origins: Origins,
+    departures: Departures<'a>,
     /// The key of the row that was returned last.
     pub(super) position: &'a [u8],
 }
@@ -64,6 +67,7 @@ impl<'a> Table<'a> {
         let live = pages.cursor(trees.live, direction, start)?;
         Ok(Scan {
             table: *self,
+            number,
             is_primary: number == 0,
             scout: Scout::new(&live),
             live,
@@ -73,6 +77,7 @@ impl<'a> Table<'a> {
             used: 0,
             lookahead: 1,
             origins: Origins::default(),
+            departures: Departures::default(),
             position: &[],
         })
     }
@@ -196,21 +201,23 @@ impl<'a> Scan<'a> {
         while self.ahead.len() < self.lookahead
             && let Some(Found { key, value, left }) = self.next_entry()?
         {
+            let left =
+                left.map(|left| if self.is_primary { table.deletion(value) } else { Ok(left) });
+            let left = left.transpose()?;
+            if let Some(past) =
+                self.past.as_mut().filter(|_| left.is_some_and(|left| left <= table.at))
+            {
+                self.departures.pass(&table, self.number, past)?;
+                continue;
+            }
             let step = match (self.is_primary, left) {
                 (true, None) => {
                     self.prefetch_active();
                     table.step_from_active(table.pointer(value)?, &mut self.origins)?
                 }
-                (true, Some(_)) => {
-                    table.step_to_change(table.deletion(value)?, &mut self.origins)?
-                }
+                (true, Some(deletion)) => table.step_to_change(deletion, &mut self.origins)?,
                 (false, _) => match EntryValue::decode(value)? {
-                    entry
-                        if entry.appeared > table.at
-                            || left.is_some_and(|left| left <= table.at) =>
-                    {
-                        continue;
-                    }
+                    entry if entry.appeared > table.at => continue,
                     entry => table.step_to_id(entry.record_id(key))?,
                 },
             };

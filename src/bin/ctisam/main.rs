@@ -9,6 +9,7 @@ mod import;
 mod info;
 mod load;
 mod report;
+mod signals;
 mod snapshots;
 mod sql;
 mod sync;
@@ -81,6 +82,7 @@ fn main() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
+    signals::clean_up_on_signals();
     let outcome = match command {
         Command::Load(command) => command.run(&context),
         Command::Create(command) => command.run(&context),

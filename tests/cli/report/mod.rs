@@ -4,6 +4,7 @@ mod changes;
 mod formats;
 mod safety;
 mod select;
+mod signals;
 mod snapshots;
 mod upkeep;
 

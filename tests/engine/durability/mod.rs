@@ -5,6 +5,8 @@
 mod child;
 mod damage;
 mod kills;
+mod other_users;
 mod rounds;
 mod sharing;
 mod space;
+mod surroundings;

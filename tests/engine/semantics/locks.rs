@@ -1,9 +1,10 @@
 //! Record locks and optimistic writes, between owners in one process.
 
+use std::sync::Barrier;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ctisam::{Error, Lock, Locker, Wait, Where};
+use ctisam::{Database, Error, Lock, Locker, Wait, Where};
 
 use super::support::{Scratch, TABLE, assert_fails, play};
 
@@ -153,4 +154,112 @@ fn an_optimistic_write_fails_if_the_record_has_changed() {
             None => assert_fails!(result, Error::Conflict { .. }),
         }
     }
+}
+
+#[test]
+fn a_lock_neither_waits_for_nor_harms_a_transaction_in_flight() {
+    let file = file();
+    let mut transaction = file.write().unwrap();
+    play(&mut transaction, "write A=2").unwrap();
+    let attempt = |name: &'static str, wait| {
+        let mut locker = file.locker().unwrap();
+        thread::spawn(move || locker.read(TABLE, name, Lock::Manual, wait).map(|_| locker))
+    };
+    assert_fails!(attempt("A", Wait::No).join().unwrap(), Error::Locked { .. });
+    let _holder = attempt("B", Wait::No).join().unwrap().unwrap();
+    assert_fails!(play(&mut transaction, "write B=2"), Error::Locked { .. });
+    let doomed = attempt("A", Wait::For(MOMENT));
+    while !doomed.is_finished() {
+        play(&mut transaction, "write A=3, write C=3, write A=4").unwrap();
+    }
+    assert_fails!(doomed.join().unwrap(), Error::Locked { .. });
+    transaction.commit().unwrap();
+}
+
+#[test]
+fn a_transaction_that_has_changed_very_many_records_still_keeps_locks_off_them() {
+    let file = file();
+    let mut transaction = file.write().unwrap();
+    let many = (0..40_000).map(|number| (number.to_string(), 0));
+    transaction.table(TABLE).unwrap().store_all(many).unwrap();
+    play(&mut transaction, "write C=2").unwrap();
+    assert!(locked(&file).contains('C'));
+    drop(transaction);
+    assert_eq!(locked(&file), "");
+}
+
+#[test]
+fn exactly_one_of_a_circle_of_waiters_is_told_of_the_deadlock() {
+    for names in [&["A", "B"][..], &["A", "B", "C"]] {
+        let (file, barrier) = (file(), Barrier::new(names.len()));
+        let clerk = |place: usize| {
+            let mut locker = file.locker().unwrap();
+            lock(&mut locker, names[place], Lock::Manual);
+            barrier.wait();
+            locker.read(TABLE, names[(place + 1) % names.len()], Lock::Manual, Wait::Forever).err()
+        };
+        let errors: Vec<Error> = thread::scope(|scope| {
+            let clerks: Vec<_> =
+                (0..names.len()).map(|place| scope.spawn(move || clerk(place))).collect();
+            clerks.into_iter().filter_map(|clerk| clerk.join().unwrap()).collect()
+        });
+        assert!(matches!(errors[..], [Error::Deadlock { .. }]), "{errors:?}");
+    }
+}
+
+#[test]
+fn a_thread_that_is_writing_never_waits_for_ever() {
+    let file = file();
+    let (other, mut holder) = (Database::open(file.path()).unwrap(), file.locker().unwrap());
+    lock(&mut holder, "A", Lock::Manual);
+    let transaction = file.write().unwrap();
+    assert_fails!(file.write(), Error::Busy { .. });
+    assert_fails!(other.write(), Error::Deadlock { .. });
+    let waiting = other.locker().unwrap().read(TABLE, "A", Lock::Manual, Wait::Forever);
+    assert_fails!(waiting, Error::Deadlock { .. });
+    drop(transaction);
+    other.apply_snapshot().unwrap();
+}
+
+#[test]
+fn a_table_with_a_locked_record_cannot_be_dropped() {
+    let file = file();
+    let mut locker = file.locker().unwrap();
+    lock(&mut locker, "A", Lock::Manual);
+    assert_fails!(file.write().unwrap().drop_table(TABLE), Error::Locked { .. });
+    locker.write().unwrap().drop_table(TABLE).unwrap();
+}
+
+/// Clerks add under a lock and others add without one, all to one record.
+#[test]
+fn no_update_is_lost_between_lockers_and_plain_writers() {
+    const ROUNDS: i64 = 300;
+    let file = file();
+    let add = |mut transaction: ctisam::WriteTransaction, seen: Option<i64>| {
+        transaction.set_durable(false);
+        let mut table = transaction.table(TABLE)?;
+        let present = table.read("A")?.unwrap().get_as("value")?;
+        table.write(("A", seen.unwrap_or(present) + 1))?;
+        transaction.commit()
+    };
+    thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| {
+                let mut locker = Database::open(file.path()).unwrap().locker().unwrap();
+                for _ in 0..ROUNDS {
+                    let record = locker.read(TABLE, "A", Lock::Manual, Wait::Forever).unwrap();
+                    add(locker.write().unwrap(), record.unwrap().get_as("value").ok()).unwrap();
+                    locker.unlock_all().unwrap();
+                }
+            });
+            scope.spawn(|| {
+                for _ in 0..ROUNDS {
+                    while let Err(error) = add(file.write().unwrap(), None) {
+                        assert!(matches!(error, Error::Locked { .. }), "{error}");
+                    }
+                }
+            });
+        }
+    });
+    assert_eq!(file.contents(Where::all()).unwrap(), format!("A={} B=1 C=1", 1 + 4 * ROUNDS));
 }

@@ -75,6 +75,30 @@ fn a_lock_dies_with_its_holder() {
     file.verify();
 }
 
+#[test]
+fn a_deadlock_between_processes_is_found() {
+    /// Takes one record and then the other, and says whether that was refused.
+    fn is_refused(database: &Database, [first, second]: [&str; 2], meet: impl FnOnce()) -> bool {
+        let mut locker = database.locker().unwrap();
+        locker.read(TABLE, first, Lock::Manual, Wait::No).unwrap();
+        meet();
+        let outcome = locker.read(TABLE, second, Lock::Manual, Wait::Forever);
+        outcome.inspect_err(|error| assert!(matches!(error, Error::Deadlock { .. }))).is_err()
+    }
+    if let Some((database, _)) = Worker::assignment() {
+        return println!("refused {}", is_refused(&database, ["B", "A"], || println!("holding")));
+    }
+    let (file, mut other) = (Scratch::after("store A=1, store B=1"), None);
+    let here = is_refused(&file, ["A", "B"], || {
+        let mut worker = Worker::start("a_deadlock_between_processes_is_found", &file, 0);
+        let mut lines = BufReader::new(worker.0.stdout.take().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap().ends_with("holding")));
+        other = Some((worker, lines));
+    });
+    let (_worker, mut lines) = other.unwrap();
+    assert_eq!(lines.next().unwrap().unwrap(), format!("refused {}", !here));
+}
+
 const TELLERS: u64 = 4;
 const TRANSFERS_EACH: usize = 2_500;
 /// Few enough that the tellers often want the same account.

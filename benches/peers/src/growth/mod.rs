@@ -2,6 +2,7 @@
 
 mod aged;
 mod bulk;
+mod costs;
 mod heap;
 mod line;
 mod long_runs;
@@ -51,6 +52,8 @@ pub enum Check {
     Plateau,
     /// The slowest of many commits
     Latency,
+    /// Many locks, columns, tables, idle handles, deleted records and terms, against few
+    Costs,
 }
 
 /// A cost in seconds, and the most that the large file may multiply it by.
@@ -96,11 +99,12 @@ pub fn run(checks: &[Check], records: u64, parent: &Path) -> Result<Vec<Line>> {
         }
     }
     type OnNewFile = fn(&Path, u64) -> Result<Vec<Line>>;
-    let on_new_files: [(Check, OnNewFile); 4] = [
+    let on_new_files: [(Check, OnNewFile); 5] = [
         (Check::HeapRandom, |path, records| bulk::random_load(path, records * LARGE)),
         (Check::Deep, long_runs::deep_history),
         (Check::Plateau, long_runs::plateau),
         (Check::Latency, long_runs::latency),
+        (Check::Costs, costs::all),
     ];
     for (_, measure) in on_new_files.into_iter().filter(|(check, _)| wants(*check)) {
         let folder = scratch_folder(parent)?;
