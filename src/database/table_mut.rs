@@ -140,45 +140,43 @@ impl<'a> TableMut<'a> {
         self.add_columns([Column::new(name, kind)])
     }
 
-    /// Adds several columns as one change, which keeps the table's definition small.
+    /// Adds several columns, all or none.
     pub fn add_columns(&mut self, added: impl IntoIterator<Item = Column>) -> Result<()> {
-        self.editor.alter_columns(self.slot, |_, columns| {
-            columns.extend(added.into_iter().map(|column| Column { id: 0, ..column }));
-            Ok(())
-        })
+        let added = added.into_iter().map(|column| Column { id: 0, ..column });
+        self.editor.alter_columns(self.slot, added.collect(), Vec::new())
+    }
+
+    fn column(&self, name: &str) -> Result<Column> {
+        let table = self.as_table();
+        Ok(table.columns()[table.column_index(name)?].clone())
     }
 
     /// Renames a column or field. Earlier snapshots keep the old name.
     pub fn rename_column(&mut self, old: &str, new: &str) -> Result<()> {
-        self.editor.alter_columns(self.slot, |schema, columns| {
-            columns[schema.column(schema.layout(), old)?].name = new.to_owned();
-            Ok(())
-        })
+        let renamed = Column { name: new.to_owned(), ..self.column(old)? };
+        self.editor.alter_columns(self.slot, vec![renamed], Vec::new())
     }
 
     /// Gives a column a type that its own [widens to](ColumnType::widens_to). A column of the
     /// primary key cannot be widened, as record ids would change, nor can one that went from date
     /// to timestamp.
     pub fn widen_column(&mut self, name: &str, kind: ColumnType) -> Result<()> {
-        self.editor.alter_columns(self.slot, |schema, columns| {
-            let column = &mut columns[schema.column(schema.layout(), name)?];
-            // Old versions convert in one step, so a date must never pass through timestamp to text.
-            if (column.kind, kind) == (ColumnType::Timestamp, ColumnType::Text)
-                && schema.layouts.states_of(column.id).any(|old| old.kind == ColumnType::Date)
-            {
-                return Err(schema.invalid(format_args!(
-                    "column {name:?} was widened from date, and cannot be widened again"
-                )));
-            }
-            if !column.kind.widens_to(kind) {
-                let old = column.kind;
-                return Err(schema.invalid(format_args!(
-                    "column {name:?} holds {old}, which does not widen to {kind}"
-                )));
-            }
-            column.kind = kind;
-            Ok(())
-        })
+        let (schema, column) = (self.as_table().schema, self.column(name)?);
+        // Old versions convert in one step, so a date must never pass through timestamp to text.
+        if (column.kind, kind) == (ColumnType::Timestamp, ColumnType::Text)
+            && schema.layouts.states_of(column.id).any(|old| old.kind == ColumnType::Date)
+        {
+            return Err(schema.invalid(format_args!(
+                "column {name:?} was widened from date, and cannot be widened again"
+            )));
+        }
+        if !column.kind.widens_to(kind) {
+            let old = column.kind;
+            return Err(schema.invalid(format_args!(
+                "column {name:?} holds {old}, which does not widen to {kind}"
+            )));
+        }
+        self.editor.alter_columns(self.slot, vec![Column { kind, ..column }], Vec::new())
     }
 
     /// Gives a column any type, with no change to any record. Earlier snapshots keep the old type.
@@ -198,10 +196,7 @@ impl<'a> TableMut<'a> {
 
     /// Drops a column or field that no key uses. Earlier snapshots keep it.
     pub fn drop_column(&mut self, name: &str) -> Result<()> {
-        self.editor.alter_columns(self.slot, |schema, columns| {
-            columns.remove(schema.column(schema.layout(), name)?);
-            Ok(())
-        })
+        self.editor.alter_columns(self.slot, Vec::new(), vec![self.column(name)?.id])
     }
 
     /// Keeps a value with the table, or with `None` removes it. Properties are not tracked, and a

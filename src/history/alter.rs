@@ -4,19 +4,15 @@ use std::sync::Arc;
 
 use super::Editor;
 use crate::btree::Direction;
-use crate::format::{KeyBytes, PageRef, Pointer};
+use crate::format::{KeyBytes, PageRef, Pointer, Sequence};
 use crate::schema::{KeySpec, Schema};
 use crate::table::{Catalog, CatalogKey, Change, Table, TableState};
-use crate::{Column, Error, KeyDef, KeyRef, Result, Shape, TableDef, limits};
+use crate::{Column, ColumnType, Error, KeyDef, KeyRef, Result, TableDef, limits};
 
 /// Entries to read before acting on them, while dropping a table.
 const DROP_BATCH: usize = 4096;
 
 impl Editor {
-    fn schema(&self, slot: usize) -> Schema {
-        Schema::clone(&self.view.catalog.schemas()[slot])
-    }
-
     fn catalog_mut(&mut self) -> &mut Catalog {
         self.has_changed_tables = true;
         let root = &mut self.view.image.root;
@@ -26,13 +22,17 @@ impl Editor {
         catalog
     }
 
-    /// The commit writes it, once, however often it changes until then.
-    pub(super) fn save_schema(&mut self, slot: usize, schema: Schema) -> Result<()> {
-        // The state is read by the old list of keys, so it must be in memory first.
-        self.trees(slot)?;
-        self.redefined_tables.insert(schema.id);
-        self.catalog_mut().set(slot, schema);
-        Ok(())
+    /// Changes a table's definition. The commit writes it, once, however often it changes until then.
+    fn redefine(&mut self, slot: usize, edit: impl FnOnce(&mut Schema)) -> Result<()> {
+        self.change_structure(|editor| {
+            // The state is read by the old list of keys, so it must be in memory first.
+            editor.trees(slot)?;
+            let mut schema = editor.catalog_mut().remove(slot);
+            edit(&mut schema);
+            editor.redefined_tables.insert(schema.id);
+            editor.catalog_mut().insert(slot, schema);
+            Ok(())
+        })
     }
 
     fn check_name_is_free(&self, name: &str, own_slot: Option<usize>) -> Result<()> {
@@ -59,15 +59,14 @@ impl Editor {
             }
             editor.view.states.of(id).get_or_init(|| TableState::new(schema.keys.len()));
             let slot = editor.view.slots().end;
-            editor.catalog_mut().set(slot, schema.clone());
-            editor.save_schema(slot, schema).map(|()| slot)
+            editor.catalog_mut().insert(slot, schema);
+            editor.redefine(slot, |_| {}).map(|()| slot)
         })
     }
 
     pub fn rename_table(&mut self, slot: usize, name: &str) -> Result<()> {
         self.check_name_is_free(name, Some(slot))?;
-        let schema = Schema { name: name.to_owned(), ..self.schema(slot) };
-        self.change_structure(|editor| editor.save_schema(slot, schema))
+        self.redefine(slot, |schema| schema.name = name.to_owned())
     }
 
     /// Renames a table to `archive`, and creates one that takes its name from here on.
@@ -78,25 +77,23 @@ impl Editor {
         definition: &TableDef,
     ) -> Result<usize> {
         self.check_name_is_free(archive, None)?;
-        let Schema { id, name, .. } = self.schema(old);
+        let (id, name) = self.table(old).map(|table| (table.id(), table.name().to_owned()))?;
         // Checked first, so that a refusal leaves the old table as it is.
         Schema::new(id, &name, definition, self.next_sequence())?;
         self.rename_table(old, archive)?;
         self.change(|editor| {
             let new = editor.create_table(&name, definition)?;
-            let schema = Schema { replaces: Some(id), ..editor.schema(new) };
-            editor.save_schema(new, schema).map(|()| new)
+            editor.redefine(new, |schema| schema.replaces = Some(id)).map(|()| new)
         })
     }
 
     pub fn track(&mut self, slot: usize) -> Result<()> {
-        let schema = self.schema(slot);
-        if schema.tracked {
+        if self.table(slot)?.is_tracked() {
             return Ok(());
         }
         self.change_structure(|editor| {
             editor.begin_tracking()?;
-            editor.save_schema(slot, Schema { tracked: true, ..schema })
+            editor.redefine(slot, |schema| schema.tracked = true)
         })
     }
 
@@ -160,16 +157,14 @@ impl Editor {
     }
 
     pub fn add_key(&mut self, slot: usize, key: &KeyDef) -> Result<()> {
-        let mut schema = self.schema(slot);
         let added = self.next_sequence();
-        let spec = schema.compile_key(key, added)?;
+        let spec = self.table(slot)?.schema.compile_key(key, added)?;
         let built = self.build_keys(slot, std::slice::from_ref(&spec))?;
         let is_filled = spec.filled_segments().next().is_some();
-        schema.keys.push(spec);
         self.change_structure(|editor| {
             editor.history_mut().sequence = added;
             editor.trees(slot)?.1.keys.extend(built);
-            editor.save_schema(slot, schema)?;
+            editor.redefine(slot, |schema| schema.keys.push(spec))?;
             if is_filled { editor.catch_up_filled(slot) } else { Ok(()) }
         })
     }
@@ -187,33 +182,38 @@ impl Editor {
     }
 
     pub fn drop_key(&mut self, slot: usize, key: &KeyRef) -> Result<()> {
-        let (number, mut schema) = (self.table(slot)?.key_number(key)?, self.schema(slot));
+        let table = self.table(slot)?;
+        let number = table.key_number(key)?;
         if number == 0 {
-            return Err(schema.invalid("the primary key cannot be dropped"));
+            return Err(table.schema.invalid("the primary key cannot be dropped"));
         }
-        schema.keys.remove(number);
         self.change_structure(|editor| {
             let trees = editor.trees(slot)?.1.keys.remove(number);
             editor.clear_keys(vec![trees])?;
-            editor.save_schema(slot, schema)
+            editor.redefine(slot, |schema| _ = schema.keys.remove(number))
         })
     }
 
-    /// Starts a new layout with the columns as `edit` leaves them.
+    /// Starts a new layout, in which the `changed` columns are as given, or new if their id is 0.
     pub fn alter_columns(
         &mut self,
         slot: usize,
-        edit: impl FnOnce(&Schema, &mut Vec<Column>) -> Result<()>,
+        mut changed: Vec<Column>,
+        dropped: Vec<u32>,
     ) -> Result<()> {
-        let (mut schema, since) = (self.schema(slot), self.next_sequence());
-        let mut columns = schema.layout().columns.clone();
-        edit(&schema, &mut columns)?;
-        if columns == schema.layout().columns {
+        let (table, since) = (self.table(slot)?, self.next_sequence());
+        changed.retain(|column| table.layout.column_with_id(column.id) != Some(column));
+        if changed.is_empty() && dropped.is_empty() {
             return Ok(());
         }
-        schema.set_columns(columns, since)?;
-        let tracked = schema.tracked;
-        self.follow_layout(slot, schema)?;
+        let revision = table.schema.revision(changed, dropped, since)?;
+        let retyped = table.retyped_keys(|id| {
+            let changed = revision.changed.iter().find(|column| column.id == id);
+            let column = changed.or(table.layout.column_with_id(id));
+            column.filter(|_| !revision.dropped.contains(&id)).map(|column| column.kind)
+        })?;
+        let tracked = table.is_tracked();
+        self.relayout(slot, retyped, |schema| schema.revise(revision))?;
         self.history_mut().sequence = since;
         self.wants_mark |= tracked;
         if !tracked {
@@ -222,35 +222,61 @@ impl Editor {
         Ok(())
     }
 
-    /// Saves a schema whose layouts have changed, rebuilding the keys whose types change with them.
-    pub(super) fn follow_layout(&mut self, slot: usize, mut schema: Schema) -> Result<()> {
-        let mut retyped: Vec<(usize, KeySpec)> = Vec::new();
-        for (number, key) in
-            schema.keys.iter().enumerate().filter(|_| schema.shape == Shape::Columns)
-        {
-            match key.typed_by(schema.layout()) {
+    /// Goes back to the columns that a table had at a point.
+    pub(super) fn restore_columns(&mut self, slot: usize, point: Sequence) -> Result<()> {
+        let table = self.table(slot)?;
+        let layouts = table.schema.layouts.through(point);
+        let retyped = table.retyped_keys(|id| Some(layouts.present().column_with_id(id)?.kind))?;
+        self.relayout(slot, retyped, |schema| schema.layouts = layouts)
+    }
+
+    /// Changes a table's layouts, and rebuilds the keys whose types change with them.
+    fn relayout(
+        &mut self,
+        slot: usize,
+        retyped: Vec<(usize, KeySpec)>,
+        edit: impl FnOnce(&mut Schema),
+    ) -> Result<()> {
+        let (numbers, specs): (Vec<usize>, Vec<KeySpec>) = retyped.into_iter().unzip();
+        let built = self.build_keys(slot, &specs)?;
+        self.change_structure(|editor| {
+            for (&number, trees) in numbers.iter().zip(built) {
+                let old = std::mem::replace(&mut editor.trees(slot)?.1.keys[number], trees);
+                editor.clear_keys(vec![old])?;
+            }
+            editor.redefine(slot, |schema| {
+                numbers.iter().zip(specs).for_each(|(&number, spec)| schema.keys[number] = spec);
+                edit(schema);
+            })
+        })
+    }
+}
+
+impl Table<'_> {
+    /// The keys, by number, that are different once the columns have the types that `type_of` gives
+    /// by id. It gives none for a column that is gone.
+    fn retyped_keys(
+        &self,
+        type_of: impl Fn(u32) -> Option<ColumnType>,
+    ) -> Result<Vec<(usize, KeySpec)>> {
+        let mut retyped = Vec::new();
+        for (number, key) in self.schema.keys.iter().enumerate() {
+            match key.typed_by(&type_of) {
                 None => {
-                    return Err(schema.invalid(format_args!(
+                    return Err(self.schema.invalid(format_args!(
                         "key {:?} would lose one of its columns; drop the key first",
                         key.name
                     )));
                 }
                 Some(typed) if typed == *key => {}
                 Some(_) if number == 0 => {
-                    return Err(schema.invalid("a column of the primary key cannot change its type, as record ids would change"));
+                    return Err(self.schema.invalid(
+                        "a column of the primary key cannot change its type, as record ids would change",
+                    ));
                 }
                 Some(typed) => retyped.push((number, typed)),
             }
         }
-        let (numbers, specs): (Vec<usize>, Vec<KeySpec>) = retyped.into_iter().unzip();
-        let built = self.build_keys(slot, &specs)?;
-        self.change_structure(|editor| {
-            for ((number, spec), trees) in numbers.into_iter().zip(specs).zip(built) {
-                schema.keys[number] = spec;
-                let old = std::mem::replace(&mut editor.trees(slot)?.1.keys[number], trees);
-                editor.clear_keys(vec![old])?;
-            }
-            editor.save_schema(slot, schema)
-        })
+        Ok(retyped)
     }
 }

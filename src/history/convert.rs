@@ -32,8 +32,7 @@ impl Editor {
         read: Reader<'_>,
     ) -> Result<()> {
         let table = self.table(slot)?;
-        let index = table.column_index(name)?;
-        let column = table.columns()[index].clone();
+        let column = table.columns()[table.column_index(name)?].clone();
         if column.kind == kind {
             return Ok(());
         }
@@ -59,10 +58,7 @@ impl Editor {
                 })
             })?;
         }
-        self.alter_columns(slot, |_, columns| {
-            columns[index].kind = kind;
-            Ok(())
-        })
+        self.alter_columns(slot, vec![Column { kind, ..column }], Vec::new())
     }
 }
 

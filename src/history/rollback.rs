@@ -4,7 +4,6 @@ use super::keys::Collision;
 use super::{Editor, Intent, Point};
 use crate::btree::Direction;
 use crate::format::Sequence;
-use crate::schema::Schema;
 use crate::table::{Body, Change, ChangeKind, Counts, View};
 use crate::{Error, Result, Shape};
 
@@ -130,8 +129,7 @@ impl Editor {
         if schema.created > target || schema.layout().since <= target {
             return Ok(());
         }
-        let schema = Schema { layouts: schema.layouts.through(target), ..Schema::clone(schema) };
-        self.follow_layout(slot, schema)
+        self.restore_columns(slot, target)
     }
 
     /// Brings tables back to their contents at a point, by new changes. `base` is the file as it was

@@ -215,12 +215,12 @@ impl KeySpec {
         })
     }
 
-    /// The key with its columns' types as in `layout`, if that has them all.
-    pub fn typed_by(&self, layout: &Layout) -> Option<Self> {
+    /// The key with its columns' types as `type_of` gives them by id, if it has them all.
+    pub fn typed_by(&self, type_of: impl Fn(u32) -> Option<ColumnType>) -> Option<Self> {
         let mut key = self.clone();
         for part in &mut key.parts {
             if let PartSource::Column { id, kind } = &mut part.source {
-                *kind = layout.column_with_id(*id)?.kind;
+                *kind = type_of(*id)?;
             }
         }
         Some(key)

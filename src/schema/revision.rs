@@ -55,15 +55,24 @@ impl Layouts {
         Self { present: assemble(&revisions), revisions, former_names }
     }
 
-    /// Makes `layout` the present one.
-    pub fn push(&mut self, layout: Layout) {
-        let revision = Revision::between(&self.present, &layout);
+    /// Makes the next layout, in place unless a reader still has the present one.
+    pub fn push(&mut self, revision: Revision) {
+        let present = Arc::make_mut(&mut self.present);
+        (present.number, present.since) = (revision.number, revision.since);
+        for &id in &revision.dropped {
+            present.columns.retain(|column| column.id != id);
+        }
         for column in &revision.changed {
-            let old = self.present.column_with_id(column.id).filter(|old| old.name != column.name);
-            self.former_names.extend(old.map(|old| (old.id, old.name.clone())));
+            match present.columns.binary_search_by_key(&column.id, Column::id) {
+                Err(place) => present.columns.insert(place, column.clone()),
+                Ok(place) => {
+                    let old = std::mem::replace(&mut present.columns[place], column.clone());
+                    self.former_names
+                        .extend((old.name != column.name).then_some((old.id, old.name)));
+                }
+            }
         }
         self.revisions.push(revision.into());
-        self.present = layout.into();
     }
 
     /// The layouts up to the one that applied at `point`.

@@ -98,7 +98,7 @@ impl Schema {
             schema.check_columns(&revision.changed).ok()?;
         }
         let layout = schema.layout().clone();
-        schema.check_names(&layout, &layout.columns).ok()?;
+        schema.check_names(&layout.columns, &[]).ok()?;
         for key in bytes.list(|bytes| decode_key(bytes, shape, &layout))? {
             schema.check_key(&key).ok()?;
             schema.keys.push(key);

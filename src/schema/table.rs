@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::{
-    Column, DuplicateOrder, KeyDef, KeyRef, KeySpec, Layout, Layouts, Part, PartSource, Segment,
-    SegmentSource, SegmentType, Shape, TableDef, Value,
+    Column, DuplicateOrder, KeyDef, KeyRef, KeySpec, Layout, Layouts, Part, PartSource, Revision,
+    Segment, SegmentSource, SegmentType, Shape, TableDef, Value,
 };
 use crate::format::{KeyBuffer, KeyBytes, Sequence, Version};
 use crate::{Error, Result, limits};
@@ -27,10 +27,13 @@ pub(crate) struct Schema {
     pub layouts_ever: u32,
 }
 
-/// Orders names without regard to ASCII letter case.
+/// An order of names that disregards ASCII letter case. It starts from their ends, where the names
+/// of one family, such as `day_1` and `day_2`, differ.
+#[inline]
 pub(crate) fn compare_names(one: &str, other: &str) -> Ordering {
     let small = |letter: u8| letter.to_ascii_lowercase();
-    one.bytes().map(small).cmp(other.bytes().map(small))
+    let by_letters = || one.bytes().rev().map(small).cmp(other.bytes().rev().map(small));
+    one.len().cmp(&other.len()).then_with(by_letters)
 }
 
 impl Schema {
@@ -49,7 +52,7 @@ impl Schema {
             layouts_ever: 0,
         };
         let columns = definition.columns.iter().map(|column| Column { id: 0, ..column.clone() });
-        schema.set_columns(columns.collect(), created)?;
+        schema.revise(schema.revision(columns.collect(), Vec::new(), created)?);
         if definition.keys.is_empty() {
             return Err(schema.invalid("it needs a primary key"));
         }
@@ -72,27 +75,39 @@ impl Schema {
         }
     }
 
-    /// Starts a new layout. Columns with id 0 are new, and come last.
-    pub fn set_columns(&mut self, mut columns: Vec<Column>, since: Sequence) -> Result<()> {
-        for column in columns.iter_mut().filter(|column| column.id == 0) {
-            self.columns_ever = self.columns_ever.saturating_add(1);
-            column.id = self.columns_ever;
+    /// Checks a change to the columns. Those of `changed` with id 0 are new, and will come last.
+    pub fn revision(
+        &self,
+        mut changed: Vec<Column>,
+        dropped: Vec<u32>,
+        since: Sequence,
+    ) -> Result<Revision> {
+        let mut added = 0;
+        for column in changed.iter_mut().filter(|column| column.id == 0) {
+            added += 1;
+            column.id = self.columns_ever.saturating_add(added);
         }
-        let mut layouts = self.layouts.clone();
-        layouts.push(Layout { number: self.layouts_ever, since, columns });
-        let changed = layouts.revisions().last().map_or(&[][..], |last| &last.changed);
-        self.check_columns(changed)?;
-        self.check_names(layouts.present(), changed)?;
-        (self.layouts, self.layouts_ever) = (layouts, self.layouts_ever.saturating_add(1));
-        Ok(())
+        let present = &self.layout().columns;
+        let count = (present.len() + added as usize).saturating_sub(dropped.len());
+        limits::check("columns in a table", count, limits::COLUMNS)?;
+        self.check_columns(&changed)?;
+        self.check_names(&changed, present)?;
+        Ok(Revision::new(self.layouts_ever, since, changed, dropped))
     }
 
-    /// Checks that a layout is not too wide, and that each of `changed` has its name to itself.
-    pub(super) fn check_names(&self, layout: &Layout, changed: &[Column]) -> Result<()> {
-        limits::check("columns in a table", layout.columns.len(), limits::COLUMNS)?;
-        let mut by_name: Vec<&Column> = changed.iter().collect();
+    /// Starts a new layout.
+    pub fn revise(&mut self, revision: Revision) {
+        self.columns_ever =
+            revision.changed.iter().map(Column::id).fold(self.columns_ever, u32::max);
+        self.layouts_ever = self.layouts_ever.saturating_add(1);
+        self.layouts.push(revision);
+    }
+
+    /// Checks that each of `columns` has a name that none of the rest has, nor any of `others`.
+    pub(super) fn check_names(&self, columns: &[Column], others: &[Column]) -> Result<()> {
+        let mut by_name: Vec<&Column> = columns.iter().collect();
         by_name.sort_by(|a, b| compare_names(&a.name, &b.name));
-        for Column { id, name, .. } in &layout.columns {
+        for Column { id, name, .. } in columns.iter().chain(others) {
             let found = by_name.binary_search_by(|other| compare_names(&other.name, name));
             if found.is_ok_and(|index| by_name[index].id != *id) {
                 return Err(self.invalid(format!("column {name:?} is named twice")));

@@ -79,21 +79,18 @@ impl Catalog {
         self.by_name.binary_search_by(|schema| compare_names(&schema.name, name))
     }
 
-    /// Puts a definition in a slot, which may be the one after the last.
-    pub fn set(&mut self, slot: usize, schema: Schema) {
-        if slot < self.schemas.len() {
-            self.remove(slot);
-        }
+    pub fn insert(&mut self, slot: usize, schema: Schema) {
         let (Ok(place) | Err(place)) = self.place_of(&schema.name);
         self.by_name.insert(place, schema.into());
         self.schemas.insert(slot, self.by_name[place].clone());
     }
 
-    pub fn remove(&mut self, slot: usize) {
+    pub fn remove(&mut self, slot: usize) -> Schema {
         let schema = self.schemas.remove(slot);
         if let Ok(place) = self.place_of(&schema.name) {
             self.by_name.remove(place);
         }
+        Arc::unwrap_or_clone(schema)
     }
 
     pub fn read(image: &Image) -> Result<Self> {

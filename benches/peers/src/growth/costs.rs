@@ -19,7 +19,7 @@ type Cost = fn(&Database, &Path, i64) -> Result<f64>;
 /// The id, the words, the cost, the larger and the smaller size, and the limit on their ratio.
 const COSTS: [(&str, &str, Cost, [i64; 2], f64); 6] = [
     ("locks", "Taking locks", locks, [100_000, 10_000], TENFOLD),
-    ("columns", "Adding a column a call", columns, [1_000, 100], 100.0),
+    ("columns", "Adding a column a call", columns, [1_000, 100], 2.0 * TENFOLD),
     ("tables", "Opening one table among", tables, [10_000, 10], 3.0),
     ("handles", "A commit beside idle readers", handles, [256, 1], SAME),
     ("queue", "The first record as of -1, behind deleted ones", queue, [100_000, 10_000], SAME),
