@@ -57,12 +57,14 @@ fn each(calls: i64, mut call: impl FnMut(i64) -> Result<()>) -> Result<f64> {
 
 fn locks(database: &Database, _: &Path, count: i64) -> Result<f64> {
     let mut locker = database.locker()?;
-    Ok(count as f64 * each(count, |id| Ok(locker.read("t", id, Lock::Manual, Wait::No).map(drop)?))?)
+    Ok(count as f64
+        * each(count, |id| Ok(locker.read("t", id, Lock::Manual, Wait::No).map(drop)?))?)
 }
 
 fn columns(database: &Database, _: &Path, count: i64) -> Result<f64> {
     let mut transaction = database.write()?;
-    let add = |number| Ok(transaction.table("t")?.add_column(&format!("c{number}"), ColumnType::Text)?);
+    let add =
+        |number| Ok(transaction.table("t")?.add_column(&format!("c{number}"), ColumnType::Text)?);
     Ok(count as f64 * each(count, add)?)
 }
 
@@ -77,7 +79,8 @@ fn tables(database: &Database, _: &Path, count: i64) -> Result<f64> {
 }
 
 fn handles(database: &Database, path: &Path, count: i64) -> Result<f64> {
-    let _readers = (0..count).map(|_| Database::open(path)?.read()).collect::<Result<Vec<_>, _>>()?;
+    let _readers =
+        (0..count).map(|_| Database::open(path)?.read()).collect::<Result<Vec<_>, _>>()?;
     each(2_000, |id| {
         let mut transaction = database.write()?;
         transaction.table("t")?.write((id, 1))?;
@@ -95,7 +98,10 @@ fn queue(database: &Database, _: &Path, deleted: i64) -> Result<f64> {
     each(10_000, |_| {
         let view = database.read()?;
         let first = view.table("t")?.as_of(-1)?.cursor(0)?.first()?;
-        ensure!(first.map(|row| row.get_as("id")).transpose()? == Some(deleted), "the wrong record");
+        ensure!(
+            first.map(|row| row.get_as("id")).transpose()? == Some(deleted),
+            "the wrong record"
+        );
         Ok(())
     })
 }
