@@ -1,6 +1,6 @@
 //! The marks tree: every point at which folding stopped, and the ways to look one up.
 
-use super::{Editor, NewSnapshot, SnapshotNumber};
+use super::{Editor, Input, NewSnapshot, Point, Snapshot, SnapshotNumber};
 use crate::btree::{Direction, Pages};
 use crate::format::{Decoder, Encoder, KeyBytes, Sequence};
 use crate::table::{Counts, View};
@@ -90,6 +90,37 @@ impl Mark {
     }
 }
 
+impl NewSnapshot {
+    pub(super) fn encode(&self, bytes: &mut Vec<u8>) {
+        for text in [&self.label, &self.message, &self.source] {
+            bytes.optional_text(text.as_deref());
+        }
+    }
+
+    pub(super) fn decode(bytes: &mut Decoder<'_>) -> Option<Self> {
+        let mut new = Self::new();
+        for text in [&mut new.label, &mut new.message, &mut new.source] {
+            *text = bytes.optional_text()?;
+        }
+        Some(new)
+    }
+
+    /// The inputs come last in whatever holds a snapshot, and only if there are any.
+    pub(super) fn encode_inputs(&self, bytes: &mut Vec<u8>) {
+        for Input { name, size_bytes, sha256, table_id, .. } in &self.inputs {
+            bytes.text(name).varint(*size_bytes).bytes(sha256).varint(*table_id);
+        }
+    }
+
+    pub(super) fn decode_inputs(mut self, bytes: &mut Decoder<'_>) -> Option<Self> {
+        while !bytes.is_empty() {
+            self = self.input(bytes.text()?, bytes.varint()?, bytes.array()?);
+            self.inputs.last_mut()?.table_id = bytes.varint()?;
+        }
+        Some(self)
+    }
+}
+
 impl Details {
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
@@ -108,6 +139,54 @@ impl Details {
 }
 
 impl View {
+    /// The beginning, then each applied snapshot. Empty until a table is tracked.
+    pub fn snapshots(&self) -> Result<Vec<Snapshot>> {
+        self.snapshots_from(Sequence::default(), Direction::Forward)?
+            .map(|found| self.describe(found?.1))
+            .collect()
+    }
+
+    /// The newest snapshot at or before a point, then each earlier one down to the beginning.
+    pub fn snapshots_back_from(
+        &self,
+        point: impl Into<Point>,
+    ) -> Result<impl Iterator<Item = Result<Snapshot>>> {
+        let start = self.resolve_tracked(&point.into())?;
+        Ok(self.snapshots_from(start, Direction::Backward)?.map(|found| self.describe(found?.1)))
+    }
+
+    /// How many applied snapshots are retained. The beginning does not count.
+    pub fn snapshot_count(&self) -> u32 {
+        self.image.root.history.snapshots
+    }
+
+    /// The newest snapshot at or before a point.
+    pub fn snapshot(&self, point: impl Into<Point>) -> Result<Snapshot> {
+        self.describe(self.snapshot_through(self.resolve_tracked(&point.into())?)?.1)
+    }
+
+    /// The changes since the newest snapshot, for each table that has any.
+    pub fn open_counts(&self) -> Result<Vec<(String, Counts)>> {
+        let all = self
+            .tables()
+            .map(|table| table.map(|table| (table.name().to_owned(), table.state.open)));
+        all.filter(|counts| !matches!(counts, Ok((_, open)) if open.total() == 0)).collect()
+    }
+
+    fn describe(&self, number: SnapshotNumber) -> Result<Snapshot> {
+        let Details { sequence, names, counts } = self.details(number)?.ok_or_else(malformed)?;
+        let name_of = |id| Some(self.catalog.schemas()[self.slot_with_id(id)?].name.clone());
+        let counts = counts
+            .into_iter()
+            .filter(|_| sequence > self.image.root.history.floor)
+            .filter_map(|(id, counts)| Some((name_of(id)?, counts)))
+            .collect();
+        let NewSnapshot { label, message, source, mut inputs, .. } = names;
+        inputs.iter_mut().for_each(|input| input.table = name_of(input.table_id));
+        let time = self.mark_at(sequence)?.time;
+        Ok(Snapshot { number, time, label, message, source, inputs, counts })
+    }
+
     /// The entries of one kind, from `start` on in either direction, `start` included.
     pub(super) fn mark_entries<'a>(
         &'a self,

@@ -1,11 +1,10 @@
-//! Making marks, applying snapshots, and listing them.
+//! Making marks, and applying snapshots.
 
 use super::marks::{Details, Mark, MarkKey, malformed};
 use super::{Editor, MarkKind, Point, SnapshotNumber};
-use crate::btree::Direction;
 use crate::format::{Decoder, Encoder, Item, Sequence};
 use crate::os::random;
-use crate::table::{Counts, View};
+use crate::table::{Counts, Table, View};
 use crate::{Error, Result, Timestamp, limits};
 
 /// A numbered point in history, and the changes that led up to it.
@@ -45,15 +44,19 @@ pub struct Input {
     pub size_bytes: u64,
     /// The SHA-256 of its bytes.
     pub sha256: [u8; 32],
+    /// The present name of the table that it was loaded into, if that is known and still there.
+    pub table: Option<String>,
+    /// That table's id, or 0.
+    pub(super) table_id: u32,
 }
 
 /// What to record with a snapshot that is being applied. All of it is optional.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NewSnapshot {
     pub(super) label: Option<String>,
-    message: Option<String>,
-    source: Option<String>,
-    inputs: Vec<Input>,
+    pub(super) message: Option<String>,
+    pub(super) source: Option<String>,
+    pub(super) inputs: Vec<Input>,
     time: Option<Timestamp>,
 }
 
@@ -84,7 +87,16 @@ impl NewSnapshot {
     /// Adds a file that its data came from.
     #[must_use]
     pub fn input(mut self, name: impl Into<String>, size_bytes: u64, sha256: [u8; 32]) -> Self {
-        self.inputs.push(Input { name: name.into(), size_bytes, sha256 });
+        self.inputs.push(Input { name: name.into(), size_bytes, sha256, table: None, table_id: 0 });
+        self
+    }
+
+    /// Says that the inputs added since the last such call were loaded into `table`. The snapshot
+    /// then shows that it loaded the table, even if no record changed.
+    #[must_use]
+    pub fn loaded_into(mut self, table: &Table<'_>) -> Self {
+        let added = self.inputs.iter_mut().rev().take_while(|input| input.table_id == 0);
+        added.for_each(|input| input.table_id = table.id());
         self
     }
 
@@ -94,33 +106,12 @@ impl NewSnapshot {
         Self { time: Some(time), ..self }
     }
 
-    pub(super) fn encode(&self, bytes: &mut Vec<u8>) {
-        for text in [&self.label, &self.message, &self.source] {
-            bytes.optional_text(text.as_deref());
-        }
-    }
-
-    pub(super) fn decode(bytes: &mut Decoder<'_>) -> Option<Self> {
-        Some(Self {
-            label: bytes.optional_text()?,
-            message: bytes.optional_text()?,
-            source: bytes.optional_text()?,
-            ..Self::default()
-        })
-    }
-
-    /// The inputs come last in whatever holds a snapshot, and only if there are any.
-    pub(super) fn encode_inputs(&self, bytes: &mut Vec<u8>) {
-        for Input { name, size_bytes, sha256 } in &self.inputs {
-            bytes.text(name).varint(*size_bytes).bytes(sha256);
-        }
-    }
-
-    pub(super) fn decode_inputs(mut self, bytes: &mut Decoder<'_>) -> Option<Self> {
-        while !bytes.is_empty() {
-            self = self.input(bytes.text()?, bytes.varint()?, bytes.array()?);
-        }
-        Some(self)
+    /// A snapshot to apply just ahead of this one, so that changes which were open already do not
+    /// pass for this one's. It has the same time, and its source says what it came before.
+    #[must_use]
+    pub fn ahead(&self) -> Self {
+        let source = self.source.as_ref().map(|source| format!("before {source}"));
+        Self { source, time: self.time, ..Self::default() }
     }
 
     fn check_texts(&self) -> Result<()> {
@@ -168,46 +159,6 @@ impl View {
             track_commits: history.track_commits,
             no_rollback: history.no_rollback,
         }
-    }
-
-    /// The beginning, then each applied snapshot. Empty until a table is tracked.
-    pub fn snapshots(&self) -> Result<Vec<Snapshot>> {
-        self.snapshots_from(Sequence::default(), Direction::Forward)?
-            .map(|found| self.describe(found?.1))
-            .collect()
-    }
-
-    /// How many applied snapshots are retained. The beginning does not count.
-    pub fn snapshot_count(&self) -> u32 {
-        self.image.root.history.snapshots
-    }
-
-    /// The newest snapshot at or before a point.
-    pub fn snapshot(&self, point: impl Into<Point>) -> Result<Snapshot> {
-        self.describe(self.snapshot_through(self.resolve_tracked(&point.into())?)?.1)
-    }
-
-    /// The changes since the newest snapshot, for each table that has any.
-    pub fn open_counts(&self) -> Result<Vec<(String, Counts)>> {
-        let all = self
-            .tables()
-            .map(|table| table.map(|table| (table.name().to_owned(), table.state.open)));
-        all.filter(|counts| !matches!(counts, Ok((_, open)) if open.total() == 0)).collect()
-    }
-
-    fn describe(&self, number: SnapshotNumber) -> Result<Snapshot> {
-        let Details { sequence, names, counts } = self.details(number)?.ok_or_else(malformed)?;
-        let named = |(id, counts)| {
-            Some((self.catalog.schemas()[self.slot_with_id(id)?].name.clone(), counts))
-        };
-        let counts = counts
-            .into_iter()
-            .filter(|_| sequence > self.image.root.history.floor)
-            .filter_map(named)
-            .collect();
-        let NewSnapshot { label, message, source, inputs, .. } = names;
-        let time = self.mark_at(sequence)?.time;
-        Ok(Snapshot { number, time, label, message, source, inputs, counts })
     }
 }
 

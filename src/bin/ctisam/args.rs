@@ -145,7 +145,10 @@ pub struct SnapshotArgs {
 
 impl SnapshotArgs {
     pub fn snapshot(&self, context: &Context, view: &View) -> Result<NewSnapshot> {
-        let mut snapshot = self.dated(context, view)?;
+        let mut snapshot = NewSnapshot::new();
+        if let Some(time) = &self.at {
+            snapshot = snapshot.at(context.zone(view)?.time(time)?);
+        }
         if let Some(label) = &self.label {
             snapshot = snapshot.label(label);
         }
@@ -153,11 +156,5 @@ impl SnapshotArgs {
             snapshot = snapshot.message(message);
         }
         Ok(snapshot)
-    }
-
-    /// A snapshot with the time of `--at`, and nothing else.
-    pub fn dated(&self, context: &Context, view: &View) -> Result<NewSnapshot> {
-        let Some(time) = &self.at else { return Ok(NewSnapshot::new()) };
-        Ok(NewSnapshot::new().at(context.zone(view)?.time(time)?))
     }
 }

@@ -78,14 +78,13 @@ impl RevertArgs {
         let view = transaction.view();
         let point = context.point(view, &self.to)?;
         let source = format!("revert to {}", name(view, &point)?);
-        let new = self.apply.snapshot.snapshot(context, view)?.source(&source);
+        let new = self.apply.snapshot.snapshot(context, view)?.source(source);
         let tables: Vec<&str> = self.tables.iter().map(String::as_str).collect();
         let warnings = emptied_by(view, &point, &tables)?;
 
         // So that the revert can be reverted, and its own snapshot holds only what it changes.
         let open = open_changes(view)?;
-        let before = self.apply.snapshot.dated(context, view)?.source(format!("before {source}"));
-        let kept = (open > 0).then(|| transaction.apply_snapshot(&before)).transpose()?;
+        let kept = (open > 0).then(|| transaction.apply_snapshot(&new.ahead())).transpose()?;
         match tables[..] {
             [] => transaction.revert(point)?,
             _ => transaction.revert_tables(point, tables)?,

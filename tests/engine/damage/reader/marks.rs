@@ -30,6 +30,7 @@ impl File<'_> {
         let counts = bytes.list(|bytes| [(); 4].map(|()| bytes.varint()));
         while !bytes.rest.is_empty() {
             let _input = (bytes.text(), bytes.varint(), [(); 32].map(|()| bytes.u8()));
+            let _table_id = bytes.varint();
         }
         if let Some(label) = &texts[0] {
             let mut labels = self.marks.under(b"l");
