@@ -22,6 +22,7 @@
 //! ```
 
 mod columns;
+mod correct;
 mod extract;
 mod input;
 mod job;
@@ -37,6 +38,7 @@ mod target;
 
 use std::{env, io};
 
+pub use correct::{Correction, Pending};
 pub use extract::Extract;
 pub use options::{DecimalMark, Format, Mode, OnDuplicate, Options};
 pub use policy::{guard, remembered};
