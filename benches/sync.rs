@@ -81,6 +81,7 @@ fn measure(records: i64) -> Result<Vec<Timing>> {
 fn targets(folder: &Path, records: i64) -> Result<Vec<(&'static str, Endpoint)>> {
     let mut urls = vec![
         ("parquet", format!("parquet:{}/lake", folder.display())),
+        ("delta", format!("delta:{}/delta", folder.display())),
         ("sqlite", format!("sqlite:{}/ledger.db", folder.display())),
     ];
     if let Ok(server) = std::env::var("CTISAM_TEST_POSTGRES") {

@@ -1,7 +1,7 @@
 //! Serving consumers: a batch of changes, offered until it is acknowledged.
 
 use super::{Database, ReadTransaction};
-use crate::{Position, Result, View, Wait};
+use crate::{Point, Position, Result, View, Wait};
 
 /// The net change of all tables between two positions, or for a new consumer, their contents.
 ///
@@ -59,7 +59,14 @@ impl Database {
     /// It uses up no snapshot number. It fails with `HistoryFreed` or `Diverged` if the consumer was
     /// stranded by force; [`set_consumer`](Self::set_consumer) with `None` starts it again.
     pub fn next_batch(&self, consumer: &str) -> Result<Batch> {
-        let (from, to) = self.transact(|transaction| transaction.editor.offer_batch(consumer))?;
+        self.next_batch_as_of(consumer, Point::Now)
+    }
+
+    /// The same, but a new batch ends at a point, such as the close of a day, and not at the
+    /// present. It fails if the consumer stands beyond that point, or has been offered more.
+    pub fn next_batch_as_of(&self, consumer: &str, end: impl Into<Point>) -> Result<Batch> {
+        let end = end.into();
+        let (from, to) = self.transact(|it| it.editor.offer_batch(consumer, &end))?;
         Ok(Batch { from, to, view: self.read()? })
     }
 

@@ -81,21 +81,28 @@ impl Editor {
         self.view.consumer(name)?.ok_or_else(|| Error::NoSuchConsumer { consumer: name.to_owned() })
     }
 
-    /// The ends of a consumer's next batch. A new one gets a mark, unless nothing has happened
-    /// since the last.
-    pub fn offer_batch(&mut self, name: &str) -> Result<(Option<Position>, Position)> {
+    /// The ends of a consumer's next batch. A new one that ends at the present gets a mark, unless
+    /// nothing has happened since the last.
+    pub fn offer_batch(&mut self, name: &str, end: &Point) -> Result<(Option<Position>, Position)> {
         limits::check_name("consumer", name)?;
         self.check_tracking()?;
         let (from, offered) =
             self.view.consumer(name)?.map_or((None, None), |known| (known.position, known.offered));
         for position in [from, offered].into_iter().flatten() {
             self.view.position(position)?;
+            if position.sequence > self.view.position(end)?.sequence {
+                return Err(Error::invalid(format!(
+                    "consumer {name:?} has had changes that came after {end}; choose a later point"
+                )));
+            }
         }
         if let Some(offered) = offered {
             return Ok((from, offered));
         }
-        self.stop_folding()?;
-        let to = self.view.position(Point::Now)?;
+        if *end == Point::Now {
+            self.stop_folding()?;
+        }
+        let to = self.view.position(end)?;
         if from != Some(to) {
             self.save_consumer(name, from, Some(to))?;
         }

@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::remote::{Decode, Raw, as_text};
+use crate::remedy::Remedy;
 use crate::{
     ChangeKind, Column, ColumnType, Error, Position, RecordId, Result, Row, SegmentSource, Shape,
     Table, Value,
@@ -41,6 +42,35 @@ pub(super) struct Slot {
     #[serde(rename = "type", with = "as_text")]
     pub kind: ColumnType,
     pub holds: Holds,
+    #[serde(default, skip_serializing_if = "Form::is_printed")]
+    pub form: Form,
+}
+
+/// How a target stores a type that it has no exact match for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Form {
+    /// As the text that the value prints as. A column for which there is no choice has this too.
+    #[default]
+    Printed,
+    /// So that the target compares it rightly: a decimal as a number, a time at a fixed width.
+    Sortable,
+}
+
+impl Form {
+    fn is_printed(&self) -> bool {
+        *self == Self::Printed
+    }
+}
+
+impl Slot {
+    fn new(name: &str, kind: ColumnType, holds: Holds) -> Self {
+        Self { name: name.into(), kind, holds, form: Form::Printed }
+    }
+
+    pub fn has_the_type_of(&self, other: &Self) -> bool {
+        (self.kind, self.form) == (other.kind, other.form)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,6 +88,7 @@ pub(super) enum Holds {
 /// A row on its way to a target. A delete has the contents at deletion.
 pub(super) struct Change<'a> {
     pub kind: ChangeKind,
+    pub row: Row<'a>,
     pub values: Vec<Value<'a>>,
 }
 
@@ -69,10 +100,9 @@ impl Replica {
         let mut columns = Vec::new();
         for column in then.columns() {
             check_name(name, &column.name)?;
-            let holds = Holds::Column(column.id());
-            columns.push(Slot { name: column.name.clone(), kind: column.kind, holds });
+            columns.push(Slot::new(&column.name, column.kind, Holds::Column(column.id())));
         }
-        let added = |name: &str, holds| Slot { name: name.into(), kind: ColumnType::Bytes, holds };
+        let added = |name, holds| Slot::new(name, ColumnType::Bytes, holds);
         if columns.is_empty() {
             columns.push(added("record", Holds::Record));
         } else if table.shape() != Shape::Columns {
@@ -89,12 +119,16 @@ impl Replica {
 
 fn check_name(table: &str, name: &str) -> Result<()> {
     if name.contains('\0') || name.to_ascii_lowercase().starts_with(RESERVED) {
-        return Err(Error::invalid(format!(
-            "table {table:?} cannot be synced, because the name {name:?} begins with {RESERVED} \
-             or holds a NUL; rename it, or leave the table out with --tables"
-        )));
+        let problem = format!("the name {name:?} begins with {RESERVED} or holds a NUL; rename it");
+        return Err(unfit(table, &problem));
     }
     Ok(())
+}
+
+/// The refusal of a table that the target cannot take.
+pub(super) fn unfit(table: &str, problem: &str) -> Error {
+    Error::invalid(format!("table {table:?} cannot be synced: {problem}"))
+        .with_remedy(Remedy::set("tables").when("to sync only the others"))
 }
 
 fn natural_key(table: Table<'_>) -> Option<Vec<usize>> {
@@ -112,6 +146,27 @@ fn natural_key(table: Table<'_>) -> Option<Vec<usize>> {
 }
 
 impl Layout {
+    pub fn slot(&self, holds: Holds) -> Option<&Slot> {
+        self.columns.iter().find(|slot| slot.holds == holds)
+    }
+
+    /// Whether the two differ in nothing but their columns' types.
+    pub fn has_the_names_of(&self, other: &Self) -> bool {
+        let is_same =
+            |(own, other): (&Slot, &Slot)| own.name == other.name && own.holds == other.holds;
+        (self.columns.len(), &self.key) == (other.columns.len(), &other.key)
+            && self.columns.iter().zip(&other.columns).all(is_same)
+    }
+
+    /// Whether a record that has not changed since the `old` layout has the same values, with NULL
+    /// in any new column. A new field of a byte record shows bytes that were there all along.
+    pub fn keeps_values(&self, old: &Self) -> bool {
+        let is_bytes = self.slot(Holds::Record).or(self.slot(Holds::IrregularRecord)).is_some();
+        let is_kept =
+            |slot: &Slot| old.slot(slot.holds).map_or(!is_bytes, |it| it.has_the_type_of(slot));
+        self.columns.iter().all(is_kept) && !(is_bytes && self.columns.len() < old.columns.len())
+    }
+
     /// The target's row for a record.
     pub fn values<'a>(&self, row: Row<'a>) -> Result<Vec<Value<'a>>> {
         let mut values = row.values()?;

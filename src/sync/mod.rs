@@ -1,7 +1,7 @@
-//! Keeps SQLite, PostgreSQL or a folder of Parquet files equal to the file's tables.
+//! Keeps SQLite, PostgreSQL, Delta Lake or a feed of Parquet files equal to the file's tables.
 //!
-//! Each run sends the net change of every table up to one mark. The target stores its rows and
-//! its position in one transaction, and the next run starts from the position that it finds
+//! Each run sends the net change of every table up to one mark. The target stores a table's rows
+//! and its position in one transaction, and the next run starts from the position that it finds
 //! there. So no change is lost or repeated, wherever a run is killed. The consumer in the file
 //! only keeps the history that the target still needs from being freed.
 //!
@@ -27,6 +27,7 @@
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
+mod follow;
 mod lag;
 mod layout;
 mod plan;
@@ -36,17 +37,23 @@ mod report;
 mod target;
 mod verify;
 
+pub use follow::{Event, follow};
 pub use lag::{Lag, Standing, lag};
 pub use pull::write_batch;
 pub use remote::{Comparison, Endpoint};
 pub use report::{FullReason, Report, TableReport};
 
-use layout::{Change, Replica};
+use std::time::Duration;
+
+use layout::{Change, Replica, unfit};
 use plan::{Plan, Step, Survey};
 use remote::in_table;
-use target::{Target, Wrote};
+use target::{Delivery, Extent, Target, Wrote};
 
-use crate::{Batch, ChangeKind, Database, Error, Position, Result, Table, View, Wait, Where};
+use crate::remedy::Remedy;
+use crate::{
+    Batch, ChangeKind, Database, Error, Point, Position, Result, Table, View, Wait, Where,
+};
 
 /// What to sync, and how. The default is every tracked table, for a consumer named after the target.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +63,13 @@ pub struct Options {
     pub consumer: Option<String>,
     /// Only these tables, unless the list is empty.
     pub tables: Vec<String>,
+    /// Sends the tables as they stood at this point, and not as they are now.
+    pub as_of: Option<Point>,
+    /// Decimal columns, each as `TABLE.COLUMN`, that SQLite or Delta Lake is to hold as text,
+    /// because its numbers have too few digits. The target remembers them until a resync.
+    pub text_decimals: Vec<String>,
+    /// How long Delta tables keep their old versions. Each remembers it.
+    pub retain: Option<Duration>,
     /// Copies the tables in full, whatever the target's position.
     pub resync: bool,
     /// Reads the target back afterwards and compares it with the file.
@@ -69,20 +83,23 @@ pub struct Options {
 /// Fails with [`Error::Diverged`] or [`Error::HistoryFreed`] if the target's position is not in
 /// the file's history; [`Options::resync`] is the way out.
 pub fn sync(db: &Database, to: &Endpoint, options: &Options) -> Result<Report> {
-    // A mistyped table should not leave an empty target behind.
-    chosen_tables(&*db.read()?, &options.tables)?;
-    let mut target = target::open(to, options.wait)?;
+    // A mistyped table or point should not leave an empty target behind.
+    tables_to_send(&*db.read()?, options)?;
+    let mut target = target::open(to, options)?;
     let target = target.as_mut();
     let consumer = options.consumer.clone().map_or_else(|| default_name(to), Ok)?;
     let view = db.read()?;
+    let end = end_of(&view, options)?;
+    // A point such as -1 could move while the sync runs.
+    let options = &Options { as_of: end.map(Point::from), ..options.clone() };
     let mut survey = Survey::take(&view, target)?;
-    let start = survey.start(&chosen_tables(&view, &options.tables)?, options.resync)?;
+    let start = survey.start(&tables_to_send(&view, options)?, end, options)?;
     let is_new = view.consumers()?.iter().all(|known| known.name != consumer);
     drop(view);
 
     // This also forgets a batch that a killed run was offered, so the next reaches the present.
     db.set_consumer(&consumer, start)?;
-    let batch = db.next_batch(&consumer)?;
+    let batch = db.next_batch_as_of(&consumer, end.map_or(Point::Now, Point::from))?;
     let (plan, report) = apply(&consumer, &batch, survey, options, target).inspect_err(|_| {
         // A batch that never arrived must not stand in the way of a free or a rollback.
         _ = if is_new { db.drop_consumer(&consumer) } else { db.set_consumer(&consumer, start) };
@@ -100,9 +117,11 @@ fn apply(
     options: &Options,
     target: &mut dyn Target,
 ) -> Result<(Plan, Report)> {
-    let tables = chosen_tables(batch.view(), &options.tables)?;
+    let (view, tables) = (batch.view(), tables_to_send(batch.view(), options)?);
     let wanted = tables.iter().map(|&table| Replica::of(table, batch.to()));
-    let plan = survey.plan(batch.view(), wanted.collect::<Result<_>>()?, options, target)?;
+    let snapshot = view.snapshot(batch.to())?.number;
+    let plan = survey.plan(view, wanted.collect::<Result<_>>()?, snapshot, options, target)?;
+    plan.check_text_decimals(options, target)?;
     target.restructure(&plan)?;
     let mut report = Report::new(consumer.into(), batch, &plan, options)?;
     for (&table, step) in tables.iter().zip(&plan.steps) {
@@ -110,6 +129,27 @@ fn apply(
         report.tables.push(synced.map_err(in_table(table.name()))?);
     }
     Ok((plan, report))
+}
+
+/// The position at which the sync ends, unless that is the present.
+fn end_of(view: &View, options: &Options) -> Result<Option<Position>> {
+    let past = options.as_of.as_ref().filter(|point| **point != Point::Now);
+    past.map(|point| view.position(point)).transpose()
+}
+
+/// The chosen tables whose history goes back to the end of the sync.
+fn tables_to_send<'a>(view: &'a View, options: &Options) -> Result<Vec<Table<'a>>> {
+    let chosen = chosen_tables(view, &options.tables)?;
+    let Some(end) = end_of(view, options)? else { return Ok(chosen) };
+    let mut tables = Vec::new();
+    for table in chosen {
+        if lag::reaches(table, end)? {
+            tables.push(table);
+        } else if !options.tables.is_empty() {
+            return Err(unfit(table.name(), "its tracking began after that point"));
+        }
+    }
+    Ok(tables)
 }
 
 /// The tables of these names, each once, or every tracked table if no name is given.
@@ -143,9 +183,8 @@ fn all_tables(view: &View) -> Result<Vec<Table<'_>>> {
 fn default_name(to: &Endpoint) -> Result<String> {
     let name = to.canonical_name()?;
     if name.len() > crate::limits::NAME_BYTES {
-        return Err(Error::invalid(format!(
-            "{name:?} is too long to serve as a consumer's name; give one with --name"
-        )));
+        let problem = format!("{name:?} is too long to serve as a consumer's name");
+        return Err(Error::invalid(problem).with_remedy(Remedy::set("name")));
     }
     Ok(name)
 }
@@ -185,13 +224,15 @@ fn send(
         let values = layout.values(row)?;
         synced.counts.count(kind, 1);
         synced.irregular += u64::from(kind != ChangeKind::Delete && layout.is_irregular(&values));
-        Ok(Change { kind, values })
+        Ok(Change { kind, row, values })
     });
     let mut changes = changes.peekable();
     if !full && changes.peek().is_none() {
         return Ok(Wrote::Everything);
     }
-    target.write(replica, full, &mut changes)
+    let extent = if full { Extent::Whole } else { Extent::Changes };
+    let table = table.as_of(replica.position)?;
+    target.write(Delivery { table, replica, extent, changes: &mut changes })
 }
 
 fn acknowledge(db: &Database, consumer: &str, position: Position) -> Result<()> {

@@ -4,10 +4,11 @@
 //! followed by table id, through renames. Any other table at the target is left alone, and is an
 //! error if its name is needed, unless a sync made it and a resync is asked for.
 
-use super::layout::Replica;
-use super::target::{Found, Target};
+use super::layout::{Form, Replica, Slot};
+use super::target::{Found, Target, foreign};
 use super::{FullReason, Options};
-use crate::{Error, Position, Result, Table, View};
+use crate::remedy::Remedy;
+use crate::{ColumnType, Error, Position, Result, SnapshotNumber, Table, View};
 
 pub(super) struct Plan {
     pub steps: Vec<Step>,
@@ -15,6 +16,8 @@ pub(super) struct Plan {
     pub dropped: Vec<Replica>,
     /// The names that were remembered for the replicas of `steps` and `dropped`.
     pub forgotten: Vec<String>,
+    /// The newest snapshot that the target will include.
+    pub snapshot: SnapshotNumber,
 }
 
 pub(super) struct Step {
@@ -47,46 +50,62 @@ impl Survey {
         Ok(survey)
     }
 
-    /// The oldest position from which one of `tables` continues. Fails if one cannot continue.
+    /// The position from which history must be kept to bring `tables` to the `end`, or with none
+    /// to the present. Fails if one of them cannot get there.
     ///
     /// A resync needs it too, because it may be killed and leave the target where it was.
-    pub fn start(&mut self, tables: &[Table<'_>], resync: bool) -> Result<Option<Position>> {
+    pub fn start(
+        &mut self,
+        tables: &[Table<'_>],
+        end: Option<Position>,
+        options: &Options,
+    ) -> Result<Option<Position>> {
         let needed = |replica: &Replica| tables.iter().any(|table| replica.is_named(table.name()));
-        let mut stuck = self.others.extract_if(.., |(other, _)| !resync && needed(other));
+        let mut stuck = self.others.extract_if(.., |(other, _)| !options.resync && needed(other));
         if let Some((_, error)) = stuck.next() {
             return Err(error);
         }
         let chosen = |id| tables.iter().any(|table| table.id() == id);
         let continued = self.ours.iter().filter(|replica| chosen(replica.layout.table_id));
-        Ok(continued.map(|replica| replica.position).min_by_key(|position| position.sequence()))
+        let reach = |replica: &Replica| match end {
+            Some(end) if end.sequence() < replica.position.sequence() && options.resync => Ok(end),
+            Some(end) if end.sequence() < replica.position.sequence() => {
+                let problem =
+                    format!("the target has table {:?} as of a later point", replica.name);
+                Err(Error::invalid(problem).with_remedy(Remedy::set("resync").when("to go back")))
+            }
+            _ => Ok(replica.position),
+        };
+        let positions = continued.map(reach).collect::<Result<Vec<_>>>()?;
+        Ok(positions.into_iter().min_by_key(|position| position.sequence()))
     }
 
     pub fn plan(
         mut self,
         view: &View,
         wanted: Vec<Replica>,
+        snapshot: SnapshotNumber,
         options: &Options,
         target: &mut dyn Target,
     ) -> Result<Plan> {
         let mut remembered: Vec<String> = self.ours.iter().map(|old| old.name.clone()).collect();
         remembered.extend(self.others.iter().map(|(old, _)| old.name.clone()));
-        let mut plan = Plan { steps: Vec::new(), dropped: Vec::new(), forgotten: Vec::new() };
+        let mut plan = Plan { steps: vec![], dropped: vec![], forgotten: vec![], snapshot };
         for new in wanted {
-            let same_table = |old: &mut Replica| old.layout.table_id == new.layout.table_id;
-            let mut old = self.ours.extract_if(.., same_table).next();
-            if old.is_none() && options.resync {
-                let mut namesakes = self.others.extract_if(.., |(old, _)| old.is_named(&new.name));
-                old = namesakes.next().map(|(old, _)| old);
+            let old = self.take_forerunner(&new, options);
+            let is_remembered = remembered.iter().any(|name| new.is_named(name));
+            if !is_remembered && target.find(&new)? != Found::Nothing {
+                return Err(foreign(&new.name));
             }
-            check_unused(target, &new, &remembered)?;
-            plan.add(old, new, options.resync, target)?;
+            plan.add(old, new, options, target)?;
         }
         let names = view.table_names();
         let ids =
             names.iter().map(|name| Ok(view.table(name)?.id())).collect::<Result<Vec<_>>>()?;
         let gone = |old: &Replica| options.tables.is_empty() && !ids.contains(&old.layout.table_id);
         let in_the_way = |old: &Replica| plan.steps.iter().any(|step| old.is_named(&step.new.name));
-        self.ours.retain(|old| gone(old) || in_the_way(old));
+        let replaced = |old: &Replica| plan.steps.iter().any(|step| old.is_of(&step.new));
+        self.ours.retain(|old| gone(old) || in_the_way(old) || replaced(old));
         self.others.retain(|(old, _)| options.resync && in_the_way(old));
         for old in self.ours.into_iter().chain(self.others.into_iter().map(|(old, _)| old)) {
             plan.forgotten.push(old.name.clone());
@@ -94,62 +113,119 @@ impl Survey {
         }
         Ok(plan)
     }
-}
 
-fn check_unused(target: &mut dyn Target, new: &Replica, remembered: &[String]) -> Result<()> {
-    if remembered.iter().any(|name| new.is_named(name)) || target.find(new)? == Found::Nothing {
-        return Ok(());
+    /// A target that commits table by table has a renamed table twice if it was killed in between.
+    fn take_forerunner(&mut self, new: &Replica, options: &Options) -> Option<Replica> {
+        let namesake = self.ours.iter().position(|old| old.is_of(new) && old.name == new.name);
+        if let Some(index) = namesake.or_else(|| self.ours.iter().position(|old| old.is_of(new))) {
+            return Some(self.ours.remove(index));
+        }
+        let is_replaced = |old: &Replica| options.resync && old.is_named(&new.name);
+        self.others.extract_if(.., |(old, _)| is_replaced(old)).next().map(|(old, _)| old)
     }
-    Err(Error::invalid(format!(
-        "the target has a table {:?} that no sync made; rename or drop it there, or leave it out \
-         with --tables",
-        new.name
-    )))
 }
 
 impl Plan {
     fn add(
         &mut self,
-        old: Option<Replica>,
-        new: Replica,
-        resync: bool,
+        mut old: Option<Replica>,
+        mut new: Replica,
+        options: &Options,
         target: &mut dyn Target,
     ) -> Result<()> {
-        let Some(old) = old else {
-            self.steps.push(Step { old: None, new, copy: Some(FullReason::First) });
-            return Ok(());
-        };
-        self.forgotten.push(old.name.clone());
-        let (old, copy) = match (target.find(&old)?, resync) {
-            (Found::Nothing, _) => (None, Some(FullReason::Missing)),
-            // Keeping the table keeps the indexes, views and grants that others gave it.
-            (Found::Whole, true) if old.layout == new.layout => {
-                (Some(old), Some(FullReason::Requested))
+        self.forgotten.extend(old.iter().map(|old| old.name.clone()));
+        let found = old.as_ref().map(|old| target.find(old)).transpose()?;
+        let is_continued = !options.resync && found != Some(Found::Nothing);
+        choose_forms(&mut new, old.as_ref().filter(|_| is_continued), options, target);
+        let copy = match old.as_ref().zip(found) {
+            None => Some(FullReason::First),
+            Some((_, Found::Nothing)) => {
+                old = None;
+                Some(FullReason::Missing)
             }
-            (_, true) => {
-                self.dropped.push(old);
-                (None, Some(FullReason::Requested))
+            Some((kept, found)) if options.resync => {
+                // Keeping the table keeps the indexes, views and grants that others gave it.
+                if found == Found::Altered || !kept.layout.has_the_names_of(&new.layout) {
+                    self.dropped.extend(old.take());
+                }
+                Some(FullReason::Requested)
             }
-            (Found::Whole, false) => {
-                let copy = (!target.keeps_rows(&old, &new)).then_some(FullReason::Restructured);
-                (Some(old), copy)
+            Some((_, Found::Disturbed)) => Some(FullReason::Disturbed),
+            Some((old, Found::Whole)) => {
+                let keeps_rows =
+                    new.layout.keeps_values(&old.layout) && target.keeps_rows(old, &new);
+                (!keeps_rows).then_some(FullReason::Restructured)
             }
-            (Found::Altered, false) => {
-                return Err(Error::invalid(format!(
-                    "table {:?} has lost a column at the target; put it back, or run with \
-                     --resync to make the table again",
-                    old.name
-                )));
+            Some((Replica { name, .. }, Found::Altered)) => {
+                let problem = format!("the columns of table {name:?} were changed at the target");
+                let remedy = Remedy::set("resync").when("to make the table again");
+                return Err(Error::invalid(problem).with_remedy(remedy));
             }
         };
         self.steps.push(Step { old, new, copy });
         Ok(())
     }
+
+    /// Refuses a name in `text_decimals` that has had no effect.
+    pub fn check_text_decimals(&self, options: &Options, target: &dyn Target) -> Result<()> {
+        let is_used = |name: &&String| {
+            let mut replicas = self.steps.iter().map(|step| &step.new);
+            replicas.any(|new| new.layout.columns.iter().any(|slot| names(name, new, slot)))
+        };
+        let problem = match options.text_decimals.iter().find(|name| !is_used(name)) {
+            Some(name) => format!("{name:?} is not the TABLE.COLUMN of a decimal that is synced"),
+            None if options.text_decimals.is_empty() => return Ok(()),
+            None if target.has_forms(ColumnType::Decimal) => return Ok(()),
+            None => "only SQLite and Delta Lake need a decimal to be text".into(),
+        };
+        Err(Error::invalid(problem).with_remedy(Remedy::leave_out("text_decimals")))
+    }
+}
+
+/// A column keeps the form that it has in the table that is `continued`, unless asked for another.
+fn choose_forms(
+    new: &mut Replica,
+    continued: Option<&Replica>,
+    options: &Options,
+    target: &dyn Target,
+) {
+    let form = |slot: &Slot| {
+        let was = continued.and_then(|old| old.layout.slot(slot.holds));
+        match was.filter(|was| was.kind == slot.kind) {
+            _ if !target.has_forms(slot.kind) => Form::Printed,
+            _ if options.text_decimals.iter().any(|name| names(name, new, slot)) => Form::Printed,
+            Some(was) => was.form,
+            None => Form::Sortable,
+        }
+    };
+    let forms: Vec<Form> = new.layout.columns.iter().map(form).collect();
+    new.layout.columns.iter_mut().zip(forms).for_each(|(slot, form)| slot.form = form);
+}
+
+/// Whether an entry of `text_decimals` names this column.
+fn names(entry: &str, replica: &Replica, slot: &Slot) -> bool {
+    slot.kind == ColumnType::Decimal && entry.eq_ignore_ascii_case(&replica.full_name(slot))
 }
 
 impl Replica {
     /// SQLite and some file systems ignore letter case, so every target is taken to.
     pub fn is_named(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
+    }
+
+    /// Whether two replicas from one file are of one table.
+    fn is_of(&self, other: &Self) -> bool {
+        self.layout.table_id == other.layout.table_id
+    }
+
+    fn full_name(&self, slot: &Slot) -> String {
+        format!("{}.{}", self.name, slot.name)
+    }
+
+    /// The refusal of a decimal that the target's numbers cannot hold, as `problem` says.
+    pub fn too_many_digits(&self, slot: &Slot, problem: &str) -> Error {
+        let remedy = Remedy::set_to("text_decimals", self.full_name(slot));
+        Error::invalid(format!("column {:?} {problem}", slot.name))
+            .with_remedy(remedy.when("to store that column as text"))
     }
 }

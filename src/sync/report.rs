@@ -20,7 +20,7 @@ pub struct Report {
     pub tables: Vec<TableReport>,
     /// Tables removed from the target, because the file no longer has them under that name.
     pub dropped: Vec<String>,
-    /// Tables passed over, because they are not tracked.
+    /// Tables passed over, because they are not tracked, or were not at the point that was sent.
     pub untracked: Vec<String>,
 }
 
@@ -53,6 +53,8 @@ pub enum FullReason {
     Restructured,
     /// Someone removed it from the target.
     Missing,
+    /// Another program has changed its files.
+    Disturbed,
 }
 
 impl Report {
@@ -64,13 +66,13 @@ impl Report {
         options: &Options,
     ) -> Result<Self> {
         let mut untracked = all_tables(batch.view())?;
-        untracked.retain(|table| options.tables.is_empty() && !table.is_tracked());
-        let dropped = plan.dropped.iter();
-        let dropped = dropped.filter(|old| !plan.steps.iter().any(|s| old.is_named(&s.new.name)));
+        let is_sent = |name: &str| plan.steps.iter().any(|step| step.new.is_named(name));
+        untracked.retain(|table| options.tables.is_empty() && !is_sent(table.name()));
+        let dropped = plan.dropped.iter().filter(|old| !is_sent(&old.name));
         Ok(Self {
             consumer,
             position: batch.to(),
-            snapshot: batch.view().snapshot(batch.to())?.number,
+            snapshot: plan.snapshot,
             tables: Vec::new(),
             dropped: dropped.map(|old| old.name.clone()).collect(),
             untracked: untracked.iter().map(|table| table.name().into()).collect(),
@@ -101,6 +103,7 @@ impl fmt::Display for FullReason {
             Self::Requested => "resync",
             Self::Restructured => "its shape changed",
             Self::Missing => "it was missing from the target",
+            Self::Disturbed => "another program had changed its files",
         })
     }
 }

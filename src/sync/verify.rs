@@ -20,10 +20,10 @@ pub(super) fn compare(
         let key = || layout.key_of(&values);
         let repeated =
             key().any(Value::is_null) && !keys_with_null.insert(key().cloned().collect::<Vec<_>>());
-        match layout.find(table, &values)?.filter(|_| !repeated) {
+        match layout.find(table, &values)?.filter(|_| !repeated && comparison.missing > 0) {
             None => comparison.extra += 1,
             Some(row) => {
-                comparison.missing = comparison.missing.saturating_sub(1);
+                comparison.missing -= 1;
                 if layout.values(row)? == values {
                     return Ok(());
                 }

@@ -68,3 +68,19 @@ fn sync_sends_each_target_only_what_is_new() {
     }
     sandbox.ctisam("verify bank.ism").ok();
 }
+
+#[test]
+fn a_sqlite_target_keeps_its_text_until_a_resync() {
+    let sandbox = sandbox();
+    let target = rusqlite::Connection::open(sandbox.path("reports.db")).unwrap();
+    target.execute_batch("CREATE INDEX mine ON accounts (balance)").unwrap();
+    load(&sandbox, &ROWS.concat().replace("10.50", "9.50")).ok();
+    let synced = |flags: &str| {
+        let to = "sqlite:reports.db --name reports";
+        sandbox.ctisam(&format!("sync bank.ism --verify --to {to} {flags}")).ok();
+        let sql = "SELECT max(balance) || ' ' || min(seen) FROM accounts INDEXED BY mine";
+        target.query_row(sql, [], |row| row.get::<_, String>(0)).unwrap()
+    };
+    assert_eq!(synced(""), "9.50 2024-03-01T10:00:00Z");
+    assert_eq!(synced("--resync"), "30 2024-03-01T10:00:00.000000Z");
+}

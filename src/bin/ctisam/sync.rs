@@ -1,27 +1,31 @@
 //! The commands that serve consumers.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+mod consumers;
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use ctisam::export::{Heading, RowWriter};
-use ctisam::sync::{self, Comparison, Endpoint, Options, Report, TableReport};
-use ctisam::{ColumnType, Error, Position, Value};
+use ctisam::local_time::Zone;
+use ctisam::sync::{self, Comparison, Endpoint, Event, Options, Report, TableReport};
+use ctisam::{Error, Timestamp, View};
 use serde_json::json;
 
-use crate::args::{LayoutArgs, OutputArgs};
+use consumers::{AckArgs, ConsumersArgs, PullArgs};
+
 use crate::wording::{plural, spell, summary, table_summary};
 use crate::{Context, Failure, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Bring SQLite, PostgreSQL or a Parquet folder up to date, sending each change once
+    /// Bring SQLite, PostgreSQL, Delta Lake or a Parquet feed up to date, sending each change once
     #[command(after_help = "Examples:
   ctisam sync bank.ism --to sqlite:reports.db
   ctisam sync bank.ism --to 'postgres://etl@db/warehouse?sslmode=verify-full' --tables accounts
-  ctisam sync bank.ism --to parquet:lake --verify")]
+  ctisam sync bank.ism --to delta:lake --as-of 'yesterday 17:00' --verify
+  ctisam sync bank.ism --to parquet:feed --follow")]
     Sync(SyncArgs),
 
     /// Print a consumer's next batch of changes; it repeats until it is acknowledged
@@ -62,7 +66,7 @@ pub struct SyncArgs {
     #[arg(hide = true)]
     stray: Vec<String>,
 
-    /// sqlite:PATH, postgres://USER@HOST/DATABASE or parquet:DIR; PGPASSWORD can hold the password
+    /// sqlite:PATH, postgres://USER@HOST/DATABASE, delta:DIR or parquet:DIR
     #[arg(long, value_name = "URL", required = true)]
     to: String,
 
@@ -73,6 +77,22 @@ pub struct SyncArgs {
     /// Only these tables [default: every tracked table]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tables: Vec<String>,
+
+    /// Send the tables as they stood at this point [default: now]
+    #[arg(long, value_name = "POINT")]
+    as_of: Option<String>,
+
+    /// Keep running, and send each change as it is committed; with --as-of -1, each snapshot
+    #[arg(long)]
+    follow: bool,
+
+    /// In SQLite or Delta Lake, store this decimal column as text; may be repeated
+    #[arg(long, value_name = "TABLE.COLUMN")]
+    text_decimals: Vec<String>,
+
+    /// How long Delta tables keep old versions, like 12h or 30d [default: as before, at first 7d]
+    #[arg(long, value_name = "AGE", value_parser = age)]
+    retain: Option<Duration>,
 
     /// Copy the tables in full, replacing what earlier syncs put there
     #[arg(long)]
@@ -93,28 +113,67 @@ impl SyncArgs {
             return Err(Failure::usage("sync takes one FILE; list tables as --tables A,B"));
         }
         let to = self.to.parse::<Endpoint>().map_err(|error| Failure::usage(error.to_string()))?;
+        context.check_mutable()?;
+        let database = context.open(&self.file)?;
+        let options = self.options(context, &*database.read()?)?;
+        if !self.follow {
+            let progress = context.progress("syncing", None);
+            let report = sync::sync(&database, &to, &options).map_err(suggest_resync)?;
+            drop(progress);
+            return self.report(context, &report, Tell::Everything);
+        }
+        let mut tell = Tell::Everything;
+        let stopped = sync::follow(&database, &to, &options, |event| {
+            let told = match event {
+                Event::Synced(report) => {
+                    self.report(context, report, std::mem::replace(&mut tell, Tell::News))
+                }
+                Event::Delayed(error) => {
+                    context.warn(format_args!("{error}; the sync will be tried again"));
+                    Ok(())
+                }
+                _ => Ok(()),
+            };
+            told.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        });
+        Err(stopped.unwrap_or_else(suggest_resync))
+    }
+
+    fn options(&self, context: &Context, view: &View) -> Result<Options> {
         let mut options = Options::default();
-        options.consumer = self.name;
-        options.tables = self.tables;
+        options.consumer = self.name.clone();
+        options.tables = self.tables.clone();
+        options.text_decimals = self.text_decimals.clone();
+        options.retain = self.retain;
         options.resync = self.resync;
         options.verify = self.verify;
         options.wait = context.wait();
-        context.check_mutable()?;
-        let database = context.open(&self.file)?;
-        let progress = context.progress("syncing", None);
-        let report = sync::sync(&database, &to, &options).map_err(suggest_resync)?;
-        context.committed("the sync");
-        drop(progress);
-
-        if self.json {
-            context.print(as_json(&report))?;
+        if let Some(text) = &self.as_of {
+            let point = context.point(view, text)?;
+            // Met later, a point that was freed would pass for a target that needs --resync.
+            view.position(&point)?;
+            options.as_of = Some(point);
         }
-        report.tables.iter().for_each(|table| tell(context, table, self.json));
+        Ok(options)
+    }
+
+    fn report(&self, context: &Context, report: &Report, tell: Tell) -> Result<()> {
+        context.committed("the sync");
+        let is_told = |table: &&TableReport| {
+            let differs = table.comparison.as_ref().is_some_and(|found| !found.is_equal());
+            tell == Tell::Everything || table.full.is_some() || table.counts.total() > 0 || differs
+        };
+        let told: Vec<_> = report.tables.iter().filter(is_told).collect();
+        if self.json && (tell == Tell::Everything || told.len() + report.dropped.len() > 0) {
+            context.print(as_json(report))?;
+        }
+        told.iter().for_each(|table| tell_of(context, table, self.json));
         for name in &report.dropped {
             context.note(format_args!("{name}: dropped from the target, as it was from the file"));
         }
-        for name in &report.untracked {
-            context.warn(format_args!("table {name:?} is not tracked, so it is not synced"));
+        let then = if self.as_of.is_some() { " at that point" } else { "" };
+        for name in report.untracked.iter().filter(|_| tell == Tell::Everything) {
+            context.warn(format_args!("table {name:?} is not tracked{then}, so it is not synced"));
         }
         if !report.is_equal() {
             let failure = Failure::other("the target differs from the file");
@@ -122,6 +181,20 @@ impl SyncArgs {
         }
         Ok(())
     }
+}
+
+/// How much to say of a sync.
+#[derive(Clone, Copy, PartialEq)]
+enum Tell {
+    Everything,
+    /// Only of the tables that changed.
+    News,
+}
+
+fn age(text: &str) -> ctisam::Result<Duration> {
+    let then = "UTC".parse::<Zone>()?.ago(text)?;
+    let micros = Timestamp::now().micros().saturating_sub(then.micros());
+    Ok(Duration::from_secs(micros.max(0).unsigned_abs() / 1_000_000))
 }
 
 fn suggest_resync(error: Error) -> Failure {
@@ -132,7 +205,7 @@ fn suggest_resync(error: Error) -> Failure {
     }
 }
 
-fn tell(context: &Context, table: &TableReport, quiet: bool) {
+fn tell_of(context: &Context, table: &TableReport, quiet: bool) {
     let TableReport { name, counts, .. } = table;
     let sent = match table.full {
         Some(reason) => format!("copied {} ({reason})", plural(counts.inserts, "record")),
@@ -181,150 +254,4 @@ fn as_json(report: &Report) -> serde_json::Value {
         "dropped": report.dropped,
     });
     summary(Some(report.snapshot), report.total(), rest)
-}
-
-#[derive(Args)]
-pub struct AckArgs {
-    /// The data file
-    file: PathBuf,
-
-    /// The consumer's name
-    consumer: String,
-
-    /// The file for the batch's token, which `pull` writes and `ack` reads
-    #[arg(long, value_name = "PATH")]
-    token_file: PathBuf,
-}
-
-impl AckArgs {
-    fn run(self, context: &Context) -> Result<()> {
-        let path = &self.token_file;
-        let token = read_token(path)?.ok_or_else(|| {
-            Failure::refused(format!("{path:?} is missing or empty"))
-                .hint("`ctisam pull` writes the token once it has printed the whole batch")
-        })?;
-        context.open(&self.file)?.acknowledge(&self.consumer, token).map_err(suggest_pull)
-    }
-}
-
-fn suggest_pull(error: Error) -> Failure {
-    match error {
-        Error::Diverged { .. } | Error::HistoryFreed { .. } => {
-            Failure::from(error).hint("pull again, with --resync if that fails too")
-        }
-        other => other.into(),
-    }
-}
-
-/// `None` if the file is missing or empty. Anything else but a token is refused, which also keeps
-/// `pull` from writing over a file that was named by mistake.
-fn read_token(path: &Path) -> Result<Option<Position>> {
-    const LONGEST_BYTES: u64 = 1_000;
-    let text = match fs::metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        Ok(file) if file.len() > LONGEST_BYTES => None,
-        _ => String::from_utf8(fs::read(path).map_err(cannot("read", path))?).ok(),
-    };
-    match text.as_deref().map(str::trim) {
-        Some("") => Ok(None),
-        text => text.and_then(|text| text.parse().ok()).map(Some).ok_or_else(|| {
-            Failure::refused(format!("{path:?} holds something other than a token; name another"))
-        }),
-    }
-}
-
-fn cannot(action: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Failure {
-    move |error| Failure::other(format!("cannot {action} {path:?}: {error}"))
-}
-
-#[derive(Args)]
-pub struct PullArgs {
-    #[command(flatten)]
-    batch: AckArgs,
-
-    /// Start over with a full copy
-    #[arg(long)]
-    resync: bool,
-
-    #[command(flatten)]
-    layout: LayoutArgs,
-
-    #[command(flatten)]
-    output: OutputArgs,
-}
-
-impl PullArgs {
-    fn run(self, context: &Context) -> Result<()> {
-        let AckArgs { file, consumer, token_file } = &self.batch;
-        if self.output.goes_to(token_file) {
-            return Err(Failure::usage(
-                "--output and --token-file name one file; give each its own",
-            ));
-        }
-        let layout = self.layout.layout(file)?;
-        let database = context.open(file)?;
-        // Whatever stops this pull, no token is left for rows that were not delivered.
-        if token_file.is_file() && read_token(token_file)?.is_some() {
-            fs::write(token_file, "").map_err(cannot("write", token_file))?;
-        }
-        let output = self.output.open_for(file, &layout)?;
-        if self.resync {
-            database.set_consumer(consumer, None)?;
-        }
-        let batch = database.next_batch(consumer).map_err(suggest_resync)?;
-        let written = sync::write_batch(output, &batch, layout);
-        context.warn_each(written.map_err(suggest_resync)?.warnings);
-        fs::write(token_file, format!("{}\n", batch.to())).map_err(cannot("write", token_file))
-    }
-}
-
-#[derive(Args)]
-pub struct ConsumersArgs {
-    /// The data file
-    file: PathBuf,
-
-    /// Forget this consumer, so that it holds back no history
-    #[arg(long, value_name = "NAME")]
-    drop: Option<String>,
-
-    #[command(flatten)]
-    output: OutputArgs,
-}
-
-impl ConsumersArgs {
-    fn run(self, context: &Context) -> Result<()> {
-        use ColumnType::{Integer, Text};
-        let database = context.open(&self.file)?;
-        if let Some(name) = &self.drop {
-            database.drop_consumer(name)?;
-            context.note(format_args!("dropped consumer {name:?}"));
-            return Ok(());
-        }
-        let headings = [
-            Heading::new("name", Text),
-            Heading::new("state", Text),
-            Heading::new("snapshot", Integer),
-            Heading::new("changes_behind", Integer),
-            Heading::new("snapshots_held", Integer),
-            Heading::new("position", Text),
-            Heading::new("offered", Text),
-        ];
-        let lags = sync::lag(&*database.read()?)?;
-        let mut writer = RowWriter::new(self.output.open(&self.file)?, headings)?;
-        let number = |number: Option<u64>| Value::from(number.map(u64::cast_signed));
-        let token = |position: Option<Position>| Value::from(position.map(|it| it.to_string()));
-        for lag in &lags {
-            writer.write(&[
-                Value::from(&lag.consumer.name),
-                lag.standing.to_string().into(),
-                number(lag.snapshot.map(|snapshot| snapshot.0)),
-                number(lag.changes),
-                number(Some(lag.snapshots_held)),
-                token(lag.consumer.position),
-                token(lag.consumer.offered),
-            ])?;
-        }
-        context.warn_each(writer.finish()?.warnings);
-        Ok(())
-    }
 }

@@ -4,15 +4,18 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::server::Server;
+use super::postgres::Server;
 use crate::{Error, Result};
 
-/// A database or a folder: `sqlite:PATH`, `postgres://USER@HOST/DATABASE` or `parquet:DIR`.
+/// A database or a folder: `sqlite:PATH`, `postgres://USER@HOST/DATABASE`, `delta:DIR` or
+/// `parquet:DIR`.
+///
+/// A PostgreSQL URL is completed from libpq's environment variables as it is parsed.
 ///
 /// It prints without its password, and so does the error for one that does not parse.
 ///
 /// ```
-/// let endpoint: ctisam::sync::Endpoint = "postgres://etl:secret@localhost/sales".parse()?;
+/// let endpoint: ctisam::sync::Endpoint = "postgres://etl:secret@localhost:5432/sales".parse()?;
 /// assert_eq!(endpoint.to_string(), "postgres://etl@localhost:5432/sales");
 /// # Ok::<(), ctisam::Error>(())
 /// ```
@@ -23,6 +26,7 @@ pub struct Endpoint(pub(crate) Place);
 pub(crate) enum Place {
     Sqlite(PathBuf),
     Postgres(Box<Server>),
+    Delta(PathBuf),
     Parquet(PathBuf),
 }
 
@@ -30,7 +34,7 @@ impl Endpoint {
     /// A name for an endpoint that exists, the same from every working directory.
     pub(crate) fn canonical_name(&self) -> Result<String> {
         let mut canonical = self.clone();
-        if let Place::Sqlite(path) | Place::Parquet(path) = &mut canonical.0 {
+        if let Place::Sqlite(path) | Place::Delta(path) | Place::Parquet(path) = &mut canonical.0 {
             *path = path.canonicalize().map_err(Error::io("resolve", path))?;
         }
         Ok(canonical.to_string())
@@ -45,13 +49,16 @@ impl FromStr for Endpoint {
         let path = Some(rest.strip_prefix("//").unwrap_or(rest)).filter(|path| !path.is_empty());
         Ok(Self(match (scheme.to_ascii_lowercase().as_str(), path) {
             ("sqlite", Some(path)) => Place::Sqlite(local_path(path)?),
+            ("delta", Some(path)) => Place::Delta(local_path(path)?),
             ("parquet", Some(path)) => Place::Parquet(local_path(path)?),
-            ("postgres" | "postgresql", Some(url)) => Place::Postgres(Server::parse(url)?.into()),
+            ("postgres" | "postgresql", url) => {
+                Place::Postgres(Server::parse(url.unwrap_or_default())?.into())
+            }
             // The text may hold a password, so it is not repeated.
             _ => {
                 return Err(Error::invalid(
                     "the URL is not understood; write sqlite:PATH, \
-                     postgres://USER@HOST/DATABASE or parquet:DIR",
+                     postgres://USER@HOST/DATABASE, delta:DIR or parquet:DIR",
                 ));
             }
         }))
@@ -62,7 +69,7 @@ impl FromStr for Endpoint {
 fn local_path(path: &str) -> Result<PathBuf> {
     if path.contains("://") || path.starts_with("~/") || path == ":memory:" {
         return Err(Error::invalid(
-            "a sqlite: or parquet: URL takes a path on this machine, not another URL, ~ or :memory:",
+            "that kind of URL takes a path on this machine, not another URL, ~ or :memory:",
         ));
     }
     Ok(path.into())
@@ -73,6 +80,7 @@ impl fmt::Display for Endpoint {
         match &self.0 {
             Place::Sqlite(path) => write!(f, "sqlite:{}", path.display()),
             Place::Postgres(server) => server.fmt(f),
+            Place::Delta(path) => write!(f, "delta:{}", path.display()),
             Place::Parquet(path) => write!(f, "parquet:{}", path.display()),
         }
     }
@@ -90,7 +98,7 @@ mod tests {
 
     #[test]
     fn only_a_local_path_is_taken_for_one() {
-        for url in ["parquet:s3://bucket/lake", "parquet:~/lake", "sqlite::memory:"] {
+        for url in ["parquet:s3://bucket/lake", "delta:~/lake", "sqlite::memory:"] {
             assert!(matches!(url.parse::<Endpoint>(), Err(Error::Invalid { .. })), "{url}");
         }
         assert_eq!("sqlite:///a/b.db".parse::<Endpoint>().unwrap().to_string(), "sqlite:/a/b.db");

@@ -6,13 +6,11 @@ mod calendar;
 mod comparison;
 mod endpoint;
 pub(crate) mod postgres;
-mod server;
 pub(crate) mod sqlite;
 
 pub use comparison::Comparison;
 pub use endpoint::Endpoint;
 pub(crate) use endpoint::Place;
-pub(crate) use server::Server;
 
 use crate::{Column, ColumnType, Error, Result, Value, Wait};
 
@@ -66,6 +64,12 @@ pub(super) fn convert(raw: Raw, kind: ColumnType) -> Result<Value<'static>, Raw>
     raw.convert(kind).or_else(time).ok_or(raw)
 }
 
+/// Reads bytes as they print.
+pub(super) fn from_hex(digits: &str) -> Option<Vec<u8>> {
+    let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
+    (0..digits.len()).step_by(2).map(byte).collect()
+}
+
 /// A name as an SQL identifier.
 pub(crate) fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -99,6 +103,16 @@ pub(crate) fn in_table(table: &str) -> impl FnOnce(Error) -> Error {
             Error::Invalid { message: format!("table {table:?}: {message}"), remedies }
         }
         other => other,
+    }
+}
+
+/// Whether the same work may succeed later, with nobody doing anything about it.
+pub(super) fn is_passing(error: &Error) -> bool {
+    match error {
+        Error::External { source, .. } => {
+            source.downcast_ref::<postgres::Trouble>().is_some_and(|trouble| trouble.is_passing)
+        }
+        other => matches!(other, Error::Busy { .. }),
     }
 }
 

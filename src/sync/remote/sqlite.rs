@@ -1,4 +1,4 @@
-//! A connection to SQLite. Decimals, dates and timestamps are stored as the text that they print
+//! A connection to SQLite. Decimals, dates and timestamps are bound as the text that they print
 //! as, since SQLite has no exact type for them.
 
 use std::path::Path;

@@ -1,12 +1,13 @@
 //! The `manifest.json` of a Parquet folder: its tables, their files and their positions.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
+use super::disk;
 use crate::export::Heading;
 use crate::sync::layout::Replica;
 use crate::sync::remote::as_text;
@@ -21,7 +22,8 @@ pub(super) struct Manifest {
     /// The number of the newest files.
     pub batch: u64,
     pub tables: Vec<Entry>,
-    /// Tables that the last run removed. Their files may still be there, if it was killed.
+    /// Tables that are not listed, but whose folders may hold files of ours, because a run that was
+    /// adding or removing them has not finished.
     pub retired: Vec<String>,
 }
 
@@ -62,7 +64,8 @@ impl Entry {
 /// The folder for a table's files. Whatever the name holds, it is one plain part of a path.
 pub(super) fn folder_name(table: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
-    utf8_percent_encode(table, ESCAPED).to_string()
+    let escaped = utf8_percent_encode(table, ESCAPED).to_string();
+    if escaped.len() <= disk::NAME_BYTES { escaped } else { disk::plain_name(table) }
 }
 
 impl Manifest {
@@ -77,25 +80,14 @@ impl Manifest {
         let manifest = serde_json::from_slice::<Self>(&json).ok();
         manifest.filter(|manifest| manifest.format == FORMAT).ok_or_else(|| {
             Error::invalid(format!(
-                "{path:?} is not a manifest that this release wrote; sync to another folder, or \
-                 remove it to start over"
+                "{path:?} is not a manifest that this release wrote; sync to another folder"
             ))
         })
     }
 
     /// Replaces the manifest durably, in one step. The caller holds the folder's lock.
     pub fn write(&self, root: &Path) -> Result<()> {
-        let (unfinished, path) = (root.join(".manifest.json.new"), root.join(NAME));
-        let write = || -> io::Result<()> {
-            let mut file = File::create(&unfinished)?;
-            file.write_all(&serde_json::to_vec_pretty(self)?)?;
-            file.sync_all()?;
-            // A new table's folder must be durable before a manifest names it.
-            File::open(root)?.sync_all()?;
-            fs::rename(&unfinished, &path)?;
-            File::open(root)?.sync_all()
-        };
-        write().map_err(Error::io("write", &path))
+        disk::replace(&root.join(NAME), format!("{:#}", serde_json::json!(self)).as_bytes())
     }
 
     pub fn entry(&self, table: &str) -> Option<&Entry> {

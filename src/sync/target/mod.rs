@@ -1,20 +1,24 @@
 //! What a sync asks of the place that it writes to.
 
+mod delta;
+mod disk;
 mod folder;
 mod manifest;
+mod parquet;
 mod postgres;
 mod sqlite;
 mod tables;
 
+use delta::Lake;
 use folder::Folder;
 use tables::Tables;
 
-use super::layout::{Change, Replica};
+use super::Options;
+use super::layout::{Change, Replica, unfit};
 use super::plan::Plan;
-use super::remote::postgres::Postgres;
-use super::remote::sqlite::Sqlite;
 use super::remote::{Endpoint, Place, Visit};
-use crate::{Result, Wait};
+use crate::remedy::Remedy;
+use crate::{ColumnType, Error, Result, Table};
 
 pub(super) type Changes<'a, 'row> = &'a mut dyn Iterator<Item = Result<Change<'row>>>;
 
@@ -24,8 +28,27 @@ pub(super) enum Found {
     Nothing,
     /// A table with every column of the replica asked about.
     Whole,
-    /// A table that lacks one.
+    /// The same, but another program is known to have changed its rows.
+    Disturbed,
+    /// A table whose columns another program has changed.
     Altered,
+}
+
+/// The rows that are sent for one table.
+pub(super) struct Delivery<'a, 'row> {
+    /// The table as of the replica's position.
+    pub table: Table<'row>,
+    pub replica: &'a Replica,
+    pub extent: Extent,
+    pub changes: Changes<'a, 'row>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// At most one change to each row.
+    Changes,
+    /// Every row, as an insert, in place of those that are there.
+    Whole,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,22 +59,25 @@ pub(super) enum Wrote {
 }
 
 /// An open target. It keeps every other sync out, and nothing done to it counts until
-/// [`commit`](Target::commit), which stores the rows and the positions as one.
+/// [`commit`](Target::commit), which stores each table's rows and its position as one.
 pub(super) trait Target {
     /// The tables that earlier syncs left here, from any file.
     fn replicas(&mut self) -> Result<Vec<Replica>>;
 
     fn find(&mut self, replica: &Replica) -> Result<Found>;
 
-    /// Whether rows that are here already can take on the name and columns of `new`.
+    /// Whether it has a choice of [`Form`](super::layout::Form) for this type.
+    fn has_forms(&self, _kind: ColumnType) -> bool {
+        false
+    }
+
+    /// Whether rows that keep their values can take on the name and columns of `new` in place.
     fn keeps_rows(&self, old: &Replica, new: &Replica) -> bool;
 
-    /// Gives every table of the plan its new name and columns, and empties those that are to be
-    /// copied in full.
+    /// Gives every table of the plan its new name and columns.
     fn restructure(&mut self, plan: &Plan) -> Result<()>;
 
-    /// Applies at most one change to each row. With `full`, they are the whole table.
-    fn write(&mut self, replica: &Replica, full: bool, changes: Changes<'_, '_>) -> Result<Wrote>;
+    fn write(&mut self, delivery: Delivery<'_, '_>) -> Result<Wrote>;
 
     /// Reads a table back, with what has been written.
     fn scan(&mut self, replica: &Replica, visit: Visit<'_>) -> Result<()>;
@@ -59,10 +85,22 @@ pub(super) trait Target {
     fn commit(&mut self, plan: &Plan) -> Result<()>;
 }
 
-pub(super) fn open(endpoint: &Endpoint, wait: Wait) -> Result<Box<dyn Target>> {
+pub(super) fn open(endpoint: &Endpoint, options: &Options) -> Result<Box<dyn Target>> {
+    let &Options { wait, retain, .. } = options;
     Ok(match &endpoint.0 {
-        Place::Sqlite(path) => Box::new(Tables::open(Sqlite::writing(path, wait)?)?),
-        Place::Postgres(server) => Box::new(Tables::open(Postgres::writing(server, wait)?)?),
+        Place::Delta(path) => Box::new(Lake::open(path, wait, retain)?),
+        _ if retain.is_some() => {
+            let refusal =
+                Error::invalid("only a Delta table retains the files that it has replaced");
+            return Err(refusal.with_remedy(Remedy::leave_out("retain")));
+        }
+        Place::Sqlite(path) => Box::new(Tables::open(sqlite::open(path, wait)?)?),
+        Place::Postgres(server) => Box::new(Tables::open(postgres::Schema::open(server, wait)?)?),
         Place::Parquet(path) => Box::new(Folder::open(path, wait)?),
     })
+}
+
+/// The refusal of a table whose name someone else has taken.
+pub(super) fn foreign(table: &str) -> Error {
+    unfit(table, "the target has something by that name that no sync made; rename or remove it")
 }

@@ -1,24 +1,52 @@
-//! PostgreSQL as a target. Changes are copied into a temporary table and merged from it.
+//! PostgreSQL as a target. Rows are copied into a temporary table and merged from it.
+//!
+//! A report that is running must never see a table empty, as it would after a `TRUNCATE` or a
+//! rewrite. So even a full copy is merged, and a table that has to be made anew is filled with
+//! frozen rows, which every snapshot sees.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufWriter, Write};
+use std::io::Write as _;
 
 use super::Changes;
-use super::tables::Dialect;
+use super::tables::{Dialect, Fill};
 use crate::sync::layout::{Replica, Slot};
-use crate::sync::remote::postgres::{Postgres, failure};
-use crate::sync::remote::{Connection, Server, join, quote, show};
+use crate::sync::remote::postgres::{Postgres, Server};
+use crate::sync::remote::{Connection, join, quote, show};
 use crate::{ChangeKind, ColumnType, Error, Result, Value, Wait};
 
-const COPY_BUFFER_BYTES: usize = 1 << 16;
+const STAGE: &str = "pg_temp._ctisam_stage";
+const DELETED: &str = "pg_temp._ctisam_deleted";
 
-impl Dialect for Postgres {
+/// One schema of a database. Each name is qualified with it, whatever else is on the search path.
+pub(super) struct Schema {
+    database: Postgres,
+    name: String,
+}
+
+/// What a copy has left for the merge to do.
+#[derive(Default)]
+struct Copied {
+    /// Each pattern of NULL that the keys showed.
+    patterns: BTreeSet<Vec<bool>>,
+    /// The keys to delete, in COPY's format.
+    deleted: Vec<u8>,
+}
+
+impl Dialect for Schema {
     const KEY: &str = "UNIQUE";
-    const EMPTY: &str = "TRUNCATE";
     const NAME_BYTES: usize = 63;
+    const COLUMNS: usize = 1_600;
 
-    fn type_name(kind: ColumnType) -> &'static str {
-        match kind {
+    fn connection(&mut self) -> &mut dyn Connection {
+        &mut self.database
+    }
+
+    fn table(&self, name: &str) -> String {
+        format!("{}.{}", quote(&self.name), quote(name))
+    }
+
+    fn type_name(slot: &Slot) -> &'static str {
+        match slot.kind {
             ColumnType::Text => "text",
             ColumnType::Bytes => "bytea",
             ColumnType::Bool => "boolean",
@@ -32,102 +60,136 @@ impl Dialect for Postgres {
 
     fn retype(&mut self, replica: &Replica, columns: &[&Slot]) -> Result<()> {
         let changes = columns.iter().map(|slot| {
-            format!("ALTER {} TYPE {} USING NULL", quote(&slot.name), Self::type_name(slot.kind))
+            format!("ALTER {} TYPE {} USING NULL", quote(&slot.name), Self::type_name(slot))
         });
-        self.execute(&format!("ALTER TABLE {} {}", quote(&replica.name), join(changes, ", ")), &[])
+        let table = self.table(&replica.name);
+        self.run(format!("TRUNCATE {table}; ALTER TABLE {table} {}", join(changes, ", ")))
     }
 
-    fn write(&mut self, replica: &Replica, full: bool, changes: Changes<'_, '_>) -> Result<()> {
-        let table = quote(&replica.name);
-        if full {
-            self.copy(&table, replica, false, changes)?;
-            // The next merge is planned from these statistics.
-            return self.execute(&format!("ANALYZE {table}"), &[]);
+    fn write(&mut self, replica: &Replica, fill: Fill, changes: Changes<'_, '_>) -> Result<()> {
+        let table = self.table(&replica.name);
+        if fill == Fill::Empty {
+            self.copy(&table, replica, changes)?;
+        } else {
+            self.identify_rows(replica)?;
+            self.merge(replica, fill, changes)?;
         }
-        let columns = join(replica.layout.columns.iter().map(Slot::declaration::<Self>), ", ");
-        let stage = format!("CREATE TEMP TABLE _ctisam_stage ({columns}, _ctisam_deleted boolean)");
-        self.execute(&stage, &[])?;
-        let patterns = self.copy("_ctisam_stage", replica, true, changes)?;
-        self.execute("ANALYZE _ctisam_stage", &[])?;
-        patterns.iter().try_for_each(|nulls| self.merge(replica, nulls))?;
-        self.execute("DROP TABLE _ctisam_stage", &[])
+        // The next merge is planned from these statistics.
+        if fill == Fill::Changes { Ok(()) } else { self.run(format!("ANALYZE {table}")) }
     }
 }
 
-impl Postgres {
+impl Schema {
     /// Connects, and waits until no other sync is writing to the same schema.
-    pub(super) fn writing(server: &Server, wait: Wait) -> Result<Self> {
-        let mut database = Self::connect(server, wait)?;
+    pub fn open(server: &Server, wait: Wait) -> Result<Self> {
+        let mut database = Postgres::connect(server, wait)?;
         // At a stricter level, the position would be read as it was before the wait.
         database.begin_transaction("READ COMMITTED")?;
-        let lock = "SET CONSTRAINTS ALL DEFERRED; \
-            SELECT pg_advisory_xact_lock(hashtext('ctisam'), hashtext(current_schema()))";
-        database.execute(lock, &[])?;
-        Ok(database)
-    }
-
-    /// Streams rows into `table`. When `staged`, each ends in whether it is a delete. Returns
-    /// every pattern of NULL that the keys showed.
-    fn copy(
-        &mut self,
-        table: &str,
-        replica: &Replica,
-        staged: bool,
-        changes: Changes<'_, '_>,
-    ) -> Result<BTreeSet<Vec<bool>>> {
-        let flag = if staged { ", _ctisam_deleted" } else { "" };
-        let sql = format!("COPY {table} ({}{flag}) FROM STDIN", replica.quoted().join(", "));
-        let copy = self.client.copy_in(&sql).map_err(failure)?;
-        let mut out = BufWriter::with_capacity(COPY_BUFFER_BYTES, copy);
-        let mut patterns = BTreeSet::new();
-        for change in changes {
-            let mut change = change?;
-            patterns.insert(replica.layout.key_of(&change.values).map(Value::is_null).collect());
-            if change.kind == ChangeKind::Delete {
-                // Only the key matters, and the rest may be something that PostgreSQL refuses.
-                let cells = change.values.iter_mut().enumerate();
-                let rest = cells.filter(|(index, _)| !replica.layout.key.contains(index));
-                rest.for_each(|(_, value)| *value = Value::Null);
-            }
-            check_text(replica, &change.values)?;
-            change.values.extend(staged.then_some((change.kind == ChangeKind::Delete).into()));
-            write_row(&mut out, &change.values).map_err(interrupted)?;
+        database.execute("SET CONSTRAINTS ALL DEFERRED", &[])?;
+        let lock = "SELECT current_schema(), \
+            pg_advisory_xact_lock(hashtext('ctisam'), hashtext(current_schema()))";
+        match database.rows(lock, &[])?.concat().first() {
+            Some(Value::Text(name)) => Ok(Self { name: name.to_string(), database }),
+            _ => Err(Error::invalid(
+                "no schema on the target's search_path exists and is open to this role; create it",
+            )),
         }
-        let copy = out.into_inner().map_err(|error| interrupted(error.into_error()))?;
-        copy.finish().map_err(failure)?;
-        Ok(patterns)
     }
 
-    /// Merges the staged rows whose keys have this pattern of NULL. `IS NOT DISTINCT FROM` would
-    /// cover all patterns at once, but cannot use an index.
-    fn merge(&mut self, replica: &Replica, nulls: &[bool]) -> Result<()> {
-        let (table, names) = (quote(&replica.name), replica.quoted());
-        let key = || replica.layout.key_of(&names).zip(nulls);
-        let staged = key().map(|(name, null)| format!("(s.{name} IS NULL) = {null}"));
-        let staged = join(staged, " AND ");
-        let same = key().map(|(name, null)| match null {
-            true => format!("t.{name} IS NULL"),
-            false => format!("t.{name} = s.{name}"),
-        });
-        let same = join(same, " AND ");
-        let set = join(names.iter().map(|name| format!("{name} = s.{name}")), ", ");
-        let list = names.join(", ");
-        let merge = format!(
-            "DELETE FROM {table} t USING _ctisam_stage s \
-                 WHERE s._ctisam_deleted AND {staged} AND {same}; \
-             UPDATE {table} t SET {set} FROM _ctisam_stage s \
-                 WHERE NOT s._ctisam_deleted AND {staged} AND {same}; \
-             INSERT INTO {table} ({list}) SELECT {list} FROM _ctisam_stage s \
-                 WHERE NOT s._ctisam_deleted AND {staged} \
-                 AND NOT EXISTS (SELECT FROM {table} t WHERE {same})"
-        );
-        self.execute(&merge, &[])
+    fn run(&mut self, sql: String) -> Result<()> {
+        self.database.execute(&sql, &[])
     }
+
+    /// A published table takes no update until it says how subscribers find a row. Our key cannot
+    /// serve for that, as it admits NULL, so the whole row does.
+    fn identify_rows(&mut self, replica: &Replica) -> Result<()> {
+        let table = self.table(&replica.name);
+        let lacking = format!(
+            "SELECT 1 FROM pg_class c, pg_publication_tables WHERE c.oid = {}::regclass \
+             AND schemaname = {} AND tablename = relname AND relreplident = 'd' \
+             AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)",
+            Postgres::literal(&table),
+            Postgres::literal(&self.name)
+        );
+        match self.database.rows(&lacking, &[])?.is_empty() {
+            true => Ok(()),
+            false => self.run(format!("ALTER TABLE {table} REPLICA IDENTITY FULL")),
+        }
+    }
+
+    /// Streams all but the deletes into a table that this transaction has created or emptied.
+    fn copy(&mut self, table: &str, replica: &Replica, changes: Changes<'_, '_>) -> Result<Copied> {
+        let sql = format!("COPY {table} ({}) FROM STDIN (FREEZE)", replica.quoted().join(", "));
+        let (mut copied, layout) = (Copied::default(), &replica.layout);
+        self.database.copy(&sql, |out| {
+            let Some(change) = changes.next().transpose()? else { return Ok(false) };
+            let key = || layout.key_of(&change.values);
+            copied.patterns.insert(key().map(Value::is_null).collect());
+            if change.kind != ChangeKind::Delete {
+                check_text(replica, &change.values)?;
+                write_row(out, &change.values);
+            } else if !key().any(holds_nul) {
+                write_row(&mut copied.deleted, key());
+            }
+            Ok(true)
+        })?;
+        Ok(copied)
+    }
+
+    fn merge(&mut self, replica: &Replica, fill: Fill, changes: Changes<'_, '_>) -> Result<()> {
+        let (table, names, layout) = (self.table(&replica.name), replica.quoted(), &replica.layout);
+        let columns = join(layout.columns.iter().map(Slot::declaration::<Self>), ", ");
+        let key = join(layout.key_of(&layout.columns).map(Slot::declaration::<Self>), ", ");
+        self.run(format!("CREATE TABLE {STAGE} ({columns}); CREATE TABLE {DELETED} ({key})"))?;
+        let Copied { patterns, deleted } = self.copy(STAGE, replica, changes)?;
+        let mut lines = deleted.split_inclusive(|&byte| byte == b'\n');
+        let next_line = |out: &mut Vec<u8>| Ok(lines.next().map(|line| out.extend(line)).is_some());
+        self.database.copy(&format!("COPY {DELETED} FROM STDIN"), next_line)?;
+        self.run(format!("ANALYZE {STAGE}, {DELETED}"))?;
+
+        // `IS NOT DISTINCT FROM` would cover all patterns of NULL at once, but cannot use an index.
+        let same = |nulls: &[bool]| {
+            let parts = layout.key_of(&names).zip(nulls).map(|(name, null)| match null {
+                true => format!("t.{name} IS NULL AND s.{name} IS NULL"),
+                false => format!("t.{name} = s.{name}"),
+            });
+            join(parts, " AND ")
+        };
+        if fill == Fill::Replacement {
+            // Rows with NULL in their key go too, and come back with the inserts.
+            let same = same(&vec![false; layout.key.len()]);
+            self.run(format!(
+                "DELETE FROM {table} t WHERE NOT EXISTS (SELECT FROM {STAGE} s WHERE {same})"
+            ))?;
+        }
+        for same in patterns.iter().map(|nulls| same(nulls)) {
+            self.run(format!("DELETE FROM {table} t USING {DELETED} s WHERE {same}"))?;
+        }
+        let list = |prefix: &str| join(names.iter().map(|name| format!("{prefix}{name}")), ", ");
+        let (all, old, new) = (list(""), list("t."), list("s."));
+        for nulls in &patterns {
+            let key = layout.key_of(&names).zip(nulls);
+            let staged =
+                join(key.map(|(name, null)| format!("(s.{name} IS NULL) = {null}")), " AND ");
+            let same = same(nulls);
+            // As numbers, 1.5 and 1.50 would pass for the same.
+            self.run(format!(
+                "UPDATE {table} t SET ({all}) = ROW({new}) FROM {STAGE} s \
+                     WHERE {same} AND ROW({old})::text <> ROW({new})::text; \
+                 INSERT INTO {table} ({all}) SELECT {all} FROM {STAGE} s \
+                     WHERE {staged} AND NOT EXISTS (SELECT FROM {table} t WHERE {same})"
+            ))?;
+        }
+        self.run(format!("DROP TABLE {STAGE}, {DELETED}"))
+    }
+}
+
+fn holds_nul(value: &Value<'_>) -> bool {
+    value.as_str().is_some_and(|text| text.contains('\0'))
 }
 
 fn check_text(replica: &Replica, values: &[Value<'_>]) -> Result<()> {
-    let mut cells = replica.layout.columns.iter().zip(values);
-    match cells.find(|(_, value)| value.as_str().is_some_and(|text| text.contains('\0'))) {
+    match replica.layout.columns.iter().zip(values).find(|(_, value)| holds_nul(value)) {
         None => Ok(()),
         Some((slot, _)) => Err(Error::invalid(format!(
             "key {}: column {:?} holds a NUL character, which PostgreSQL cannot store; change \
@@ -139,32 +201,32 @@ fn check_text(replica: &Replica, values: &[Value<'_>]) -> Result<()> {
 }
 
 /// One line of COPY's text format.
-fn write_row(out: &mut impl Write, values: &[Value<'_>]) -> io::Result<()> {
-    for (index, value) in values.iter().enumerate() {
-        if index > 0 {
-            out.write_all(b"\t")?;
-        }
-        match value {
-            Value::Null => out.write_all(b"\\N")?,
-            Value::Bytes(_) => write!(out, "\\\\x{value}")?,
-            Value::Text(text) => {
-                let special = |byte: &u8| b"\\\t\n\r".contains(byte);
-                for piece in text.as_bytes().split_inclusive(special) {
-                    match piece.split_last().filter(|(last, _)| special(last)) {
-                        Some((last, plain)) => {
-                            out.write_all(plain)?;
-                            write!(out, "{}", last.escape_ascii())?;
-                        }
-                        None => out.write_all(piece)?,
-                    }
-                }
+fn write_row<'a>(out: &mut Vec<u8>, values: impl IntoIterator<Item = &'a Value<'a>>) {
+    for (index, value) in values.into_iter().enumerate() {
+        out.extend((index > 0).then_some(b'\t'));
+        let year =
+            value.as_date().or(value.as_timestamp().map(|it| it.date())).map(|it| it.parts().0);
+        match (value, year) {
+            (Value::Null, _) => out.extend(b"\\N"),
+            (Value::Text(text), _) => write_text(out, text),
+            (Value::Bytes(_), _) => _ = write!(out, "\\\\x{value}"),
+            // PostgreSQL has no year 0. The year before 1 is 1 BC.
+            (_, Some(year @ ..=0)) => {
+                let rest = value.to_string().split_off(format!("{year:04}").len());
+                _ = write!(out, "{:04}{rest} BC", 1 - year);
             }
-            _ => write!(out, "{value}")?,
+            _ => _ = write!(out, "{value}"),
         }
     }
-    out.write_all(b"\n")
+    out.push(b'\n');
 }
 
-fn interrupted(error: io::Error) -> Error {
-    error.downcast().map_or_else(|error| Error::external("PostgreSQL", error), failure)
+fn write_text(out: &mut Vec<u8>, text: &str) {
+    let special = |byte: &u8| b"\\\t\n\r".contains(byte);
+    for piece in text.as_bytes().split_inclusive(special) {
+        match piece.split_last().filter(|(last, _)| special(last)) {
+            Some((last, plain)) => out.extend(plain.iter().copied().chain(last.escape_ascii())),
+            None => out.extend(piece),
+        }
+    }
 }

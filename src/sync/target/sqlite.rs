@@ -5,31 +5,41 @@ use std::path::Path;
 use rusqlite::{ErrorCode, Statement};
 
 use super::Changes;
-use super::tables::Dialect;
-use crate::sync::layout::{Replica, Slot};
+use super::tables::{Dialect, Fill};
+use crate::sync::layout::{Change, Form, Replica, Slot};
 use crate::sync::remote::sqlite::{IfMissing, Sqlite, failure, run};
-use crate::sync::remote::{Connection, join, quote};
-use crate::{ChangeKind, ColumnType, Result, Value, Wait};
+use crate::sync::remote::{Connection, join, quote, show};
+use crate::{ChangeKind, ColumnType, Decimal, Result, Timestamp, Value, Wait};
 
-impl Sqlite {
-    /// Opens the file, creating it if need be, and takes its write lock.
-    pub(super) fn writing(path: &Path, wait: Wait) -> Result<Self> {
-        let mut database = Self::open(path, IfMissing::Create, wait)?;
-        // With foreign keys off, no delete of ours cascades into someone else's table.
-        for sql in ["PRAGMA foreign_keys = OFF", "PRAGMA cache_size = -65536", "BEGIN IMMEDIATE"] {
-            database.execute(sql, &[])?;
-        }
-        Ok(database)
+/// Opens the file, creating it if need be, and takes its write lock.
+pub(super) fn open(path: &Path, wait: Wait) -> Result<Sqlite> {
+    let mut database = Sqlite::open(path, IfMissing::Create, wait)?;
+    // With foreign keys off, no delete of ours cascades into someone else's table.
+    for sql in ["PRAGMA foreign_keys = OFF", "PRAGMA cache_size = -65536", "BEGIN IMMEDIATE"] {
+        database.execute(sql, &[])?;
     }
+    Ok(database)
 }
 
 impl Dialect for Sqlite {
     const KEY: &str = "PRIMARY KEY";
-    const EMPTY: &str = "DELETE FROM";
     const NAME_BYTES: usize = usize::MAX;
+    const COLUMNS: usize = 2_000;
+    const OWN_PREFIX: Option<&str> = Some("sqlite_");
+    const FORMS: &[ColumnType] = &[ColumnType::Decimal, ColumnType::Timestamp];
 
-    fn type_name(kind: ColumnType) -> &'static str {
-        match kind {
+    fn connection(&mut self) -> &mut dyn Connection {
+        self
+    }
+
+    fn table(&self, name: &str) -> String {
+        quote(name)
+    }
+
+    fn type_name(slot: &Slot) -> &'static str {
+        match slot.kind {
+            // With REAL, a whole number past 15 digits would be rounded.
+            ColumnType::Decimal if slot.form == Form::Sortable => "NUMERIC",
             ColumnType::Text | ColumnType::Decimal => "TEXT",
             ColumnType::Bytes => "BLOB",
             ColumnType::Bool => "BOOLEAN",
@@ -54,7 +64,7 @@ impl Dialect for Sqlite {
             WHERE tbl_name = ?1 COLLATE NOCASE AND type <> 'table' AND sql IS NOT NULL";
         let attached = self.rows(attached, &name)?;
 
-        let mut script = vec![format!("DROP TABLE {table}"), replica.create_table::<Self>()];
+        let mut script = vec![format!("DROP TABLE {table}"), replica.create_table(self)];
         script.extend(columns.iter().map(|column| {
             format!("ALTER TABLE {table} ADD {} {}", quote(&column[0].to_string()), column[1])
         }));
@@ -62,11 +72,15 @@ impl Dialect for Sqlite {
         script.iter().try_for_each(|sql| self.execute(sql, &[]))
     }
 
-    fn write(&mut self, replica: &Replica, full: bool, changes: Changes<'_, '_>) -> Result<()> {
-        let mut writer = Writer::new(self, replica)?;
+    fn write(&mut self, replica: &Replica, fill: Fill, changes: Changes<'_, '_>) -> Result<()> {
+        if fill == Fill::Replacement {
+            self.execute(&format!("DELETE FROM {}", quote(&replica.name)), &[])?;
+        }
+        let (mut writer, full) = (Writer::new(self, replica)?, fill != Fill::Changes);
         let mut postponed = Vec::new();
         for change in changes {
-            let change = change?;
+            let mut change = change?;
+            make_sortable(replica, &mut change)?;
             let written = match change.kind {
                 _ if full => run(&mut writer.insert, &change.values),
                 ChangeKind::Delete => writer.delete(&change.values),
@@ -83,6 +97,40 @@ impl Dialect for Sqlite {
         }
         postponed.iter().try_for_each(|row| run(&mut writer.insert, row).map(drop).map_err(failure))
     }
+}
+
+fn make_sortable(replica: &Replica, change: &mut Change<'_>) -> Result<()> {
+    let slots = replica.layout.columns.iter().enumerate();
+    for (index, slot) in slots.filter(|(_, slot)| slot.form == Form::Sortable) {
+        change.values[index] = match change.values[index] {
+            Value::Timestamp(time) => at_full_width(time).into(),
+            // A decimal is never part of the key, which is all that a delete needs.
+            Value::Decimal(number) if change.kind != ChangeKind::Delete => exact_number(number)
+                .ok_or_else(|| {
+                    let key = show(replica.layout.key_of(&change.values));
+                    let problem = format!(
+                        "holds {number} at key {key}, and SQLite's numbers keep only {} digits",
+                        f64::DIGITS
+                    );
+                    replica.too_many_digits(slot, &problem)
+                })?,
+            _ => continue,
+        };
+    }
+    Ok(())
+}
+
+fn at_full_width(time: Timestamp) -> String {
+    let text = time.to_string();
+    if text.contains('.') { text } else { text.replace('Z', ".000000Z") }
+}
+
+/// An integer, or a float that prints as the same number.
+fn exact_number(number: Decimal) -> Option<Value<'static>> {
+    let digits = number.mantissa().unsigned_abs().to_string();
+    let fits = digits.trim_end_matches('0').len() <= f64::DIGITS as usize;
+    let float = || number.to_string().parse().ok().filter(|_| fits).map(Value::Float);
+    Value::from(number).convert(ColumnType::Integer).or_else(float)
 }
 
 /// The prepared statements for one table.

@@ -1,30 +1,55 @@
 //! A target that is an SQL database. Changes to tables and columns, the rows and the positions
 //! all go into one transaction. The positions are kept in the table `_ctisam_sync`.
 
-use super::{Changes, Found, Target, Wrote};
-use crate::sync::layout::{RESERVED, Replica, Slot};
+use std::collections::HashSet;
+
+use super::{Changes, Delivery, Extent, Found, Target, Wrote};
+use crate::sync::layout::{RESERVED, Replica, Slot, unfit};
 use crate::sync::plan::{Plan, Step};
 use crate::sync::remote::{Connection, Raw, Visit, in_table, join, quote};
 use crate::{ColumnType, Error, Result, Timestamp};
 
+const POSITIONS: &str = "_ctisam_sync";
+
 /// What SQLite and PostgreSQL each do in their own way.
-pub(super) trait Dialect: Connection {
+pub(super) trait Dialect {
     /// Declares the columns that identify a row. It must admit NULL.
     const KEY: &str;
-    /// Removes every row of the table named after it.
-    const EMPTY: &str;
     const NAME_BYTES: usize;
+    const COLUMNS: usize;
+    /// Begins the names of tables that the database keeps for itself.
+    const OWN_PREFIX: Option<&str> = None;
+    /// The types for which it has a choice of form.
+    const FORMS: &[ColumnType] = &[];
 
-    fn type_name(kind: ColumnType) -> &'static str;
+    fn connection(&mut self) -> &mut dyn Connection;
 
-    /// Gives columns of an empty table their new types.
+    /// The SQL for a table of this name.
+    fn table(&self, name: &str) -> String;
+
+    fn type_name(slot: &Slot) -> &'static str;
+
+    /// Empties a table, and gives these columns their new types.
     fn retype(&mut self, replica: &Replica, columns: &[&Slot]) -> Result<()>;
 
-    /// See [`Target::write`].
-    fn write(&mut self, replica: &Replica, full: bool, changes: Changes<'_, '_>) -> Result<()>;
+    fn write(&mut self, replica: &Replica, fill: Fill, changes: Changes<'_, '_>) -> Result<()>;
 }
 
-pub(super) struct Tables<D>(D);
+/// What the rows that are written are to their table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fill {
+    Changes,
+    /// All of its rows, in place of those that it has.
+    Replacement,
+    /// All of its rows. This transaction has created or emptied it.
+    Empty,
+}
+
+pub(super) struct Tables<D> {
+    dialect: D,
+    /// The tables that have been created or emptied.
+    empty: HashSet<String>,
+}
 
 impl Replica {
     /// The quoted names of the columns.
@@ -32,96 +57,101 @@ impl Replica {
         self.layout.columns.iter().map(|slot| quote(&slot.name)).collect()
     }
 
-    pub(super) fn create_table<D: Dialect>(&self) -> String {
+    pub(super) fn create_table<D: Dialect>(&self, dialect: &D) -> String {
         let columns = join(self.layout.columns.iter().map(Slot::declaration::<D>), ", ");
         let key = join(self.layout.key_of(&self.quoted()).cloned(), ", ");
-        format!("CREATE TABLE {} ({columns}, {} ({key}))", quote(&self.name), D::KEY)
+        format!("CREATE TABLE {} ({columns}, {} ({key}))", dialect.table(&self.name), D::KEY)
     }
 
     /// Each column of `self`, with the column of `old` that it was, if any.
     fn lineage<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (&'a Slot, Option<&'a Slot>)> {
-        let columns = self.layout.columns.iter();
-        columns.map(|slot| (slot, old.layout.columns.iter().find(|was| was.holds == slot.holds)))
+        self.layout.columns.iter().map(|slot| (slot, old.layout.slot(slot.holds)))
     }
 
     fn retyped<'a>(&'a self, old: &'a Self) -> Vec<&'a Slot> {
         let changed =
-            |slot: &Slot, was: Option<&Slot>| was.is_some_and(|was| was.kind != slot.kind);
+            |slot: &Slot, was: Option<&Slot>| was.is_some_and(|was| !was.has_the_type_of(slot));
         self.lineage(old).filter_map(|(slot, was)| changed(slot, was).then_some(slot)).collect()
     }
 }
 
 impl Slot {
     pub(super) fn declaration<D: Dialect>(&self) -> String {
-        format!("{} {}", quote(&self.name), D::type_name(self.kind))
+        format!("{} {}", quote(&self.name), D::type_name(self))
     }
 }
 
 impl<D: Dialect> Tables<D> {
-    pub fn open(mut database: D) -> Result<Self> {
+    pub fn open(mut dialect: D) -> Result<Self> {
+        let positions = dialect.table(POSITIONS);
         // Looking first spares a role that may not create tables.
-        if database.describe("_ctisam_sync")?.is_none() {
-            let create = "CREATE TABLE _ctisam_sync \
-                (name TEXT PRIMARY KEY, synced_at TEXT NOT NULL, state TEXT NOT NULL)";
-            database.execute(create, &[])?;
+        if dialect.connection().describe(&positions)?.is_none() {
+            let columns = "name TEXT PRIMARY KEY, synced_at TEXT NOT NULL, state TEXT NOT NULL";
+            dialect.connection().execute(&format!("CREATE TABLE {positions} ({columns})"), &[])?;
         }
-        Ok(Self(database))
+        Ok(Self { dialect, empty: HashSet::new() })
     }
 
     fn run(&mut self, sql: String) -> Result<()> {
-        self.0.execute(&sql, &[])
+        self.dialect.connection().execute(&sql, &[])
     }
 
     /// Renames by way of spare names, so that two names can trade places.
     fn rename(
         &mut self,
         renames: &[(&str, &str)],
-        sql: impl Fn(&str, &str) -> String,
+        sql: impl Fn(&D, &str, &str) -> String,
     ) -> Result<()> {
         let changed = || renames.iter().filter(|(old, new)| old != new).enumerate();
         for (spare, (old, _)) in changed() {
-            self.run(sql(&quote(old), &format!("{RESERVED}{spare}")))?;
+            self.run(sql(&self.dialect, old, &format!("{RESERVED}{spare}")))?;
         }
         for (spare, (_, new)) in changed() {
-            self.run(sql(&format!("{RESERVED}{spare}"), &quote(new)))?;
+            self.run(sql(&self.dialect, &format!("{RESERVED}{spare}"), new))?;
         }
         Ok(())
     }
 
-    fn reshape(&mut self, Step { old, new, copy }: &Step) -> Result<()> {
-        let Some(old) = old else { return self.run(new.create_table::<D>()) };
-        let table = quote(&new.name);
-        if copy.is_some() {
-            self.run(format!("{} {table}", D::EMPTY))?;
-        }
+    fn reshape(&mut self, Step { old, new, .. }: &Step) -> Result<()> {
+        let Some(old) = old else {
+            self.empty.insert(new.name.clone());
+            return self.run(new.create_table(&self.dialect));
+        };
+        let table = self.dialect.table(&new.name);
         for (slot, _) in old.lineage(new).filter(|(_, becomes)| becomes.is_none()) {
             self.run(format!("ALTER TABLE {table} DROP COLUMN {}", quote(&slot.name)))?;
         }
         let names = new.lineage(old).filter_map(|(slot, was)| Some((&*was?.name, &*slot.name)));
-        self.rename(&names.collect::<Vec<_>>(), |old, new| {
-            format!("ALTER TABLE {table} RENAME COLUMN {old} TO {new}")
+        self.rename(&names.collect::<Vec<_>>(), |_, old, new| {
+            format!("ALTER TABLE {table} RENAME COLUMN {} TO {}", quote(old), quote(new))
         })?;
         for (slot, _) in new.lineage(old).filter(|(_, was)| was.is_none()) {
             self.run(format!("ALTER TABLE {table} ADD COLUMN {}", slot.declaration::<D>()))?;
         }
-        match new.retyped(old).as_slice() {
-            [] => Ok(()),
-            columns => self.0.retype(new, columns),
+        let retyped = new.retyped(old);
+        if retyped.is_empty() {
+            return Ok(());
         }
+        // The table is copied again, as a database would convert values in its own way.
+        self.empty.insert(new.name.clone());
+        self.dialect.retype(new, &retyped)
     }
 }
 
-/// PostgreSQL would cut a long name short without a word.
-fn check_lengths<D: Dialect>(replica: &Replica) -> Result<()> {
-    let mut names = replica.layout.columns.iter().map(|slot| &slot.name).chain([&replica.name]);
-    match names.find(|name| name.len() > D::NAME_BYTES) {
-        None => Ok(()),
-        Some(name) => Err(Error::invalid(format!(
-            "table {:?}: the name {name:?} is longer than the target's {} bytes; rename it",
-            replica.name,
-            D::NAME_BYTES
-        ))),
-    }
+fn check_limits<D: Dialect>(Replica { name, layout, .. }: &Replica) -> Result<()> {
+    let mut names = layout.columns.iter().map(|slot| &slot.name).chain([name]);
+    let is_own = |prefix: &&str| name.to_ascii_lowercase().starts_with(prefix);
+    // PostgreSQL would cut a long name short without a word.
+    let problem = if let Some(long) = names.find(|name| name.len() > D::NAME_BYTES) {
+        format!("the name {long:?} is longer than the target's {} bytes; rename it", D::NAME_BYTES)
+    } else if let Some(prefix) = D::OWN_PREFIX.filter(is_own) {
+        format!("the target keeps names that begin with {prefix} for itself; rename it")
+    } else if layout.columns.len() > D::COLUMNS {
+        format!("it needs {} columns, and the target allows {}", layout.columns.len(), D::COLUMNS)
+    } else {
+        return Ok(());
+    };
+    Err(unfit(name, &problem))
 }
 
 impl<D: Dialect> Target for Tables<D> {
@@ -137,59 +167,75 @@ impl<D: Dialect> Target for Tables<D> {
                 ))
             })
         };
-        self.0.rows("SELECT name, state FROM _ctisam_sync", &[])?.iter().map(read).collect()
+        let sql = format!("SELECT name, state FROM {}", self.dialect.table(POSITIONS));
+        self.dialect.connection().rows(&sql, &[])?.iter().map(read).collect()
     }
 
     fn find(&mut self, replica: &Replica) -> Result<Found> {
-        let Some(columns) = self.0.describe(&quote(&replica.name))? else {
+        let table = self.dialect.table(&replica.name);
+        let Some(columns) = self.dialect.connection().describe(&table)? else {
             return Ok(Found::Nothing);
         };
         let present = |slot: &Slot| columns.iter().any(|column| column.name == slot.name);
         Ok(if replica.layout.columns.iter().all(present) { Found::Whole } else { Found::Altered })
     }
 
-    fn keeps_rows(&self, old: &Replica, new: &Replica) -> bool {
-        // A database would spell widened values in its own way, not in ours.
-        new.retyped(old).is_empty()
+    fn has_forms(&self, kind: ColumnType) -> bool {
+        D::FORMS.contains(&kind)
+    }
+
+    fn keeps_rows(&self, _: &Replica, _: &Replica) -> bool {
+        true
     }
 
     fn restructure(&mut self, plan: &Plan) -> Result<()> {
-        plan.steps.iter().try_for_each(|step| check_lengths::<D>(&step.new))?;
+        plan.steps.iter().try_for_each(|step| check_limits::<D>(&step.new))?;
         for Replica { name, .. } in &plan.dropped {
-            self.run(format!("DROP TABLE IF EXISTS {}", quote(name))).map_err(in_table(name))?;
+            let table = self.dialect.table(name);
+            self.run(format!("DROP TABLE IF EXISTS {table}")).map_err(in_table(name))?;
         }
         let steps = plan.steps.iter();
         let names = steps.filter_map(|step| Some((&*step.old.as_ref()?.name, &*step.new.name)));
-        self.rename(&names.collect::<Vec<_>>(), |old, new| {
-            format!("ALTER TABLE {old} RENAME TO {new}")
+        self.rename(&names.collect::<Vec<_>>(), |dialect, old, new| {
+            format!("ALTER TABLE {} RENAME TO {}", dialect.table(old), quote(new))
         })?;
         plan.steps.iter().try_for_each(|step| self.reshape(step).map_err(in_table(&step.new.name)))
     }
 
-    fn write(&mut self, replica: &Replica, full: bool, changes: Changes<'_, '_>) -> Result<Wrote> {
-        self.0.write(replica, full, changes).map(|()| Wrote::Everything)
+    fn write(
+        &mut self,
+        Delivery { replica, extent, changes, .. }: Delivery<'_, '_>,
+    ) -> Result<Wrote> {
+        let fill = match extent {
+            Extent::Changes => Fill::Changes,
+            Extent::Whole if self.empty.contains(&replica.name) => Fill::Empty,
+            Extent::Whole => Fill::Replacement,
+        };
+        self.dialect.write(replica, fill, changes).map(|()| Wrote::Everything)
     }
 
     fn scan(&mut self, replica: &Replica, visit: Visit<'_>) -> Result<()> {
-        let sql = format!("SELECT {} FROM {}", replica.quoted().join(", "), quote(&replica.name));
-        let decode = self.0.decode();
-        self.0.query(&sql, &[], &mut |row| visit(replica.layout.decode(row, decode)))
+        let (columns, table) = (replica.quoted().join(", "), self.dialect.table(&replica.name));
+        let (sql, database) = (format!("SELECT {columns} FROM {table}"), self.dialect.connection());
+        let decode = database.decode();
+        database.query(&sql, &[], &mut |row| visit(replica.layout.decode(row, decode)))
     }
 
     fn commit(&mut self, plan: &Plan) -> Result<()> {
+        let (positions, database) = (self.dialect.table(POSITIONS), self.dialect.connection());
         for name in &plan.forgotten {
             let mut parameters = Vec::new();
-            let name = self.0.bind(&name.clone().into(), &mut parameters);
-            self.0
-                .execute(&format!("DELETE FROM _ctisam_sync WHERE name = {name}"), &parameters)?;
+            let name = database.bind(&name.clone().into(), &mut parameters);
+            database
+                .execute(&format!("DELETE FROM {positions} WHERE name = {name}"), &parameters)?;
         }
         for Step { new, .. } in &plan.steps {
             let state = serde_json::json!(new).to_string();
             let mut parameters = Vec::new();
             let row = [new.name.clone(), Timestamp::now().to_string(), state];
-            let row = row.map(|text| self.0.bind(&text.into(), &mut parameters)).join(", ");
-            self.0.execute(&format!("INSERT INTO _ctisam_sync VALUES ({row})"), &parameters)?;
+            let row = row.map(|text| database.bind(&text.into(), &mut parameters)).join(", ");
+            database.execute(&format!("INSERT INTO {positions} VALUES ({row})"), &parameters)?;
         }
-        self.0.execute("COMMIT", &[])
+        database.execute("COMMIT", &[])
     }
 }

@@ -35,6 +35,34 @@ fn only_our_unlisted_files_are_removed() {
 }
 
 #[test]
+fn a_folder_that_holds_the_files_of_others_is_never_touched() {
+    for kind in [Kind::Parquet, Kind::Delta] {
+        let rig = Rig::filled(kind);
+        let theirs = ["batch-00000001.parquet", "batch-00000007.parquet"];
+        rig.sandbox
+            .shell(&format!("mkdir -p lake/t; cd lake/t; echo x | tee {}", theirs.join(" ")))
+            .ok();
+        for flags in ["", "--resync", ""] {
+            rig.sync(flags).exits(3).says("no sync made");
+        }
+        assert_eq!(rig.files("lake/t"), theirs);
+        assert_eq!(rig.sandbox.read("lake/t/batch-00000001.parquet"), b"x\n");
+    }
+}
+
+#[test]
+fn the_folder_of_a_dropped_table_is_no_longer_ours() {
+    let rig = Rig::filled(Kind::Parquet);
+    rig.create("u", &super::rig::pairs());
+    rig.synced("");
+    rig.transact(|tx| tx.drop_table("t"));
+    rig.synced("");
+    rig.sandbox.shell("mkdir lake/t; touch lake/t/batch-00000001.parquet").ok();
+    rig.synced("");
+    assert_eq!(rig.files("lake/t"), ["batch-00000001.parquet"]);
+}
+
+#[test]
 fn a_missing_file_is_made_up_for_and_a_wrong_one_is_found() {
     let rig = Rig::filled(Kind::Parquet);
     rig.synced("");

@@ -4,7 +4,7 @@ use ctisam::{KeyDef, Value};
 
 use super::rig::{Kind, Rig, pairs};
 
-against!([sqlite, postgres, parquet] {
+against!([sqlite, postgres, parquet, delta] {
     each_run_sends_the_net_change_and_uses_no_snapshot_number,
     two_records_swap_a_unique_value_and_swap_back,
     a_freed_position_is_an_error_and_sends_nothing,
@@ -37,7 +37,7 @@ fn two_records_swap_a_unique_value_and_swap_back(kind: Kind) {
     match kind {
         Kind::Sqlite => rig.execute("CREATE UNIQUE INDEX by_v ON t (v)"),
         Kind::Postgres => rig.execute("ALTER TABLE t ADD UNIQUE (v) DEFERRABLE"),
-        Kind::Parquet => {}
+        Kind::Parquet | Kind::Delta => {}
     }
     rig.ctisam("load f.ism t 2.csv").ok();
     assert_eq!(rig.synced(""), [0, 2, 0]);

@@ -17,7 +17,7 @@ const ROUNDS: usize = 24;
 const KEYS: i64 = 400;
 const CHANGES: usize = 120;
 
-against!([sqlite, postgres, parquet] {
+against!([sqlite, postgres, parquet, delta] {
     killed_syncs_converge_and_never_show_half_a_batch,
     racing_syncs_send_each_change_once,
 });
@@ -90,7 +90,9 @@ fn killed_syncs_converge_and_never_show_half_a_batch(kind: Kind) {
             rig.assert_equal("t");
         } else if round > 1 && kind != Kind::Postgres {
             let (t, twin) = (rig.theirs("t"), rig.theirs("twin"));
-            assert!(t == twin && states.contains(&t), "round {round}");
+            // Delta tables are committed one by one.
+            let are_in_step = t == twin || kind == Kind::Delta && states.contains(&twin);
+            assert!(are_in_step && states.contains(&t), "round {round}");
         } else if round > 1 {
             // A commit that was sent before the kill may land between two queries, so ask once.
             let apart = "(TABLE t EXCEPT TABLE twin) UNION (TABLE twin EXCEPT TABLE t)";

@@ -1,5 +1,5 @@
-//! Sync, import and consumers. The tests of PostgreSQL and DuckDB are ignored by default:
-//! `source .ci/services` provides both.
+//! Sync, import and consumers. The tests that need PostgreSQL, DuckDB or `deltalake` are ignored by
+//! default: `source .ci/services` provides them.
 
 /// Runs each scenario, a `fn(Kind)`, against each kind of database that is named.
 macro_rules! against {
@@ -7,6 +7,7 @@ macro_rules! against {
     (sqlite $scenarios:tt) => { against!(@ sqlite Sqlite test $scenarios); };
     (postgres $scenarios:tt) => { against!(@ postgres Postgres served $scenarios); };
     (parquet $scenarios:tt) => { against!(@ parquet Parquet served $scenarios); };
+    (delta $scenarios:tt) => { against!(@ delta Delta served $scenarios); };
     (@ $module:ident $kind:ident $needs:ident {$($scenario:ident),* $(,)?}) => {
         mod $module { $(against!(# $needs $scenario $kind);)* }
     };
@@ -18,14 +19,16 @@ macro_rules! against {
     };
     (# served $scenario:ident $kind:ident) => {
         #[test]
-        #[ignore = "needs PostgreSQL and DuckDB: source .ci/services"]
+        #[ignore = "needs PostgreSQL, DuckDB or deltalake: source .ci/services"]
         fn $scenario() {
             super::$scenario(super::Kind::$kind);
         }
     };
 }
 
+mod connections;
 mod consumers;
+mod delta;
 mod folder;
 mod history;
 mod import;
@@ -34,8 +37,11 @@ mod import_job;
 mod import_server;
 mod import_soak;
 mod killed;
+mod killed_in_steps;
+mod points;
 mod rig;
 mod server;
 mod shapes;
+mod sqlite;
 mod tables;
 mod targets;

@@ -14,12 +14,18 @@ pub enum Kind {
     Sqlite,
     Postgres,
     Parquet,
+    Delta,
 }
 
 pub struct Rig {
     pub sandbox: Sandbox,
     pub kind: Kind,
     pub url: String,
+}
+
+pub struct Contents {
+    pub columns: Vec<String>,
+    pub rows: Vec<String>,
 }
 
 pub fn service(variable: &str) -> String {
@@ -38,14 +44,18 @@ impl Rig {
         let url = match kind {
             Kind::Sqlite => "sqlite:other.db".into(),
             Kind::Parquet => "parquet:lake".into(),
-            Kind::Postgres => {
-                let (server, name) = (service("CTISAM_TEST_POSTGRES"), fastrand::u64(..));
-                let mut admin = Client::connect(&format!("{server}/postgres"), NoTls).unwrap();
-                admin.batch_execute(&format!("CREATE DATABASE test_{name}")).unwrap();
-                format!("{server}/test_{name}")
-            }
+            Kind::Delta => "delta:lake".into(),
+            Kind::Postgres => return Self::on_server("CTISAM_TEST_POSTGRES"),
         };
         Self { sandbox: Sandbox::new(), kind, url }
+    }
+
+    /// With a new database on the server that this variable names.
+    pub fn on_server(variable: &str) -> Self {
+        let (server, name) = (service(variable), fastrand::u64(..));
+        let mut admin = Client::connect(&format!("{server}/postgres"), NoTls).unwrap();
+        admin.batch_execute(&format!("CREATE DATABASE test_{name}")).unwrap();
+        Self { sandbox: Sandbox::new(), kind: Kind::Postgres, url: format!("{server}/test_{name}") }
     }
 
     /// With a table `t` of an integer key `id` and a text `v`, holding 1:a and 2:b.
@@ -79,7 +89,11 @@ impl Rig {
 
     pub fn put(&self, name: &str, rows: &[(i64, &str)]) {
         self.change(name, |table| {
-            rows.iter().try_for_each(|&(id, v)| table.put(&[id.into(), Value::from(v)]).map(drop))
+            let kind = table.as_table().columns()[1].kind;
+            let row = |&(id, v): &(i64, &str)| {
+                [id.into(), Value::from(v).convert(kind).unwrap().into_owned()]
+            };
+            rows.iter().try_for_each(|it| table.put(&row(it)).map(drop))
         });
     }
 
@@ -156,15 +170,35 @@ impl Rig {
     /// A whole table of the other database.
     #[track_caller]
     pub fn theirs(&self, table: &str) -> Vec<String> {
-        if self.kind != Kind::Parquet {
-            return self.query(&format!("SELECT * FROM \"{}\"", table.replace('"', "\"\"")));
+        match self.kind {
+            Kind::Delta => self.read_delta(&[&self.delta_folder(table)]).rows,
+            Kind::Parquet => {
+                let page = std::fs::read_to_string(project().join("docs/sync.md")).unwrap();
+                let example =
+                    page.split("```python\n").nth(1).unwrap().split("```").next().unwrap();
+                lines(self.python(&[example, READ_FOLDER].concat(), &[table]).jsonl())
+            }
+            _ => self.query(&format!("SELECT * FROM \"{}\"", table.replace('"', "\"\""))),
         }
-        let page = std::fs::read_to_string(project().join("docs/sync.md")).unwrap();
-        let example = page.split("```python\n").nth(1).unwrap().split("```").next().unwrap();
-        let mut python = Command::new(service("CTISAM_TEST_PYTHON"));
-        python.current_dir(self.sandbox.path("")).arg("-c").arg([example, READ_FOLDER].concat());
-        let rows = Run::of(python.arg(table).env("TZ", "UTC")).ok().jsonl().into_iter();
-        sorted(rows.map(|row| line(serde_json::from_value::<Vec<_>>(row).unwrap())))
+    }
+
+    #[track_caller]
+    pub fn python(&self, code: &str, arguments: &[&str]) -> Run {
+        let mut python = self.sandbox.command(&service("CTISAM_TEST_PYTHON"), "-c");
+        Run::of(python.arg(code).args(arguments)).ok()
+    }
+
+    /// A table whose name cannot be a folder's must be alone in the lake.
+    fn delta_folder(&self, table: &str) -> String {
+        let folder = if table.contains('/') { self.files("lake").concat() } else { table.into() };
+        format!("lake/{folder}")
+    }
+
+    /// Reads a Delta table, given its folder and perhaps a version.
+    #[track_caller]
+    pub fn read_delta(&self, arguments: &[&str]) -> Contents {
+        let mut rows = self.python(include_str!("read_delta.py"), arguments).jsonl();
+        Contents { columns: serde_json::from_value(rows.remove(0)).unwrap(), rows: lines(rows) }
     }
 
     /// The names of a table's columns in the other database.
@@ -178,6 +212,7 @@ impl Rig {
                 let statement = self.postgres().prepare(&sql).unwrap();
                 statement.columns().iter().map(|column| column.name().into()).collect()
             }
+            Kind::Delta => self.read_delta(&[&self.delta_folder(table)]).columns,
             Kind::Parquet => {
                 let manifest = self.manifest();
                 let mut tables = manifest["tables"].as_array().unwrap().iter();
@@ -195,7 +230,7 @@ impl Rig {
             Kind::Postgres => {
                 self.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
             }
-            Kind::Parquet => self.files("lake"),
+            Kind::Parquet | Kind::Delta => self.files("lake"),
         };
         names.retain(|name| name != "_ctisam_sync" && name != "manifest.json");
         names
@@ -248,6 +283,10 @@ pub fn counts(run: &Run) -> [u64; 3] {
 /// Like `1|a|~`, where `~` is NULL.
 fn line(cells: impl IntoIterator<Item = Option<String>>) -> String {
     cells.into_iter().map(|cell| cell.unwrap_or("~".into())).collect::<Vec<_>>().join("|")
+}
+
+fn lines(rows: Vec<serde_json::Value>) -> Vec<String> {
+    sorted(rows.into_iter().map(|row| line(serde_json::from_value::<Vec<_>>(row).unwrap())))
 }
 
 fn sorted(lines: impl Iterator<Item = String>) -> Vec<String> {

@@ -4,13 +4,15 @@ use ctisam::{Column, ColumnType, FieldType, KeyDef, Segment, SegmentType, TableD
 
 use super::rig::{Kind, Rig, pairs};
 
-against!([sqlite, postgres, parquet] {
+against!([sqlite, postgres, parquet, delta] {
     every_type_arrives_exactly,
+    dates_before_the_year_1_and_after_9999_arrive,
     a_key_may_have_null_parts,
     a_key_may_have_duplicates,
     a_decimal_key_is_one_key_however_it_is_spelled,
     byte_records_without_fields_are_one_column,
     a_field_that_is_not_valid_is_null_beside_its_whole_record,
+    fields_that_come_and_go_show_the_bytes_that_were_there,
 });
 
 fn typed(kind: ColumnType, text: &str) -> Value<'_> {
@@ -45,8 +47,8 @@ fn every_type_arrives_exactly(kind: Kind) {
         "1969-12-31",
         "2024-01-02 03:04:05.000006",
     ]);
-    rig.synced("");
-    if kind != Kind::Parquet {
+    rig.synced(if kind == Kind::Sqlite { "--text-decimals t.decimal" } else { "" });
+    if matches!(kind, Kind::Sqlite | Kind::Postgres) {
         let (truth, time) = match kind {
             Kind::Sqlite => ("1", "2024-01-02T03:04:05.000006Z"),
             _ => ("t", "2024-01-02 03:04:05.000006+00"),
@@ -66,6 +68,22 @@ fn every_type_arrives_exactly(kind: Kind) {
     }
     rig.change("t", |t| t.put(vec![Value::Null; 8]));
     assert_eq!(rig.synced(""), [6, 0, 0]);
+}
+
+fn dates_before_the_year_1_and_after_9999_arrive(kind: Kind) {
+    let rig = Rig::new(kind);
+    let columns = [Column::new("day", ColumnType::Date), Column::new("at", ColumnType::Timestamp)];
+    rig.create("t", &TableDef::columns(columns).key(KeyDef::on(["day"])));
+    let day = |year| Value::from(ctisam::Date::new(year, 2, 29).unwrap());
+    for year in [0, -44, 10_000] {
+        rig.change("t", |t| t.put(&[day(year), day(year).convert(ColumnType::Timestamp).unwrap()]));
+        assert_eq!(rig.synced(""), [1, 0, 0]);
+    }
+    rig.change("t", |t| t.delete(day(-44)));
+    assert_eq!(rig.synced(""), [0, 0, 1]);
+    if kind == Kind::Postgres {
+        assert_eq!(rig.theirs("t")[0], "0001-02-29 BC|0001-02-29 00:00:00+00 BC");
+    }
 }
 
 fn a_key_may_have_null_parts(kind: Kind) {
@@ -110,7 +128,7 @@ fn a_decimal_key_is_one_key_however_it_is_spelled(kind: Kind) {
         rig.change("t", |t| t.put(&[typed(ColumnType::Decimal, id), value.into()]));
         rig.synced("");
     }
-    assert_eq!(without_ids(&rig), rig.ours("t"));
+    assert_eq!(without_ids(&rig), [if kind == Kind::Sqlite { "1.5|b" } else { "1.50|b" }]);
 }
 
 fn byte_records() -> TableDef {
@@ -135,5 +153,22 @@ fn a_field_that_is_not_valid_is_null_beside_its_whole_record(kind: Kind) {
     rig.change("t", |t| t.store(b"ab 125p").and(t.store(b"b  1?50")).and(t.store(b"c\xe9 0100")));
     rig.sync("--verify").ok().says("2 records with a field that is not valid");
     let expected = ["ab|-12.50|~", "b|~|622020313f3530", "~|1.00|63e92030313030"];
+    let whole = |row: &str| row.replace("-12.50", "-12.5").replace("1.00", "1");
+    let expected = expected.map(|row| if kind == Kind::Sqlite { whole(row) } else { row.into() });
     assert_eq!(without_ids(&rig), expected);
+}
+
+fn fields_that_come_and_go_show_the_bytes_that_were_there(kind: Kind) {
+    let rig = Rig::new(kind);
+    let fields = byte_records().field("name", 0, 3, FieldType::Alpha);
+    rig.create("t", &fields);
+    rig.change("t", |t| t.store(b"ab cdef"));
+    rig.synced("");
+    let added = fields.field("rest", 3, 4, FieldType::Alpha).columns.pop();
+    rig.change("t", |t| t.add_columns(added));
+    rig.synced("");
+    assert!(rig.theirs("t")[0].contains("cdef"));
+    rig.change("t", |t| t.drop_column("name").and(t.drop_column("rest")));
+    rig.synced("");
+    assert!(rig.theirs("t")[0].contains("61622063646566"));
 }

@@ -4,14 +4,20 @@ use ctisam::{ColumnType, Value};
 
 use super::rig::{Kind, Rig, pairs};
 
-against!([sqlite, postgres, parquet] {
+against!([sqlite, postgres, parquet, delta] {
     columns_are_added_renamed_widened_and_dropped,
+    a_column_is_converted_to_any_type,
+    a_long_name_is_no_obstacle_to_the_other_tables,
     a_table_joins_leaves_and_comes_back,
     tables_trade_names_and_are_dropped_and_made_again,
     a_table_is_synced_once_it_is_tracked,
     two_files_share_a_target_but_not_a_table,
     names_and_values_stay_text,
 });
+
+fn sent_for_a_rename(kind: Kind) -> [u64; 3] {
+    if matches!(kind, Kind::Parquet | Kind::Delta) { [2, 0, 0] } else { [0, 0, 0] }
+}
 
 fn columns_are_added_renamed_widened_and_dropped(kind: Kind) {
     let rig = Rig::filled(kind);
@@ -20,15 +26,14 @@ fn columns_are_added_renamed_widened_and_dropped(kind: Kind) {
         t.add_column("n", ColumnType::Integer)?;
         t.put(&[Value::from(1), "a".into(), 7.into()])
     });
-    let in_place = |counts| if kind == Kind::Parquet { [2, 0, 0] } else { counts };
-    assert_eq!(rig.synced(""), in_place([0, 1, 0]));
+    assert_eq!(rig.synced(""), if kind == Kind::Parquet { [2, 0, 0] } else { [0, 1, 0] });
     assert_eq!(rig.theirs("t"), ["1|a|7", "2|b|~"]);
 
     rig.change("t", |t| {
         let renames = [("v", "spare"), ("n", "v"), ("spare", "n"), ("id", "key")];
         renames.iter().try_for_each(|(old, new)| t.rename_column(old, new))
     });
-    assert_eq!(rig.synced(""), in_place([0, 0, 0]));
+    assert_eq!(rig.synced(""), sent_for_a_rename(kind));
     assert_eq!(rig.their_columns("t"), ["key", "n", "v"]);
 
     rig.change("t", |t| {
@@ -40,6 +45,33 @@ fn columns_are_added_renamed_widened_and_dropped(kind: Kind) {
     assert_eq!(rig.synced(""), [2, 0, 0]);
     assert_eq!(rig.their_columns("t"), ["key", "v", "n"]);
     assert_eq!(rig.theirs("t"), ["1|7|~", "2|007|~"]);
+}
+
+fn a_column_is_converted_to_any_type(kind: Kind) {
+    let rig = Rig::new(kind);
+    rig.create("t", &pairs());
+    rig.put("t", &[(1, "007"), (2, "10")]);
+    rig.synced("");
+    for to in [ColumnType::Integer, ColumnType::Decimal] {
+        rig.change("t", |t| {
+            t.convert_column("v", to, |it| Ok(it.convert(to).unwrap().into_owned()))
+        });
+        assert_eq!(rig.synced(""), [2, 0, 0]);
+        assert_eq!(rig.theirs("t"), ["1|7", "2|10"]);
+    }
+}
+
+fn a_long_name_is_no_obstacle_to_the_other_tables(kind: Kind) {
+    let (rig, name) = (Rig::filled(kind), "я".repeat(50));
+    rig.create(&name, &pairs());
+    rig.put(&name, &[(1, "x")]);
+    if kind == Kind::Postgres {
+        rig.sync("").exits(3).says("63 bytes").says("--tables");
+        assert_eq!(rig.synced("--tables t"), [2, 0, 0]);
+    } else {
+        assert_eq!(rig.synced(""), [3, 0, 0]);
+        rig.assert_equal(&name);
+    }
 }
 
 fn a_table_joins_leaves_and_comes_back(kind: Kind) {
@@ -64,7 +96,7 @@ fn tables_trade_names_and_are_dropped_and_made_again(kind: Kind) {
         let renames = [("t", "spare"), ("u", "t"), ("spare", "u")];
         renames.iter().try_for_each(|(old, new)| tx.rename_table(old, new))
     });
-    assert_eq!(rig.synced(""), if kind == Kind::Parquet { [2, 0, 0] } else { [0, 0, 0] });
+    assert_eq!(rig.synced(""), sent_for_a_rename(kind));
     assert_eq!((rig.theirs("t").len(), rig.theirs("u").len()), (0, 2));
 
     rig.transact(|tx| tx.drop_table("t").and(tx.drop_table("u")));

@@ -39,6 +39,21 @@ fn a_full_copy_comes_first_and_net_changes_after_it() {
 }
 
 #[test]
+fn a_batch_may_end_at_a_point_but_never_goes_back() {
+    let file = Scratch::after("store A=1, snapshot, write A=2, snapshot, write A=3");
+    for (point, expected) in [(1, "A=1"), (2, "Update A=2")] {
+        let batch = file.next_batch_as_of(MIRROR, point).unwrap();
+        assert_eq!(rows(&batch), [expected]);
+        assert_eq!(file.next_batch(MIRROR).unwrap().to(), batch.to());
+        file.acknowledge(MIRROR, batch.to()).unwrap();
+    }
+    assert!(matches!(file.next_batch_as_of(MIRROR, 1), Err(Error::Invalid { .. })));
+    file.next_batch(MIRROR).unwrap();
+    assert!(matches!(file.next_batch_as_of(MIRROR, 2), Err(Error::Invalid { .. })));
+    assert_eq!(sync(&file), ["Update A=3"]);
+}
+
+#[test]
 fn a_batch_is_offered_again_unchanged_until_acknowledged() {
     let file = Scratch::after("store A=1");
     sync(&file);

@@ -1,14 +1,30 @@
 //! A connection to PostgreSQL. Values travel as text in both directions, under settings that fix
 //! their spelling.
 
-use postgres::error::SqlState;
-use postgres::types::Type;
-use postgres::{Client, SimpleQueryMessage};
+mod certificate;
+mod link;
+mod passfile;
+mod server;
+mod settings;
+mod system;
+mod tls;
 
-use super::server::{Server, explain};
-use super::{Connection, Decode, Raw, Visit, busy, convert, wait_millis};
-use crate::{Column, ColumnType, Error, Result, Value, Wait};
+use std::io::Cursor;
+use std::time::Duration;
 
+use futures_util::SinkExt;
+use tokio_postgres::SimpleQueryMessage;
+use tokio_postgres::types::Type;
+
+pub(super) use link::Trouble;
+pub(crate) use server::Server;
+
+use link::{Link, failure};
+
+use super::{Connection, Decode, Raw, Visit, convert, from_hex, wait_millis};
+use crate::{Column, ColumnType, Result, Value, Wait};
+
+const COPY_BYTES: usize = 1 << 16;
 const FETCH_ROWS: usize = 1_000;
 
 /// Every setting on which the spelling of a value depends, so that a change at the server is not a
@@ -26,14 +42,15 @@ const SETTINGS: [&str; 9] = [
 ];
 
 pub(crate) struct Postgres {
-    pub client: Client,
+    link: Link,
     wait: Wait,
 }
 
 impl Postgres {
     /// `wait` is how long a statement waits for a lock.
     pub fn connect(server: &Server, wait: Wait) -> Result<Self> {
-        Ok(Self { client: server.connect()?, wait })
+        let lock_wait = if let Wait::For(limit) = wait { limit } else { Duration::ZERO };
+        Ok(Self { link: server.connect(lock_wait)?, wait })
     }
 
     /// The settings last only as long as the transaction, as a pool may share the session.
@@ -46,22 +63,28 @@ impl Postgres {
         self.execute(&begin, &[])
     }
 
+    /// Runs a `COPY FROM STDIN`. `next` adds to the data, and says whether there may be more.
+    pub fn copy(
+        &mut self,
+        sql: &str,
+        mut next: impl FnMut(&mut Vec<u8>) -> Result<bool>,
+    ) -> Result<()> {
+        let link = &self.link;
+        let mut copy = std::pin::pin!(link.wait(link.client.copy_in(sql))?);
+        let mut has_more = true;
+        while has_more {
+            let mut data = Vec::with_capacity(2 * COPY_BYTES);
+            while has_more && data.len() < COPY_BYTES {
+                has_more = next(&mut data)?;
+            }
+            link.wait(copy.send(Cursor::new(data)))?;
+        }
+        link.wait(copy.finish()).map(drop)
+    }
+
     /// Text as SQL. A quoted literal has no type of its own, so it compares with any column.
     pub fn literal(text: &str) -> String {
         format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
-    }
-}
-
-pub(crate) fn failure(error: postgres::Error) -> Error {
-    match error.as_db_error() {
-        Some(refusal) if *refusal.code() == SqlState::LOCK_NOT_AVAILABLE => busy(),
-        // Its code is that of any lacking privilege, and its words are in the server's language.
-        Some(refusal) if refusal.routine() == Some("check_enable_rls") => Error::invalid(format!(
-            "{}; connect as a role that sees every row, or if an import is meant to see only \
-             some, put row_security = true in its job",
-            refusal.message()
-        )),
-        _ => Error::external("PostgreSQL", explain(&error)),
     }
 }
 
@@ -88,18 +111,13 @@ fn decode(raw: Raw, kind: ColumnType) -> Result<Value<'static>, Raw> {
     decoded.map_or_else(|| convert(raw, kind), Ok)
 }
 
-fn from_hex(digits: &str) -> Option<Vec<u8>> {
-    let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
-    (0..digits.len()).step_by(2).map(byte).collect()
-}
-
 impl Connection for Postgres {
     fn bind(&self, value: &Raw, _: &mut Vec<Raw>) -> String {
         if value.is_null() { "NULL".into() } else { Self::literal(&value.to_string()) }
     }
 
     fn execute(&mut self, sql: &str, _: &[Raw]) -> Result<()> {
-        self.client.batch_execute(sql).map_err(failure)
+        self.link.wait(self.link.client.batch_execute(sql))
     }
 
     fn query(&mut self, sql: &str, _: &[Raw], visit: Visit<'_>) -> Result<()> {
@@ -107,7 +125,7 @@ impl Connection for Postgres {
         let mut next = &format!("DECLARE page NO SCROLL CURSOR FOR {sql}; {fetch}");
         loop {
             let mut count = 0;
-            for message in self.client.simple_query(next).map_err(failure)? {
+            for message in self.link.wait(self.link.client.simple_query(next))? {
                 let SimpleQueryMessage::Row(row) = message else { continue };
                 let cell = |index| Ok(row.try_get(index)?.map(str::to_owned).into());
                 visit((0..row.len()).map(cell).collect::<Result<_, _>>().map_err(failure)?)?;
@@ -121,11 +139,12 @@ impl Connection for Postgres {
     }
 
     fn describe(&mut self, quoted: &str) -> Result<Option<Vec<Column>>> {
-        let exists = self.client.query_opt("SELECT WHERE to_regclass($1) IS NOT NULL", &[&quoted]);
-        if exists.map_err(failure)?.is_none() {
+        let link = &self.link;
+        let exists = "SELECT WHERE to_regclass($1) IS NOT NULL";
+        if link.wait(link.client.query_opt(exists, &[&quoted]))?.is_none() {
             return Ok(None);
         }
-        let statement = self.client.prepare(&format!("SELECT * FROM {quoted}")).map_err(failure)?;
+        let statement = link.wait(link.client.prepare(&format!("SELECT * FROM {quoted}")))?;
         let columns = statement.columns().iter();
         Ok(Some(columns.map(|it| Column::new(it.name(), column_type(it.type_()))).collect()))
     }
