@@ -24,13 +24,23 @@ impl Definition {
     /// Reads the XDL or FDL file at `path`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::parse(read_source(path, DEFINITION_BYTES)?).map_err(|error| in_file(path, error))
+        let is_named_par = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("par"));
+        Self::parse(read_source(path, DEFINITION_BYTES)?)
+            .map_err(|error| in_file(path, if is_named_par { parameter_file() } else { error }))
     }
 
     /// Reads XDL or FDL from text or bytes.
     pub fn parse(source: impl AsRef<[u8]>) -> Result<Self> {
         let text = decode(source.as_ref(), DEFINITION_BYTES)?;
-        let Sections { file, keys, unknown, .. } = Sections::parse(&text)?;
+        Self::parse_text(&text).map_err(|error| {
+            let is_commented_as_par =
+                text.contains("ISAM PAR File") || text.contains(";Number of keys");
+            if is_commented_as_par { parameter_file() } else { error }
+        })
+    }
+
+    fn parse_text(text: &str) -> Result<Self> {
+        let Sections { file, keys, unknown, .. } = Sections::parse(text)?;
         let is_fdl = keys.values().any(key::is_fdl);
         let mut table = shape(&file, is_fdl)?.tracked(file.is_yes("TRACK_CHANGES", false)?);
         for (expected, (&number, section)) in keys.iter().enumerate() {
@@ -76,6 +86,11 @@ impl Definition {
         }
         Ok(())
     }
+}
+
+/// What `ipar` writes unless it is asked for XDL.
+fn parameter_file() -> Error {
+    Error::invalid("this is a parameter file (.par), not XDL; `ipar -x` writes the XDL")
 }
 
 fn record_bytes(table: &TableDef) -> usize {

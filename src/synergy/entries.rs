@@ -117,7 +117,7 @@ impl<'a> Sections<'a> {
         let mut sections = Self::default();
         for (line, text) in numbered_lines(text) {
             for entry in split_entries(text) {
-                let (word, value) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
+                let (word, value) = split_entry(entry);
                 sections.take(line, word, value.trim())?;
             }
         }
@@ -205,6 +205,15 @@ fn spellings(word: &str, names: impl Iterator<Item = &'static str>) -> Vec<&'sta
         Some(whole) => vec![whole],
         None => found,
     }
+}
+
+/// An entry's keyword and value. A key's number may follow its keyword without a space.
+fn split_entry(entry: &str) -> (&str, &str) {
+    let word = entry.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    if word.eq_ignore_ascii_case("KEY") {
+        return entry.split_at(word.len());
+    }
+    entry.split_once(char::is_whitespace).unwrap_or((entry, ""))
 }
 
 /// Splits a line at each `;` and stops at a `!`, except inside quotes.

@@ -192,7 +192,13 @@ enum Null {
 /// The byte that, repeated, makes the key null.
 fn null_byte(key: &Section, kind: SegmentType, key_bytes: usize) -> Result<Option<u8>> {
     let Some(null) = key.get("NULL").or(key.get("NULL_KEY")) else { return Ok(None) };
-    let mode = null.choice(&[
+    // These are whole words of their own, so that they make no abbreviation ambiguous.
+    let value = match &*null.value.to_ascii_lowercase() {
+        "replicating" => "replicate",
+        "nonreplicating" | "non-replicating" => "noreplicate",
+        _ => null.value,
+    };
+    let mode = Entry { value, ..null }.choice(&[
         ("replicate", Null::Replicating),
         ("noreplicate", Null::NonReplicating),
         ("short", Null::ByLength),

@@ -58,6 +58,8 @@ fn a_refusal_names_the_file_and_leaves_nothing_behind() {
     create("--xdl bad.xdl").exits(3).says("\"bad.xdl\": line 4: the segment ends at byte 18");
     create("--xdl debts.xdl --schema bad.scm").exits(3).says("\"bad.scm\": line 3: SIZE");
     create("--xdl debts.xdl --schema long.scm").exits(3).says("17 bytes and the record 16");
+    sandbox.write("debts.PAR", "debts.ism, fixed\n16\n1\n");
+    create("--xdl debts.PAR").exits(3).says("a parameter file (.par)").says("ipar -x");
     create("--xdl debts.scm").exits(3).says("check that this is an XDL or FDL file");
     create("--xdl debts.xdl --schema debts.xdl").exits(3).says("check that this is a schema");
     create("--xdl debts.xdl --schema debts.scm --structure x").exits(3).says("name one of DEBT");

@@ -127,6 +127,9 @@ fn null_values_become_a_byte() {
         ("NULL noreplicate; VALUE_NULL \" \"", Some(b' ')),
         ("NULL noreplicate; VALUE_NULL 0; TYPE decimal", Some(b'0')),
         ("NULL noreplicate; VALUE_NULL 0; TYPE integer", Some(0)),
+        ("NULL replicating", Some(b' ')),
+        ("NULL rep", Some(b' ')),
+        ("NULL nonreplicating; VALUE_NULL \"????\"", Some(b'?')),
         ("NULL short", None),
         ("NULL no; VALUE_NULL 32", None),
     ] {
@@ -181,6 +184,7 @@ fn a_bad_file_is_refused_with_its_cause() {
         (format!("SIZE 9\nSTART 1\n{key}"), "line 2: START belongs under a KEY line"),
         (format!("SIZE 9\n{key}; MODIFIABLE yes"), "line 2: KEY 0 is the primary key"),
         (format!("SIZE 9\nFORMAT stream\n{key}"), "line 2: FORMAT is \"stream\""),
+        ("parts.ism, fixed\n12 ;Record size\n1 ;Number of keys".into(), "this is a parameter file"),
         (" ".repeat((4 << 20) + 1), "it is over the limit of 4 MiB"),
     ] {
         let error = Definition::parse(&text).unwrap_err().to_string();
@@ -220,4 +224,10 @@ fn the_engine_takes_whatever_the_parser_does() {
         }
     }
     assert!((300..2_700).contains(&accepted), "{accepted}");
+}
+
+#[test]
+fn a_keys_number_may_follow_without_a_space() {
+    let parse = |key| Definition::parse(format!("SIZE 9; {key}0; ST 1; LE 1; {key}1; ST 2; LE 3"));
+    assert_eq!(parse("key").unwrap(), parse("KEY ").unwrap());
 }
