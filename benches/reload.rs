@@ -1,5 +1,5 @@
 //! Times the nightly reload of a 1M-row, 100 MB extract in which 1% changed, against DuckDB doing
-//! the same job, then measures the memory that 10M shuffled rows take.
+//! the same job, then measures the memory that 10M shuffled rows take, as CSV and as Parquet.
 //!
 //!     pip install duckdb
 //!     cargo bench --bench reload [-- time | memory]
@@ -9,7 +9,7 @@
 use std::error::Error;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -75,9 +75,13 @@ fn time_reloads(shuffled: bool) -> Result<()> {
     let (first, second) = (path("1.csv"), path("2.csv"));
     write_extract(&first, 1_000_000, 1, shuffled)?;
     write_extract(&second, 1_000_000, 2, shuffled)?;
-    for columns in ["text", "typed"] {
+    for columns in ["text", "inferred", "typed"] {
         let base = |engine: &str| path(&format!("{engine}-{columns}"));
-        let types = if columns == "typed" { &TYPES[..] } else { &[] };
+        let types = match columns {
+            "text" => &["--no-infer"][..],
+            "inferred" => &[],
+            _ => &TYPES,
+        };
         json(ctisam(&base("ctisam"), &first).args(types).output()?)?;
         for method in DUCKDB_METHODS {
             json(duckdb(&base(method), &first, method, columns).output()?)?;
@@ -102,7 +106,7 @@ fn time_reloads(shuffled: bool) -> Result<()> {
         let order = if shuffled { "shuffled" } else { "by key" };
         let speed_up = by_columns.min(by_hash) / ours;
         println!(
-            "{order:9} {columns:7} {ours:7.2} {by_columns:18.2} {by_hash:15.2} {speed_up:9.2}"
+            "{order:9} {columns:8} {ours:6.2} {by_columns:18.2} {by_hash:15.2} {speed_up:9.2}"
         );
     }
     Ok(())
@@ -113,8 +117,12 @@ fn measure_memory() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (file, extract) = (folder.path().join("big.ism"), folder.path().join("big.csv"));
     println!("10M shuffled rows  seconds  peak anonymous memory");
-    for (night, name) in [(1, "first load"), (2, "reload")] {
+    for (night, name) in [(1, "first load"), (2, "reload"), (1, "from Parquet")] {
         write_extract(&extract, 10_000_000, night, true)?;
+        let (file, extract) = match name {
+            "from Parquet" => (file.with_file_name("other.ism"), as_parquet(&extract)?),
+            _ => (file.clone(), extract.clone()),
+        };
         let start = Instant::now();
         let mut child = ctisam(&file, &extract).stdout(Stdio::piped()).spawn()?;
         let mut peak_kib = 0;
@@ -136,6 +144,18 @@ fn measure_memory() -> Result<()> {
     Ok(())
 }
 
+/// Has DuckDB write a CSV file again as Parquet.
+fn as_parquet(csv: &Path) -> Result<PathBuf> {
+    let script = "import duckdb, sys; duckdb.read_csv(sys.argv[1]).write_parquet(sys.argv[2])";
+    let parquet = csv.with_extension("parquet");
+    let status = python().args(["-c", script]).arg(csv).arg(&parquet).status()?;
+    if status.success() { Ok(parquet) } else { Err("DuckDB wrote no Parquet".into()) }
+}
+
+fn python() -> Command {
+    Command::new(env::var_os("PYTHON").unwrap_or("python3".into()))
+}
+
 fn ctisam(file: &Path, extract: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ctisam"));
     command.arg("load").arg(file).arg("accounts").arg(extract).args(["--key", "id", "--json"]);
@@ -143,7 +163,7 @@ fn ctisam(file: &Path, extract: &Path) -> Command {
 }
 
 fn duckdb(file: &Path, extract: &Path, method: &str, columns: &str) -> Command {
-    let mut command = Command::new(env::var_os("PYTHON").unwrap_or("python3".into()));
+    let mut command = python();
     command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/reload_duckdb.py"));
     command.arg(file).arg(extract).args([method, columns]);
     command

@@ -1,6 +1,6 @@
 """DuckDB's side of benches/reload.rs: merges an extract into a persistent SCD2 table.
 
-    reload_duckdb.py DATABASE EXTRACT columns|hash text|typed
+    reload_duckdb.py DATABASE EXTRACT columns|hash text|inferred|typed
 
 The extract is read once, with its schema given, and the table has no index to maintain. Method
 `columns` compares every value; `hash` compares a stored 64-bit hash of the row. Unlike ctisam it
@@ -15,7 +15,12 @@ import time
 import duckdb
 
 NAMES = ["id", "name", "email", "city", "opened", "balance", "status", "reference"]
-TYPES = {"id": "BIGINT", "opened": "DATE", "balance": "DECIMAL(18,2)"}
+INFERRED = {"opened": "DATE", "balance": "DECIMAL(18,2)"}
+TYPES: dict[str, dict[str, str]] = {
+    "text": {},
+    "inferred": INFERRED,
+    "typed": {**INFERRED, "id": "BIGINT"},
+}
 
 
 def extract_query(method: str, types: dict[str, str]) -> str:
@@ -47,7 +52,7 @@ def merge(db: duckdb.DuckDBPyConnection, query: str, path: str, method: str) -> 
 
 
 def main(database: str, path: str, method: str, columns: str) -> None:
-    query = extract_query(method, TYPES if columns == "typed" else {})
+    query = extract_query(method, TYPES[columns])
     start = time.perf_counter()
     with duckdb.connect(database, config={"preserve_insertion_order": False}) as db:
         db.execute("SET enable_progress_bar = false")

@@ -1,152 +1,165 @@
-//! The steps of a load, in order: fit the table, stage the extract, merge, check, commit.
+//! A load's transaction, and the steps that the loads of all kinds of table share.
 
-use super::columns::{self, LoadKey};
-use super::extract::Metered;
-use super::input::{Delimited, Jsonl, Rows, Unloaded, Window};
-use super::policy::{self, Policy};
-use super::report::quoted;
+use super::memory::Memory;
+use super::merge::Merge;
+use super::resaved::Resaved;
 use super::sort::Sorted;
 use super::target::Target;
-use super::{Extract, Format, Options, Report, merge, stage};
-use crate::{Database, Error, Result, Shape, Table, WriteTransaction};
+use super::wording::{Unit, quoted, refusal, within};
+use super::{Extract, Mode, Options, Part, Report, guard, names};
+use crate::remedy::Remedy;
+use crate::{Database, Error, Result, Shape, Table, View, Where, WriteTransaction};
 
-struct Job<'a> {
-    transaction: WriteTransaction,
-    table: &'a str,
-    /// The table as the transaction found it, unless the load starts a new one.
-    stored: Option<Table<'a>>,
-    policy: Policy,
-    options: &'a Options,
-    report: Report,
-}
+/// The most rows that a footer may have, since they are held in memory.
+const FOOTER_ROWS: usize = 1_000;
 
-pub(super) fn run(
-    db: &Database,
-    table: &str,
-    extract: Extract,
-    options: &Options,
-) -> Result<Report> {
+pub(super) fn run(db: &Database, parts: Vec<Part>) -> Result<Vec<Report>> {
+    let Some(first) = parts.first() else { return Ok(Vec::new()) };
+    let mut snapshot = first.options.snapshot.clone();
+    let is_dry = parts.iter().any(|part| part.options.dry_run);
+    let stays_open = parts.iter().any(|part| part.options.no_snapshot);
+    let sources: Vec<&str> = parts.iter().map(|part| part.extract.name()).collect();
+    snapshot = snapshot.source(sources.join(", "));
+    let mut tables = std::collections::HashSet::new();
+    if let Some(part) = parts.iter().find(|part| !tables.insert(part.table.to_ascii_lowercase())) {
+        return Err(Error::invalid(format!(
+            "table {} is to be loaded twice; load it once",
+            quoted(&part.table)
+        )));
+    }
+
     let mut transaction = db.write()?;
     transaction.defer_uniqueness();
     transaction.keep_filled_keys();
     // Begun second, this shows what the transaction starts from, and stays so while it writes.
     let view = db.read()?;
-    let stored = match view.table(table) {
-        Err(Error::NoSuchTable { .. }) => None,
-        other => Some(other?),
-    };
-    if let Some(zone) = options.zone.as_ref().filter(|zone| zone.name().is_some())
+    if let Some(zone) = first.options.zone.as_ref().filter(|zone| zone.name().is_some())
         && view.table_names().is_empty()
         && view.zone()?.is_none()
     {
         transaction.set_zone(Some(zone))?;
     }
-    let policy = Policy::new(stored, options)?;
-    let options = &policy.complete(options)?;
-    let mut job = Job { transaction, table, stored, policy, options, report: Report::default() };
-
-    let format = options.format.or(extract.format_by_name());
-    let is_named_gzip = extract.is_named_gzip();
-    let Extract { name, reader, size_bytes, progress } = extract;
-    let window = Window::new(&name, Metered::new(reader, size_bytes, &*progress));
-    let (target, rows) = match stored.filter(|table| table.shape() != Shape::Columns) {
-        // A record may begin with any bytes, gzip's own among them.
-        Some(table) if is_named_gzip => job.stage_records(table, window.unzipped()?, format)?,
-        Some(table) => job.stage_records(table, window, format)?,
-        None => job.stage_rows(window.unzipped()?, format)?,
-    };
-    if job.report.rows == 0 {
-        policy::guard_empty(options)?;
+    let (has_several, mut is_tracked, mut reports) = (parts.len() > 1, false, Vec::new());
+    for Part { table, mut extract, options } in parts {
+        let into = if has_several { format!(" into {table:?}") } else { String::new() };
+        let what = format!("cannot load {:?}{into}", extract.name());
+        let report = Job::run(&mut transaction, &view, &table, &mut extract, &options);
+        reports.push(report.map_err(|error| within(&what, error))?);
+        snapshot = extract.record_in(snapshot).map_err(|error| within(&what, error))?;
+        let table = transaction.view().table(&table)?;
+        snapshot = snapshot.loaded_into(&table);
+        is_tracked |= table.is_tracked();
     }
-    let table = job.transaction.table(table)?;
-    merge::run(rows, job.stored, table, &target, options, &mut job.report, &*progress)?;
-    job.finish(&name)
+    let number =
+        (is_tracked && !stays_open).then(|| transaction.apply_snapshot(&snapshot)).transpose()?;
+    if !is_dry {
+        transaction.commit()?;
+        reports.iter_mut().for_each(|report| report.snapshot = number);
+    }
+    Ok(reports)
 }
 
-impl Job<'_> {
-    fn stage_rows(&mut self, window: Window, format: Option<Format>) -> Result<(Target, Sorted)> {
-        let options = self.options;
-        if matches!(format, Some(Format::Fixed | Format::Binary)) {
-            let problem = "byte records need a table made for them, as `ctisam create --xdl` makes";
-            return Err(Error::invalid(problem));
-        }
-        let key = LoadKey::new(self.stored, options)?;
-        let window = window.decoded(options.encoding.as_deref())?;
-        let mut rows: Box<dyn Rows> = match format {
-            Some(Format::Jsonl) => Box::new(Jsonl::open(window, &key.columns, options)?),
-            _ => Box::new(Delimited::open(window, &key.columns, options)?),
+/// The load of one table.
+pub(super) struct Job<'a> {
+    pub transaction: &'a mut WriteTransaction,
+    pub table: &'a str,
+    /// The table as the transaction found it, unless the load starts a new one.
+    pub stored: Option<Table<'a>>,
+    pub memory: Memory,
+    pub options: &'a Options,
+    pub report: Report,
+}
+
+impl<'a> Job<'a> {
+    fn run(
+        transaction: &'a mut WriteTransaction,
+        view: &'a View,
+        table: &'a str,
+        extract: &mut Extract,
+        options: &'a Options,
+    ) -> Result<Report> {
+        check(options)?;
+        let stored = match view.table(table) {
+            Err(Error::NoSuchTable { .. }) => None,
+            other => Some(other?),
         };
-        if rows.columns().list().is_empty() {
-            policy::guard_empty(options)?;
+        let memory = Memory::amended(stored, options)?;
+        let report = Report { mode: memory.mode(options), ..Report::default() };
+        let mut job = Self { transaction, table, stored, memory, options, report };
+        match stored.filter(|table| table.shape() != Shape::Columns) {
+            Some(stored) => job.load_records(stored, extract)?,
+            None => job.load_columns(extract)?,
         }
-        let (transaction, header) = (&mut self.transaction, rows.columns());
-        if let Some(stored) = self.stored.filter(|_| !key.replaces) {
-            let mut table = transaction.table(self.table)?;
-            columns::evolve(&mut table, stored, header, options, &mut self.report)?;
-        } else {
-            let archived = self.stored.take();
-            if archived.is_some() {
-                self.report.archived_as = Some(columns::archive(transaction, self.table)?);
-            }
-            columns::create(transaction, self.table, header, &key, archived, options)?;
-            self.report.created = true;
-        }
-        let target = self.target()?;
-        let sorted = stage::rows(&mut *rows, &target, options, &mut self.report)?;
-        Ok((target, sorted))
+        job.finish()
     }
 
-    fn stage_records(
-        &mut self,
-        table: Table,
-        window: Window,
-        format: Option<Format>,
-    ) -> Result<(Target, Sorted)> {
-        let Options { key, types, indexes, renames, .. } = self.options;
-        let format = format.unwrap_or(Format::Fixed);
-        let refuse = |problem: &str| {
-            Err(Error::invalid(format!(
-                "table {} holds byte records, {problem}",
-                quoted(self.table)
-            )))
-        };
-        if !matches!(format, Format::Fixed | Format::Binary) {
-            return refuse("so give it unloaded records, with --input-format fixed or binary");
-        }
-        if key.len() + types.len() + indexes.len() + renames.len() > 0 {
-            return refuse(
-                "whose definition sets their keys; leave out --key, --type, --index and --rename",
-            );
-        }
-        if self.options.encoding.is_some() {
-            return refuse("which are stored as they are; leave out --encoding");
-        }
-        let records = Unloaded::open(window, format, &table.definition())?;
-        let target = self.target()?;
-        let sorted = stage::records(records, &target, &mut self.report)?;
-        Ok((target, sorted))
-    }
-
-    fn target(&self) -> Result<Target> {
+    pub fn target(&self, unit: Unit) -> Result<Target> {
         let table = self.transaction.view().table(self.table)?;
-        Ok(Target::new(table, self.policy.ignored(table, self.options)?))
+        let ignored = &self.memory.settings.ignore;
+        if self.options.ignore.is_some() {
+            ignored
+                .iter()
+                .try_for_each(|name| names::place(table.columns(), name, "ignore").map(drop))?;
+        }
+        Target::new(table, &ignored.iter().collect(), unit)
     }
 
-    fn finish(self, source: &str) -> Result<Report> {
-        let Self { mut transaction, table, stored, policy, options, mut report } = self;
-        policy.guard(report.counts, stored.map_or(Ok(0), |table| table.count())?, options)?;
-        if let Some(stored) = stored.filter(|_| report.counts.updates + report.counts.deletes > 0) {
-            report.warn(policy.new_zone(stored)?);
+    /// The scope, with its times read as the table's values are.
+    pub fn scope(&self) -> Result<Option<Where>> {
+        let (scope, table) =
+            (self.options.scope.clone(), self.transaction.view().table(self.table)?);
+        match self.memory.settings.zone()? {
+            Some(zone) => scope.map(|scope| scope.in_zone(&zone, table.columns())).transpose(),
+            None => Ok(scope),
         }
-        let mut table = transaction.table(table)?;
-        policy.remember(&mut table)?;
-        if table.as_table().is_tracked() && !options.no_snapshot {
-            let snapshot = options.snapshot.clone().source(source);
-            report.snapshot = Some(transaction.apply_snapshot(&snapshot)?);
-        }
-        if options.dry_run {
-            return Ok(Report { snapshot: None, ..report });
-        }
-        transaction.commit().map(|()| report)
     }
+
+    pub fn merge(
+        &mut self,
+        rows: Sorted,
+        target: &Target,
+        resaved: Option<Resaved>,
+        extract: &Extract,
+    ) -> Result<()> {
+        let (scope, table) = (self.scope()?, self.transaction.table(self.table)?);
+        let merge = Merge::new(self.stored, table, target, scope, resaved, &mut self.report)?;
+        merge.run(rows, self.options.on_duplicate, |progress| extract.report(progress))
+    }
+
+    fn finish(self) -> Result<Report> {
+        let Self { transaction, table, stored, memory, options, report } = self;
+        let counts = report.counts;
+        let stored_rows = match options.scope {
+            Some(_) if report.mode == Mode::Full => {
+                report.unchanged + counts.updates + counts.deletes
+            }
+            _ => stored.map_or(Ok(0), |table| table.count())?,
+        };
+        guard::check_shares(&memory.settings, counts, stored_rows, options)?;
+        if options.strict && !report.warnings.is_empty() {
+            let problem = format!("`strict` allows no warning: {}", report.warnings.join("; "));
+            return Err(refusal(
+                problem,
+                report.remedies.into_iter().chain([Remedy::leave_out("strict")]),
+            ));
+        }
+        memory.store(&mut transaction.table(table)?).map(|()| report)
+    }
+}
+
+/// Refuses options that make no sense for any extract.
+fn check(options: &Options) -> Result<()> {
+    let is_no_share = |percent: Option<f64>| percent.is_some_and(|it| !(0.0..=100.0).contains(&it));
+    let is_no_mark =
+        |byte: Option<u8>| byte.is_some_and(|it| !it.is_ascii() || b"\r\n".contains(&it));
+    let problem = if is_no_share(options.max_deleted) || is_no_share(options.max_changed) {
+        "`max_deleted` and `max_changed` take 0 to 100 percent".into()
+    } else if is_no_mark(options.delimiter) || is_no_mark(options.escape) {
+        "`delimiter` and `escape` take an ASCII character that is no line end".into()
+    } else if options.skip_footer.is_some_and(|rows| rows > FOOTER_ROWS) {
+        format!("`skip_footer` takes at most {FOOTER_ROWS} rows")
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid(problem))
 }

@@ -3,59 +3,230 @@
 use std::cmp::Ordering;
 use std::mem;
 
-use super::input::{on_line, refuse};
-use super::report::counted;
-use super::sort::{Entry, Sorted, Sorter};
-use super::target::Target;
-use super::{Mode, OnDuplicate, Options, Progress, Report, Warning};
-use crate::btree::Direction;
-use crate::table::{Body, Scan};
-use crate::{Contents, DuplicateOrder, Error, RecordId, Result, Row, Table, TableMut};
+use super::report::Warning;
+use super::resaved::Resaved;
+use super::sort::{self, Entry, Sorted, Sorter};
+use super::stored::Stored;
+use super::target::{Gaps, Target};
+use super::wording::{counted, refusal};
+use super::{Mode, OnDuplicate, Progress, Report, raw};
+use crate::remedy::Remedy;
+use crate::{Error, RecordId, Result, Row, Table, TableMut, Where};
 
 const POSTPONED_BYTES: usize = 32 << 20;
 const ROWS_PER_PROGRESS: u64 = 1 << 14;
 
-/// Makes `table`, which was `stored` when its transaction began, hold `rows`.
-pub(super) fn run(
-    mut rows: Sorted,
-    stored: Option<Table>,
-    table: TableMut,
-    target: &Target,
-    options: &Options,
-    report: &mut Report,
-    progress: &dyn Fn(Progress),
-) -> Result<()> {
-    let is_unique = target.primary().duplicates.is_none();
-    // Where keys may repeat, an appended row is never one that the table has already.
-    let stored = stored.filter(|_| is_unique || options.mode != Mode::Append);
-    let stored = Stored::starting_at(stored, None, target)?;
-    let postponed = target.keeps_store_order().then(|| Sorter::new(POSTPONED_BYTES));
-    let total = report.rows;
-    let mut merge = Merge { stored, table, target, mode: options.mode, postponed, report };
+pub(super) struct Merge<'a, 't> {
+    stored: Stored<'a>,
+    table: TableMut<'t>,
+    target: &'a Target,
+    /// The part of the table that the extract stands for, and the keys of its rows.
+    scope: Option<(Where, Sorter)>,
+    /// Writes that wait to be made in the extract's own order. Each key is a line, then the id of
+    /// the record to replace, if any.
+    postponed: Option<Sorter>,
+    resaved: Option<Resaved<'a>>,
+    report: &'a mut Report,
+}
 
-    let (mut entry, mut next) = (Entry::default(), Entry::default());
-    let (mut has_next, mut placed, mut skipped) = (rows.next(&mut next)?, 0, 0);
-    while has_next {
-        if placed % ROWS_PER_PROGRESS == 0 {
-            progress(Progress::Merging { done: placed + skipped, total });
+impl<'a, 't> Merge<'a, 't> {
+    /// `table` was `stored` when its transaction began. The mode is that of `report`.
+    pub fn new(
+        stored: Option<Table<'a>>,
+        table: TableMut<'t>,
+        target: &'a Target,
+        scope: Option<Where>,
+        resaved: Option<Resaved<'a>>,
+        report: &'a mut Report,
+    ) -> Result<Self> {
+        if scope.is_some() && target.duplicates.is_some() {
+            let problem = "`scope` needs a table whose primary key allows no duplicates";
+            return Err(Error::invalid(problem));
         }
-        mem::swap(&mut entry, &mut next);
-        has_next = rows.next(&mut next)?;
-        while is_unique && has_next && next.key() == entry.key() {
-            match options.on_duplicate {
-                OnDuplicate::Error => return Err(refuse_duplicates(&entry, next, rows, target)?),
-                OnDuplicate::First => {}
-                OnDuplicate::Last => mem::swap(&mut entry, &mut next),
-            }
-            skipped += 1;
-            has_next = rows.next(&mut next)?;
-        }
-        merge.place(&entry)?;
-        placed += 1;
+        // Where keys may repeat, an appended row is never one that the table has already.
+        let stored = stored.filter(|_| target.duplicates.is_none() || report.mode != Mode::Append);
+        Ok(Self {
+            stored: Stored::starting_at(stored, None, target)?,
+            table,
+            target,
+            scope: scope.map(|scope| (scope, Sorter::new(sort::LESSER_BYTES))),
+            postponed: target.keeps_store_order.then(|| Sorter::new(POSTPONED_BYTES)),
+            resaved,
+            report,
+        })
     }
-    drop(rows);
-    merge.report.warn((skipped > 0).then_some(Warning::DuplicatesSkipped { rows: skipped }));
-    merge.finish()
+
+    /// Makes the table hold `rows`.
+    pub fn run(
+        mut self,
+        mut rows: Sorted,
+        on_duplicate: OnDuplicate,
+        progress: impl Fn(Progress),
+    ) -> Result<()> {
+        let (is_unique, total) = (self.target.duplicates.is_none(), self.report.rows);
+        let (mut entry, mut next) = (Entry::default(), Entry::default());
+        let (mut has_next, mut placed, mut skipped) = (rows.next(&mut next)?, 0, 0);
+        while has_next {
+            if placed % ROWS_PER_PROGRESS == 0 {
+                progress(Progress::Merging { done: placed + skipped, total });
+            }
+            mem::swap(&mut entry, &mut next);
+            has_next = rows.next(&mut next)?;
+            while is_unique && has_next && next.key() == entry.key() {
+                match on_duplicate {
+                    OnDuplicate::Error => {
+                        return Err(refuse_duplicates(&entry, next, rows, self.target)?);
+                    }
+                    OnDuplicate::First => {}
+                    OnDuplicate::Last => mem::swap(&mut entry, &mut next),
+                }
+                skipped += 1;
+                has_next = rows.next(&mut next)?;
+            }
+            self.place(&entry)?;
+            placed += 1;
+        }
+        drop(rows);
+        let warning =
+            || Warning::new(format!("skipped {} with a duplicate key", counted(skipped, "row")));
+        self.report.warn((skipped > 0).then(warning));
+        self.finish()
+    }
+
+    /// Whether a record that the extract lacks is sure to go. With a scope, that shows only later.
+    fn deletes_all(&self) -> bool {
+        self.report.mode == Mode::Full && self.scope.is_none()
+    }
+
+    /// Deals with the stored rows that come before `entry`, then with `entry`.
+    fn place(&mut self, entry: &Entry) -> Result<()> {
+        if let Some((_, keys)) = &mut self.scope {
+            keys.push(entry.key(), entry.line(), &[])?;
+        }
+        while let Some(row) = &self.stored.row {
+            if self.target.codec.is_identical(row, entry.record()) {
+                self.report.unchanged += 1;
+                return self.stored.advance();
+            }
+            match self.target.codec.key_of_row(row)?[..].cmp(entry.key()) {
+                Ordering::Less if self.deletes_all() => self.delete(*row)?,
+                Ordering::Less => self.stored.skip_to(entry.key())?,
+                Ordering::Equal => return self.update(*row, entry),
+                Ordering::Greater => break,
+            }
+        }
+        self.report.counts.inserts += 1;
+        self.resaved.iter_mut().try_for_each(|resaved| resaved.see_insert(entry))?;
+        self.write(&[], entry.line(), entry.record())
+    }
+
+    fn delete(&mut self, row: Row) -> Result<()> {
+        self.resaved.iter_mut().try_for_each(|resaved| resaved.see_delete(&row))?;
+        self.table.delete_id(&row.id()?)?;
+        self.report.counts.deletes += 1;
+        self.stored.advance()
+    }
+
+    fn update(&mut self, stored: Row, entry: &Entry) -> Result<()> {
+        let (Target { codec, unit, .. }, line) = (self.target, entry.line());
+        self.stored.advance()?;
+        // What the text of a column means in a type that this load gave it, only the table knows.
+        let is_retyped = !self.report.retyped.is_empty();
+        let reread =
+            is_retyped.then(|| self.table.as_table().read_id(&stored.id()?)).transpose()?;
+        let row = reread.flatten().unwrap_or(stored);
+        if !self.target.differs(&row, entry)? {
+            self.report.unchanged += 1;
+            return Ok(());
+        }
+        if self.report.mode == Mode::Append {
+            let key = codec.describe(entry.record());
+            let error =
+                unit.refuse(line, format!("the table has {key} already, with other values"));
+            return Err(error.with_remedy(Remedy::set_to("mode", "upsert").when("to replace them")));
+        }
+        self.report.counts.updates += 1;
+        let (mut record, mut filled) = (entry.record(), Vec::new());
+        if self.target.holds_columns {
+            let (old, mut new) = (codec.values_of_row(&row)?, codec.values_of_record(record)?);
+            if !entry.gaps().is_empty() {
+                let gaps = (0..old.len()).filter(|&place| Gaps::has(entry.gaps(), place));
+                gaps.for_each(|place| new[place] = old[place].clone());
+                codec.encode(&new, &mut filled)?;
+                record = &filled;
+            }
+            self.resaved.iter_mut().for_each(|resaved| resaved.see_update(line, &old, &new));
+        }
+        let id = row.id()?;
+        if codec.differs_in_fixed_key(&row, record).map_err(unit.blame(line))? {
+            // The source can only have done the same.
+            self.table.delete_id(&id)?;
+            return self.write(&[], line, record);
+        }
+        self.write(id.as_bytes(), line, record)
+    }
+
+    fn write(&mut self, id: &[u8], line: u64, record: &[u8]) -> Result<()> {
+        match &mut self.postponed {
+            Some(sorter) => sorter.push(&[&line.to_be_bytes(), id].concat(), line, record),
+            None => self.write_now(id, line, record),
+        }
+    }
+
+    /// Replaces the record with this `id`, or without one stores a new record.
+    fn write_now(&mut self, id: &[u8], line: u64, record: &[u8]) -> Result<()> {
+        let written = match id {
+            [] => self.table.store(raw::contents(record)).map(drop),
+            id => self.table.write_id(&RecordId::from_bytes(id), raw::contents(record)).map(drop),
+        };
+        written.map_err(self.target.unit.blame(line))
+    }
+
+    fn finish(mut self) -> Result<()> {
+        while let Some(row) = self.stored.row.filter(|_| self.deletes_all()) {
+            self.delete(row)?;
+        }
+        if let Some(postponed) = self.postponed.take() {
+            let (mut writes, mut entry) = (postponed.finish()?, Entry::default());
+            while writes.next(&mut entry)? {
+                self.write_now(&entry.key()[size_of::<u64>()..], entry.line(), entry.record())?;
+            }
+        }
+        if let Some((scope, keys)) = self.scope.take() {
+            self.settle_scope(scope, keys.finish()?)?;
+        }
+        let matched = self.report.counts.updates + self.report.unchanged;
+        self.resaved.map_or(Ok(()), |resaved| resaved.check(matched))
+    }
+
+    /// Now that the rows are written, the table's records in the scope must include all those with
+    /// the extract's `keys`. Any others are the ones that the extract lacks.
+    fn settle_scope(&mut self, scope: Where, mut keys: Sorted) -> Result<()> {
+        let (mut lacking, mut entry) = (Sorter::new(sort::LESSER_BYTES), Entry::default());
+        let mut has_entry = keys.next(&mut entry)?;
+        for row in self.table.as_table().select(scope)? {
+            let row = row?;
+            let key = self.target.codec.key_of_row(&row)?;
+            match if has_entry { key[..].cmp(entry.key()) } else { Ordering::Less } {
+                Ordering::Less if self.report.mode == Mode::Full => {
+                    self.resaved.iter_mut().try_for_each(|resaved| resaved.see_delete(&row))?;
+                    lacking.push(row.id()?.as_bytes(), 0, &[])?;
+                }
+                Ordering::Less => {}
+                Ordering::Equal => has_entry = keys.next(&mut entry)?,
+                Ordering::Greater => break,
+            }
+        }
+        if has_entry {
+            return Err(self.target.unit.refuse(entry.line(), "the row lies outside the `scope`"));
+        }
+        let mut lacking = lacking.finish()?;
+        while lacking.next(&mut entry)? {
+            self.table.delete_id(&RecordId::from_bytes(entry.key()))?;
+            self.report.counts.deletes += 1;
+        }
+        Ok(())
+    }
 }
 
 /// Names the first two rows with one key, and counts the other repeats among the `rest`.
@@ -65,7 +236,7 @@ fn refuse_duplicates(
     mut rest: Sorted,
     target: &Target,
 ) -> Result<Error> {
-    let (lines, key) = ([first.line(), second.line()], target.describe(first.record()));
+    let (one, other, key) = (first.line(), second.line(), target.codec.describe(first.record()));
     let (mut next, mut more) = (Entry::default(), 0);
     while rest.next(&mut next)? {
         more += u64::from(next.key() == second.key());
@@ -76,149 +247,10 @@ fn refuse_duplicates(
     } else {
         String::new()
     };
-    Ok(Error::invalid(format!(
-        "lines {} and {} have the same {key}{more}; mend the extract, or choose between duplicates \
-         with --on-duplicate first or last",
-        lines[0], lines[1]
-    )))
-}
-
-struct Merge<'a, 't> {
-    stored: Stored<'a>,
-    table: TableMut<'t>,
-    target: &'a Target,
-    mode: Mode,
-    /// Writes that wait to be made in the extract's own order. Each key is a line, then the id of
-    /// the record to replace, if any.
-    postponed: Option<Sorter>,
-    report: &'a mut Report,
-}
-
-impl Merge<'_, '_> {
-    /// Deals with the stored rows that come before `entry`, then with `entry`.
-    fn place(&mut self, entry: &Entry) -> Result<()> {
-        while let Some(row) = &self.stored.row {
-            if self.target.is_identical(row, entry.record()) {
-                self.report.unchanged += 1;
-                return self.stored.advance();
-            }
-            match self.target.key_of_row(row)?[..].cmp(entry.key()) {
-                Ordering::Less if self.mode == Mode::Full => self.delete(*row)?,
-                Ordering::Less => self.stored.skip_to(entry.key())?,
-                Ordering::Equal => return self.update(*row, entry),
-                Ordering::Greater => break,
-            }
-        }
-        self.report.counts.inserts += 1;
-        self.write(&[], entry)
-    }
-
-    fn delete(&mut self, row: Row) -> Result<()> {
-        self.table.delete_id(&row.id()?)?;
-        self.report.counts.deletes += 1;
-        self.stored.advance()
-    }
-
-    fn update(&mut self, row: Row, entry: &Entry) -> Result<()> {
-        self.stored.advance()?;
-        if !self.target.differs(&row, entry.record())? {
-            self.report.unchanged += 1;
-            return Ok(());
-        }
-        if self.mode == Mode::Append {
-            let key = self.target.describe(entry.record());
-            let problem = format!(
-                "the table has {key} already, with other values; to replace them, give --mode upsert"
-            );
-            return Err(refuse(entry.line(), problem));
-        }
-        self.report.counts.updates += 1;
-        let id = row.id()?;
-        if self.target.differs_in_fixed_key(&row, entry.record()).map_err(on_line(entry.line()))? {
-            // The source can only have done the same.
-            self.table.delete_id(&id)?;
-            return self.write(&[], entry);
-        }
-        self.write(id.as_bytes(), entry)
-    }
-
-    fn write(&mut self, id: &[u8], entry: &Entry) -> Result<()> {
-        let (line, record) = (entry.line(), entry.record());
-        match &mut self.postponed {
-            Some(sorter) => sorter.push(&[&line.to_be_bytes(), id].concat(), line, record),
-            None => write(&mut self.table, id, entry),
-        }
-    }
-
-    fn finish(mut self) -> Result<()> {
-        while let Some(row) = self.stored.row.filter(|_| self.mode == Mode::Full) {
-            self.delete(row)?;
-        }
-        let Some(postponed) = self.postponed else { return Ok(()) };
-        let (mut writes, mut entry) = (postponed.finish()?, Entry::default());
-        while writes.next(&mut entry)? {
-            write(&mut self.table, &entry.key()[size_of::<u64>()..], &entry)?;
-        }
-        Ok(())
-    }
-}
-
-/// Replaces the record with this `id`, or without one stores a new record.
-fn write(table: &mut TableMut, id: &[u8], entry: &Entry) -> Result<()> {
-    let contents = Contents::of(Body::Encoded(entry.record()));
-    let written = match id {
-        [] => table.store(contents).map(drop),
-        id => table.write_id(&RecordId::from_bytes(id), contents).map(drop),
-    };
-    written.map_err(on_line(entry.line()))
-}
-
-/// The table's rows by primary key and, among duplicates, in the order in which they were stored.
-struct Stored<'a> {
-    row: Option<Row<'a>>,
-    rest: Option<(Table<'a>, Scan<'a>)>,
-    target: &'a Target,
-    /// For a lifo key: what is left of a run of duplicates, and the row after it.
-    duplicates: Vec<Row<'a>>,
-    after_duplicates: Option<Row<'a>>,
-}
-
-impl<'a> Stored<'a> {
-    fn starting_at(
-        table: Option<Table<'a>>,
-        key: Option<&[u8]>,
-        target: &'a Target,
-    ) -> Result<Self> {
-        let scan = table.map(|table| table.scan(0, key, None, Direction::Forward)).transpose()?;
-        let rest = table.zip(scan);
-        let mut stored =
-            Self { row: None, rest, target, duplicates: Vec::new(), after_duplicates: None };
-        stored.advance().map(|()| stored)
-    }
-
-    fn skip_to(&mut self, key: &[u8]) -> Result<()> {
-        let table = self.rest.as_ref().map(|(table, _)| *table);
-        Self::starting_at(table, Some(key), self.target).map(|stored| *self = stored)
-    }
-
-    fn advance(&mut self) -> Result<()> {
-        let Some((_, scan)) = &mut self.rest else { return Ok(()) };
-        if self.target.primary().duplicates != Some(DuplicateOrder::Lifo) {
-            return scan.next_row().map(|row| self.row = row);
-        }
-        if self.duplicates.is_empty() {
-            self.duplicates.extend(self.after_duplicates.take());
-            while let Some(row) = scan.next_row()? {
-                if let Some(first) = self.duplicates.first()
-                    && self.target.key_of_row(first)? != self.target.key_of_row(&row)?
-                {
-                    self.after_duplicates = Some(row);
-                    break;
-                }
-                self.duplicates.push(row);
-            }
-        }
-        self.row = self.duplicates.pop();
-        Ok(())
-    }
+    let problem = format!("{}s {one} and {other} have the same {key}{more}", target.unit.name());
+    let remedies = [
+        Remedy::set_to("on_duplicate", "first"),
+        Remedy::set_to("on_duplicate", "last").when("to load one of them"),
+    ];
+    Ok(refusal(problem, remedies))
 }

@@ -16,7 +16,12 @@ use byteorder::{ByteOrder, LittleEndian};
 use super::scratch_failed;
 use crate::Result;
 
-/// An entry is the lengths of its key and record (4 bytes each), its line (8), then the two.
+/// The memory for an extract's rows, and for each of the lesser things that a load sorts.
+pub(super) const ROWS_BYTES: usize = 192 << 20;
+pub(super) const LESSER_BYTES: usize = 8 << 20;
+
+/// An entry is the lengths of its key and gaps (2 bytes each) and of its record (4), its line (8),
+/// then those three.
 const HEAD_BYTES: usize = 16;
 const RUN_BUFFER_BYTES: usize = 128 << 10;
 /// How many entries are fetched into the processor's cache together.
@@ -37,17 +42,22 @@ impl Entry {
     }
 
     pub fn record(&self) -> &[u8] {
-        &self.0[HEAD_BYTES + self.key().len()..]
+        &self.0[HEAD_BYTES + self.key().len() + self.gaps().len()..]
+    }
+
+    /// A bit for each column that the row leaves as it is. Empty if there is none.
+    pub fn gaps(&self) -> &[u8] {
+        &self.0[HEAD_BYTES + self.key().len()..][..LittleEndian::read_u16(&self.0[2..]).into()]
     }
 }
 
 fn key_of(entry: &[u8]) -> &[u8] {
-    &entry[HEAD_BYTES..][..LittleEndian::read_u32(entry) as usize]
+    &entry[HEAD_BYTES..][..LittleEndian::read_u16(entry).into()]
 }
 
 fn length_of(entry: &[u8]) -> usize {
-    let length_at = |offset: usize| LittleEndian::read_u32(&entry[offset..]) as usize;
-    HEAD_BYTES + length_at(0) + length_at(4)
+    let short_at = |offset: usize| usize::from(LittleEndian::read_u16(&entry[offset..]));
+    HEAD_BYTES + short_at(0) + short_at(2) + LittleEndian::read_u32(&entry[4..]) as usize
 }
 
 /// An entry in the buffer, with enough of its key to settle most comparisons.
@@ -79,7 +89,17 @@ impl Sorter {
     }
 
     pub fn push(&mut self, key: &[u8], line: u64, record: &[u8]) -> Result<()> {
-        let length = HEAD_BYTES + key.len() + record.len();
+        self.push_with_gaps(key, line, record, &[])
+    }
+
+    pub fn push_with_gaps(
+        &mut self,
+        key: &[u8],
+        line: u64,
+        record: &[u8],
+        gaps: &[u8],
+    ) -> Result<()> {
+        let length = HEAD_BYTES + key.len() + gaps.len() + record.len();
         let slot_bytes = (self.count + 1) * size_of::<Slot>();
         if self.count > 0 && self.buffer.len() + length + slot_bytes > self.budget_bytes {
             self.spill().map_err(scratch_failed)?;
@@ -96,10 +116,12 @@ impl Sorter {
                 shared.iter().zip(key).take_while(|(one, other)| one == other).count()
             }
         };
-        self.buffer.extend((key.len() as u32).to_le_bytes());
+        self.buffer.extend((key.len() as u16).to_le_bytes());
+        self.buffer.extend((gaps.len() as u16).to_le_bytes());
         self.buffer.extend((record.len() as u32).to_le_bytes());
         self.buffer.extend(line.to_le_bytes());
         self.buffer.extend_from_slice(key);
+        self.buffer.extend_from_slice(gaps);
         self.buffer.extend_from_slice(record);
         self.count += 1;
         Ok(())

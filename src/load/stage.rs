@@ -1,163 +1,187 @@
 //! Turns an extract's rows into the table's records, sorted by key. The table is not touched.
 
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::{panic, thread};
+use super::fields::{Field, Typing};
+use super::input::{Batch, Cell, Kind};
+use super::report::Warning;
+use super::rows::Rows;
+use super::sort::{self, Sorted, Sorter};
+use super::spelling::{Marks, Misfit, PointDoubt, Spelling, Watch};
+use super::target::{Gaps, Target};
+use super::wording::{counted, within};
+use super::{Mode, names};
+use crate::{ColumnType, Error, Result, Value};
 
-use super::input::{Batch, Rows, Unloaded, on_line, refuse_cell};
-use super::report::quoted;
-use super::sort::{Sorted, Sorter};
-use super::spelling::{DayOrder, PointDoubt, Spelling};
-use super::target::Target;
-use super::{Options, Report, Warning};
-use crate::schema::PartSource;
-use crate::{Column, ColumnType, Error, Result, Value};
-
-const SORT_BYTES: usize = 192 << 20;
-/// Batches that may wait between the thread that splits and the one that converts.
-const WAITING_BATCHES: usize = 2;
-
-pub(super) fn records(mut input: Unloaded, target: &Target, report: &mut Report) -> Result<Sorted> {
-    let (mut sorter, mut record) = (Sorter::new(SORT_BYTES), Vec::new());
-    while let Some(line) = input.read(&mut record)? {
-        let key = target.key_of_record(&record).map_err(on_line(line))?;
-        sorter.push(&key, line, &record)?;
-        report.rows += 1;
-    }
-    report.warn(input.warning);
-    sorter.finish()
+pub(super) struct Staged {
+    pub sorted: Sorted,
+    pub rows: u64,
+    pub warnings: Vec<Warning>,
+    /// Set if every point in the extract's numbers could group thousands.
+    pub point_doubt: PointDoubt,
+    /// The formats that the extract's dates showed.
+    pub date_formats: Vec<&'static str>,
 }
 
-/// Splits the rows on this thread, while another converts them.
-pub(super) fn rows(
-    input: &mut dyn Rows,
+/// Why staging stopped.
+pub(super) enum Stop {
+    Refused(Error),
+    /// A value does not fit the type that was inferred for its column.
+    NeedsSurvey,
+    /// An amount of money shows that the extract has decimal commas.
+    NeedsComma,
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Refused(error)
+    }
+}
+
+pub(super) fn run(
+    rows: &mut Rows,
+    fields: &[Field],
     target: &Target,
-    options: &Options,
-    report: &mut Report,
-) -> Result<Sorted> {
-    let mut converter = Converter::new(input, target, options);
-    let (send_full, full) = mpsc::sync_channel(WAITING_BATCHES);
-    let (send_spent, spent) = mpsc::channel();
-    thread::scope(|scope| {
-        let converting =
-            thread::Builder::new().spawn_scoped(scope, || converter.run(full, send_spent));
-        let converting =
-            converting.map_err(|error| Error::external("cannot start a thread", error))?;
-        let read = loop {
-            let mut batch: Batch = spent.try_recv().unwrap_or_default();
-            let has_more = batch.refill(input);
-            if send_full.send(batch).is_err() || !matches!(has_more, Ok(true)) {
-                break has_more;
-            }
-        };
-        drop(send_full);
-        // If both failed, the converter's row comes first in the extract.
-        converting.join().unwrap_or_else(|payload| panic::resume_unwind(payload)).and(read)
-    })?;
-    report.rows = converter.rows;
-    report.warn(input.warnings());
-    report.warn(converter.point_doubt.warning);
-    report.warn(converter.empty_keys);
-    converter.sorter.finish()
+    spelling: &Spelling,
+    mode: Mode,
+) -> Result<Staged, Stop> {
+    let mut converter = Converter::new(fields, target, spelling, mode);
+    if rows.header().delimiter.is_some_and(|it| it != b',') && spelling.marks == Marks::Unset {
+        converter.point_doubt = PointDoubt::Open(None);
+    }
+    rows.each(spelling, |batch| converter.convert(batch))?;
+
+    let mut warnings = std::mem::take(&mut rows.warnings);
+
+    warnings.extend(converter.first_empty_key.map(|number| {
+        Warning::new(format!(
+            "a key column is empty in {}, first on {}; empty counts as a key value like any other",
+            counted(converter.empty_keys, "row"),
+            target.unit.at(number)
+        ))
+    }));
+    let watches = converter.columns.iter().filter_map(|column| column.watch.as_ref());
+    let date_formats = watches.filter_map(Watch::date_format).collect();
+    Ok(Staged {
+        sorted: converter.sorter.finish()?,
+        rows: converter.rows,
+        warnings,
+        point_doubt: converter.point_doubt,
+        date_formats,
+    })
 }
 
 struct Converter<'a> {
     target: &'a Target,
-    spelling: Spelling<'a>,
-    /// For each of the extract's columns, its place in the table.
-    places: Vec<usize>,
-    key_places: Vec<usize>,
+    spelling: &'a Spelling,
+    columns: Vec<Column<'a>>,
+    /// The table's columns that the extract lacks, if they are to stay as they are.
+    gaps: Option<Gaps>,
     sorter: Sorter,
     rows: u64,
-    empty_keys: Option<Warning>,
+    empty_keys: u64,
+    first_empty_key: Option<u64>,
     point_doubt: PointDoubt,
-    /// For each of the table's columns, if it holds dates that no format settles.
-    day_orders: Vec<Option<DayOrder>>,
+}
+
+struct Column<'a> {
+    field: &'a Field,
+    /// Its place in the table.
+    place: usize,
+    watch: Option<Watch>,
 }
 
 impl<'a> Converter<'a> {
-    fn new(input: &dyn Rows, target: &'a Target, options: &'a Options) -> Self {
-        let (header, columns) = (input.columns(), &target.layout().columns);
-        let mut places = vec![0; header.list().len()];
-        for (place, column) in columns.iter().enumerate() {
-            if let Some(in_header) = header.place(&column.name) {
-                places[in_header] = place;
-            }
+    fn new(fields: &'a [Field], target: &'a Target, spelling: &'a Spelling, mode: Mode) -> Self {
+        let in_extract: names::Names = fields.iter().map(|field| &field.name).collect();
+        let (mut columns, mut gaps) = (Vec::new(), Gaps::default());
+        for (place, column) in target.columns.iter().enumerate() {
+            let Some(field) = in_extract.place(&column.name).map(|place| &fields[place]) else {
+                gaps.add(place);
+                continue;
+            };
+            // An inferred type takes no currency, and a single date format allows one order.
+            let needs_watch = match field.kind {
+                ColumnType::Date | ColumnType::Timestamp if spelling.date_formats.len() > 1 => true,
+                ColumnType::Date | ColumnType::Timestamp if spelling.date_formats.len() == 1 => {
+                    false
+                }
+                _ => field.typing == Typing::Declared,
+            };
+            let watch = Watch::new(field.kind, target.unit).filter(|_| needs_watch);
+            columns.push(Column { field, place, watch });
         }
-        let is_in_key = |&place: &usize| {
-            let mut sources = target.primary().parts.iter().map(|part| part.source);
-            sources.any(
-                |source| matches!(source, PartSource::Column { id, .. } if id == columns[place].id),
-            )
-        };
-        let day_order = |column: &Column| {
-            let has_dates = matches!(column.kind, ColumnType::Date | ColumnType::Timestamp);
-            (has_dates && options.date_format.is_none()).then(DayOrder::default)
-        };
         Self {
             target,
-            spelling: Spelling::new(options),
-            places,
-            key_places: (0..columns.len()).filter(is_in_key).collect(),
-            sorter: Sorter::new(SORT_BYTES),
+            spelling,
+            columns,
+            gaps: (mode != Mode::Full).then_some(gaps),
+            sorter: Sorter::new(sort::ROWS_BYTES),
             rows: 0,
-            empty_keys: None,
-            day_orders: columns.iter().map(day_order).collect(),
-            point_doubt: PointDoubt {
-                is_open: options.decimal_mark.is_none() && input.suggests_decimal_comma(),
-                warning: None,
-            },
+            empty_keys: 0,
+            first_empty_key: None,
+            point_doubt: PointDoubt::Settled,
         }
     }
 
-    fn run(&mut self, full: Receiver<Batch>, spent: Sender<Batch>) -> Result<()> {
-        let mut record = Vec::new();
-        for batch in full {
-            self.convert(&batch, &mut record)?;
-            // The reader takes it back only to spare an allocation.
-            spent.send(batch).ok();
-        }
-        Ok(())
-    }
-
-    fn convert(&mut self, batch: &Batch, record: &mut Vec<u8>) -> Result<()> {
-        let layout = self.target.layout();
-        let mut values = vec![Value::Null; layout.columns.len()];
-        for (line, cells) in batch.rows(self.places.len()) {
-            for (cell, &place) in cells.zip(&self.places) {
-                let Some(text) = cell else {
-                    values[place] = Value::Null;
-                    continue;
-                };
-                let Column { name, kind, .. } = &layout.columns[place];
-                let refuse = |misfit| {
-                    refuse_cell(line, quoted(name), &self.spelling.explain(text, *kind, misfit))
-                };
-                self.spelling.read(text, *kind, &mut values[place]).map_err(refuse)?;
-                if let Some(order) = &mut self.day_orders[place] {
-                    order.see(line, text).map_err(refuse)?;
+    fn convert(&mut self, batch: &Batch) -> Result<(), Stop> {
+        let Target { codec, key_places, unit, .. } = self.target;
+        let mut values = vec![Value::Null; self.target.columns.len()];
+        let (mut record, mut gaps) = (Vec::new(), Gaps::default());
+        for row in batch.rows() {
+            if let Some(lacking) = &self.gaps {
+                gaps.0.clone_from(&lacking.0);
+            }
+            for Column { field, place, watch } in &mut self.columns {
+                let (cell, value) = (row.cell(field.cell), &mut values[*place]);
+                if let Err(misfit) = read(field, cell, self.spelling, value) {
+                    return Err(match (misfit, field.typing) {
+                        (Misfit::CommaAmount, _) => Stop::NeedsComma,
+                        (Misfit::WrongType, typing) if typing != Typing::Declared => {
+                            Stop::NeedsSurvey
+                        }
+                        (misfit, _) => {
+                            field.refusal(self.spelling, *unit, row.number, cell, misfit).into()
+                        }
+                    });
                 }
-                if self.point_doubt.is_open
-                    && matches!(kind, ColumnType::Decimal | ColumnType::Float)
-                {
-                    self.point_doubt.see(line, text);
+                match value {
+                    Value::Null if cell.kind == Kind::Absent && self.gaps.is_some() => {
+                        gaps.add(*place)
+                    }
+                    Value::Null | Value::Text(_) => continue,
+                    Value::Decimal(_) | Value::Float(_) => {
+                        self.point_doubt.see(*unit, row.number, cell)
+                    }
+                    _ => {}
+                }
+                if let Some(watch) = watch {
+                    let seen = watch.see(row.number, cell.text, &field.name);
+                    seen.map_err(|error| within(unit.cell(row.number, &field.name), error))?;
                 }
             }
             let is_empty = |value: &Value| value.is_null() || value.as_str() == Some("");
-            if self.key_places.iter().any(|&place| is_empty(&values[place])) {
-                self.note_empty_key(line);
+            if key_places.iter().any(|&place| is_empty(&values[place])) {
+                self.empty_keys += 1;
+                self.first_empty_key.get_or_insert(row.number);
             }
-            layout.encode(&values, record)?;
-            let key = self.target.key_of_record(record).map_err(on_line(line))?;
-            self.sorter.push(&key, line, record)?;
+            codec.encode(&values, &mut record).map_err(unit.blame(row.number))?;
+            let key = codec.key_of_record(&record).map_err(unit.blame(row.number))?;
+            self.sorter.push_with_gaps(&key, row.number, &record, &gaps.0)?;
             self.rows += 1;
         }
         Ok(())
     }
+}
 
-    fn note_empty_key(&mut self, line: u64) {
-        match &mut self.empty_keys {
-            Some(Warning::EmptyKey { rows, .. }) => *rows += 1,
-            other => *other = Some(Warning::EmptyKey { rows: 1, first_line: line }),
-        }
+#[inline]
+fn read<'t>(
+    field: &Field,
+    cell: Cell<'t>,
+    spelling: &Spelling,
+    value: &mut Value<'t>,
+) -> Result<(), Misfit> {
+    match field.typing {
+        Typing::Declared => spelling.read(cell, field.kind, value),
+        Typing::Inferred | Typing::Choosing => spelling.fit(cell, field.kind, value),
+        Typing::Open => spelling.narrowest(cell)?.map_or(Ok(()), |_| Err(Misfit::WrongType)),
     }
 }

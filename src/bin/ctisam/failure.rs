@@ -104,7 +104,7 @@ impl From<Error> for Failure {
 }
 
 /// An option's flag has the option's name. A value is quoted, so that a shell passes it on as it is.
-fn as_flag(Remedy { option, step, when, .. }: &Remedy) -> String {
+pub fn as_flag(Remedy { option, step, when, .. }: &Remedy) -> String {
     let flag = option.replace('_', "-");
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "%+,-./:=_".contains(letter);
     let advice = match step {

@@ -1,7 +1,7 @@
 //! The description of a file, for people and as JSON.
 
 use ctisam::export::printable;
-use ctisam::load;
+use ctisam::load::{DecimalMark, Mode, Remembered};
 use ctisam::{
     Column, Database, DuplicateOrder, KeyDef, Segment, SegmentSource, Shape, Table, View,
 };
@@ -102,25 +102,51 @@ fn table_lines(table: &Table<'_>) -> Result<Vec<String>> {
         let order = duplicates(key).map_or("unique".into(), |order| format!("duplicates {order}"));
         lines.push(format!("  key {number} {:?}: {}; {order}", key.name, segments.join(", ")));
     }
-    let mut flags = remembered(table);
-    flags.retain(|_, value| !value.is_null());
-    lines.extend(
-        flags
-            .iter()
-            .map(|(name, value)| format!("  loads with --{} {value}", name.replace('_', "-"))),
-    );
+    for (name, value) in remembered(table) {
+        let flag = if name == "tz" { "values-tz".into() } else { name.replace('_', "-") };
+        lines.extend(match (&*name, value) {
+            (_, Value::Null) => None,
+            ("inferred", names) => Some(format!("  has inferred types in {names}")),
+            ("unsettled", names) => Some(format!("  has been loaded with more than one {names}")),
+            (_, Value::Bool(_)) => Some(format!("  loads with --{flag}")),
+            (_, value) => Some(format!("  loads with --{flag} {value}")),
+        });
+    }
     Ok(lines)
 }
 
 /// The flags that later loads inherit. Settings that cannot be read are for a load to report.
 fn remembered(table: &Table<'_>) -> Map<String, Value> {
-    let options = load::remembered(table).unwrap_or_default();
-    Map::from_iter([
-        ("ignore".into(), options.ignore.into()),
-        ("max_deleted".into(), options.max_deleted.into()),
-        ("max_changed".into(), options.max_changed.into()),
-        ("tz".into(), options.zone.and_then(|zone| zone.name()).into()),
-    ])
+    let Remembered { options, inferred, unsettled, .. } = Remembered::of(table).unwrap_or_default();
+    let always = [
+        ("ignore", options.ignore.into()),
+        ("max_deleted", options.max_deleted.into()),
+        ("max_changed", options.max_changed.into()),
+        ("tz", options.values_zone.and_then(|zone| zone.name()).into()),
+    ];
+    let is_partial = |mode: &Mode| matches!(mode, Mode::Upsert | Mode::Append);
+    let if_set = [
+        ("mode", json!(Some(options.mode).filter(is_partial))),
+        ("no_infer", json!(options.infer == Some(false))),
+        ("exclude", json!(options.exclude)),
+        ("sheet", json!(options.sheet)),
+        ("columns", json!(options.columns)),
+        ("delimiter", json!(options.delimiter.map(char::from))),
+        ("no_quotes", json!(options.no_quotes)),
+        ("escape", json!(options.escape.map(char::from))),
+        ("encoding", json!(options.encoding)),
+        ("trim", json!(options.trim)),
+        ("null", json!(options.nulls)),
+        ("date_format", json!(options.date_format)),
+        ("decimal_comma", json!(options.decimal_mark == Some(DecimalMark::Comma))),
+        ("decimal_point", json!(options.decimal_mark == Some(DecimalMark::Point))),
+        ("inferred", json!(inferred)),
+        ("unsettled", json!(unsettled)),
+    ];
+    let is_set =
+        |(_, value): &(&str, Value)| ![json!(null), json!(false), json!([])].contains(value);
+    let all = always.into_iter().chain(if_set.into_iter().filter(is_set));
+    all.map(|(name, value)| (name.into(), value)).collect()
 }
 
 fn table_json(table: &Table<'_>) -> Result<Value> {

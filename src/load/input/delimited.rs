@@ -1,27 +1,72 @@
 //! CSV, TSV and their kin. A row that is not clearly one row of the header's width is refused.
 
-use super::splitter::Splitter;
-use super::{Batch, Rows, Window, header, refuse, refuse_cell, row_too_long};
-use crate::load::names::{self, Names};
-use crate::load::report::{counted, quoted};
-use crate::load::{Options, ROW_BYTES, Warning};
+use super::grid::Grid;
+use super::header::{self, HeaderRow};
+use super::splitter::{Padding, Quoting, Span, Split, Splitter};
+use super::window::{Text, Window};
+use super::{Dialect, Header, Input, Kind, ROW_BYTES, Sink, row_too_long};
+use crate::load::Extract;
+use crate::load::report::Warning;
+use crate::load::wording::Unit::Line;
+use crate::load::wording::{counted, quoted, within};
+use crate::remedy::Remedy;
 use crate::{Error, Result, limits};
 
-/// How many ragged rows a refusal names.
-const RAGGED_SHOWN: usize = 5;
+pub struct Delimited<'e, 'a> {
+    text: Text<'e, 'a>,
+    dialect: &'e Dialect,
+    header_row: HeaderRow,
+    grid: Grid,
+    header: Header,
+}
 
-pub struct Delimited<'a> {
-    window: Window<'a>,
-    delimiter: u8,
-    splitter: Splitter,
-    lines: LineCounter,
-    /// The header's cells. One without a name must have no values under it.
-    header: Vec<String>,
-    columns: Names,
-    /// Whether a space follows every separator of the first row, once that is read.
-    padded: Option<bool>,
-    /// The first line that repeats the header.
-    header_again: Option<u64>,
+impl<'e, 'a> Delimited<'e, 'a> {
+    pub fn open(extract: &'e mut Extract<'a>, dialect: &'e Dialect) -> Result<Self> {
+        let mut text = Text::new(extract, dialect.encoding.as_ref())?;
+        let mut window = text.window()?;
+        let header_row = header::find(&mut window, dialect)?;
+        let mut lines = LineCounter::default();
+        lines.pass(&window.rest()[..header_row.start]);
+        let raw = &window.rest()[header_row.start..header_row.end];
+        window.text(raw).map_err(|(_, error)| Line.blame(lines.current())(error))?;
+        drop(window);
+        let grid = Grid::new(&header_row.cells, Line, lines.current())?;
+        let mut header = Header::new(grid.names(), Line);
+        header.delimiter = Some(header_row.delimiter);
+        header.check_key(&dialect.key)?;
+        Ok(Self { text, dialect, header_row, grid, header })
+    }
+}
+
+impl Input for Delimited<'_, '_> {
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn read(&mut self, sink: &mut Sink) -> Result<()> {
+        let HeaderRow { ref cells, end, delimiter, is_spaced, .. } = self.header_row;
+        let padding = match (self.dialect.trim, is_spaced) {
+            (true, _) => Padding::Blanks,
+            (false, true) => Padding::OneSpace,
+            (false, false) => Padding::Nothing,
+        };
+        let mut reader = Reader {
+            window: self.text.window()?,
+            lines: LineCounter::default(),
+            splitter: Splitter { delimiter, quoting: self.dialect.quotings[0], padding },
+            quotings: &self.dialect.quotings,
+            spans: Vec::new(),
+            names: cells,
+            grid: self.grid.clone(),
+            width: None,
+        };
+        reader.lines.pass(reader.window.peek(end)?);
+        reader.window.consume(end.min(reader.window.rest().len()));
+        while reader.skip_line_ends()? {
+            reader.read_row(sink)?;
+        }
+        Ok(())
+    }
 }
 
 /// Counts line ends of all three kinds.
@@ -38,57 +83,27 @@ impl LineCounter {
             self.after_return = byte == b'\r';
         }
     }
+
+    fn current(&self) -> u64 {
+        self.ended + 1
+    }
 }
 
-impl<'a> Delimited<'a> {
-    /// Reads up to and including the header, which holds the columns of `key`.
-    pub fn open(mut window: Window<'a>, key: &[String], options: &Options) -> Result<Self> {
-        let (start, delimiter) = header::find(&mut window, key, options)?.unwrap_or((0, b','));
-        let mut lines = LineCounter::default();
-        lines.pass(&window.rest()[..start]);
-        window.consume(start);
-        let splitter = Splitter::new(delimiter, !options.no_quotes);
-        let (header, columns) = Default::default();
-        let mut reader = Self {
-            window,
-            delimiter,
-            splitter,
-            lines,
-            header,
-            columns,
-            padded: None,
-            header_again: None,
-        };
-        if let Some(line) = reader.split_filled_row()? {
-            reader.take_header(line)?;
-        }
-        Ok(reader)
-    }
+struct Reader<'a> {
+    window: Window<'a>,
+    lines: LineCounter,
+    splitter: Splitter,
+    quotings: &'a [Quoting],
+    /// The cells of the row at the start of the window.
+    spans: Vec<Span>,
+    names: &'a [String],
+    grid: Grid,
+    /// How many cells the first row had. Separators at the end may make it differ from the header,
+    /// but only if all rows agree, or else a stray separator could shift values unnoticed.
+    width: Option<usize>,
+}
 
-    fn take_header(&mut self, line: u64) -> Result<()> {
-        let text = self.text(line)?;
-        self.header = self.splitter.places().map(|place| names::clean(&text[place])).collect();
-        for name in self.header.iter().filter(|name| !name.is_empty()) {
-            if self.columns.contains(name) {
-                let problem = format!("two columns are named {}; rename one", quoted(name));
-                return Err(refuse(line, problem));
-            }
-            self.columns.insert(name);
-        }
-        Ok(())
-    }
-
-    /// Splits the next row that has something in it, and gives the line on which it begins.
-    fn split_filled_row(&mut self) -> Result<Option<u64>> {
-        while self.skip_line_ends()? {
-            let line = self.split_row()?;
-            if !self.splitter.bytes().iter().all(u8::is_ascii_whitespace) {
-                return Ok(Some(line));
-            }
-        }
-        Ok(None)
-    }
-
+impl Reader<'_> {
     /// False at the end of the stream.
     fn skip_line_ends(&mut self) -> Result<bool> {
         while let &[byte] = self.window.peek(1)? {
@@ -102,139 +117,157 @@ impl<'a> Delimited<'a> {
         Ok(false)
     }
 
-    /// Splits one row, and leaves its line end in the window.
-    fn split_row(&mut self) -> Result<u64> {
-        let line = self.lines.ended + 1;
-        let mut length = 0;
-        self.splitter.begin();
-        loop {
-            let at_end = length == self.window.rest().len() && !self.window.grow()?;
-            let (taken, complete) = self.splitter.feed(&self.window.rest()[length..]);
-            length += taken - usize::from(complete && !at_end);
-            if length > ROW_BYTES {
-                return Err(row_too_long(line));
-            }
-            if self.splitter.count() > limits::COLUMNS {
-                let problem = format!("the row passes the limit of {} cells", limits::COLUMNS);
-                return Err(refuse(line, problem));
-            }
-            if complete {
-                break;
+    /// Leaves the row's line end in the window.
+    fn read_row(&mut self, sink: &mut Sink) -> Result<()> {
+        let line = self.lines.current();
+        if self.quotings.len() > 1 {
+            self.choose_quoting(line)?;
+        }
+        let length = match self.split(self.splitter.quoting)? {
+            Split::Row(length) => length,
+            failure => return Err(self.refuse_split(line, failure)?),
+        };
+        let raw = &self.window.rest()[..length];
+        if self.spans.iter().any(|span| !raw[span.place.clone()].trim_ascii().is_empty()) {
+            if self.has_the_width() {
+                self.add_row(line, length, sink)?;
+            } else {
+                let (problem, remedies) = (self.describe_ragged(), self.other_quotings(length)?);
+                let refuse =
+                    || remedies.into_iter().fold(Line.refuse(line, problem), Error::with_remedy);
+                sink.malformed_row(line, refuse);
             }
         }
         let raw = &self.window.rest()[..length];
-        if self.splitter.was_quoted(raw) {
-            let spans_lines = memchr::memchr2(b'\r', b'\n', raw).is_some();
-            // Padding after a header name's closing quote does no harm.
-            let is_strict = spans_lines || !self.header.is_empty();
-            if let Some(place) = self.splitter.misquoted(raw).filter(|_| is_strict) {
-                let problem = "the cell opens a quote and does not end with the closing one; \
-                     double each quote inside it, or give --no-quotes if the file quotes nothing";
-                return Err(self.refuse_cell(line, place, problem));
-            }
-            if spans_lines {
-                self.lines.pass(raw);
-            }
+        if memchr::memchr2(b'\r', b'\n', raw).is_some() {
+            self.lines.pass(raw);
         }
         self.window.consume(length);
-        Ok(line)
+        Ok(())
     }
 
-    /// The first cell may also hold the byte-order mark of a file that was joined on.
-    fn repeats_header(&self) -> bool {
-        self.splitter.cells().zip(&self.header).all(|(cell, name)| {
-            cell.strip_prefix("\u{feff}".as_bytes()).unwrap_or(cell) == name.as_bytes()
-        })
-    }
-
-    /// The row's cells, end to end, once each is known to be text.
-    fn text(&self, line: u64) -> Result<&str> {
-        // Two broken cells can join into one whole character.
-        let cells_are_whole =
-            |text: &&str| self.splitter.places().all(|place| text.is_char_boundary(place.end));
-        self.window.text(self.splitter.bytes()).ok().filter(cells_are_whole).ok_or_else(|| {
-            let mut cells = self.splitter.cells().enumerate();
-            let broken =
-                cells.find_map(|(place, cell)| Some((place, self.window.text(cell).err()?)));
-            let (place, (_, problem)) = broken.unwrap_or_default();
-            self.refuse_cell(line, place, &problem)
-        })
-    }
-
-    fn refuse_cell(&self, line: u64, place: usize, problem: &str) -> Error {
-        match self.header.get(place).filter(|name| !name.is_empty()) {
-            Some(name) => refuse_cell(line, quoted(name), problem),
-            None => refuse_cell(line, place + 1, problem),
-        }
-    }
-
-    /// Refuses the ragged row on `line`, and reads on to name the others like it.
-    fn refuse_ragged(&mut self, line: u64) -> Error {
-        let (found, expected) = (counted(self.splitter.count() as u64, "cell"), self.header.len());
-        let first = String::from_utf8_lossy(self.splitter.cells().next().unwrap_or_default());
-        let mut problem = format!(
-            "the row is ragged: it begins {} and has {found}, where the header has {expected}",
-            quoted(&first)
-        );
-        let (mut shown, mut total) = (Vec::new(), 1);
-        while let Ok(Some(line)) = self.split_filled_row() {
-            if self.splitter.count() != expected {
-                total += 1;
-                shown.extend((total <= RAGGED_SHOWN).then(|| format!("line {line}")));
+    /// A row that is `Unfinished` here has passed the limit.
+    fn split(&mut self, quoting: Quoting) -> Result<Split> {
+        let (splitter, mut is_all) = (Splitter { quoting, ..self.splitter }, false);
+        loop {
+            match splitter.split(self.window.rest(), is_all, &mut self.spans) {
+                Split::Unfinished if self.window.rest().len() <= ROW_BYTES => {
+                    is_all = !self.window.grow()?;
+                }
+                split => return Ok(split),
             }
         }
-        if total > 1 {
-            problem += &format!(" (also {}; {total} rows in all)", shown.join(", "));
+    }
+
+    fn has_the_width(&self) -> bool {
+        let Some(width) = self.width else {
+            let is_blank =
+                |span: &Span| self.window.rest()[span.place.clone()].trim_ascii().is_empty();
+            let mut extra = self.spans.iter().skip(self.grid.width());
+            return self.spans.len() >= self.grid.named_width() && extra.all(is_blank);
+        };
+        self.spans.len() == width
+    }
+
+    fn add_row(&mut self, line: u64, length: usize, sink: &mut Sink) -> Result<()> {
+        let row = self.window.text(&self.window.rest()[..length]).map_err(|(at, error)| {
+            let place = self.spans.iter().take_while(|span| span.place.end <= at).count();
+            within(self.cell_name(line, place), error)
+        })?;
+        if self.width.replace(self.spans.len()).is_none() {
+            let is_padded = |span: &Span| row[span.place.clone()].starts_with(' ');
+            if self.spans.len() > 1 && self.spans[1..].iter().all(is_padded) {
+                let warning = Warning::new("a space follows each separator, and text keeps it");
+                sink.warn([warning.with_remedy(Remedy::set("trim").when("to drop such spaces"))]);
+            }
         }
-        refuse(
-            line,
-            problem + "; look for a cut-off row, a footer, or a separator that needs quotes",
-        )
+        let cells = self.spans.iter().map(|span| {
+            let kind = if span.place.is_empty() { Kind::Null } else { Kind::Untyped };
+            (self.splitter.cell(row, span), kind)
+        });
+        self.grid.add_row(line, cells, sink)
+    }
+
+    /// The cells of the next row, if they make a row of the right width with this `quoting`.
+    fn cells_with(&mut self, quoting: Quoting) -> Result<Option<Vec<String>>> {
+        let Split::Row(length) = self.split(quoting)? else { return Ok(None) };
+        let row =
+            str::from_utf8(&self.window.rest()[..length]).ok().filter(|_| self.has_the_width());
+        let splitter = Splitter { quoting, ..self.splitter };
+        Ok(row.map(|row| self.spans.iter().map(|span| splitter.cell(row, span).into()).collect()))
+    }
+
+    /// Picks, among the ways in which the table's extracts have been quoted, the one for this row.
+    fn choose_quoting(&mut self, line: u64) -> Result<()> {
+        let mut readings: Vec<(Quoting, Vec<String>)> = Vec::new();
+        for &quoting in self.quotings {
+            readings.extend(self.cells_with(quoting)?.map(|cells| (quoting, cells)));
+        }
+        self.splitter.quoting = readings.first().map_or(self.quotings[0], |(quoting, _)| *quoting);
+        if readings.iter().all(|(_, cells)| *cells == readings[0].1) {
+            return Ok(());
+        }
+        let problem = "the row has two readings, as the table's extracts have been quoted in \
+            different ways";
+        let remedies = readings.iter().map(|(quoting, _)| remedy_for(*quoting));
+        Err(remedies.fold(Line.refuse(line, problem), Error::with_remedy))
+    }
+
+    /// The other ways of quoting that would make a row of the next `length` bytes or more.
+    fn other_quotings(&mut self, length: usize) -> Result<Vec<Remedy>> {
+        let mut remedies = Vec::new();
+        if !self.window.rest()[..length].iter().any(|byte| b"\"\\".contains(byte)) {
+            return Ok(remedies);
+        }
+        for quoting in [Quoting::Standard, Quoting::Escaped(b'\\'), Quoting::Never] {
+            let is_needless = matches!(quoting, Quoting::Escaped(_)) && !remedies.is_empty();
+            if !is_needless && self.cells_with(quoting)?.is_some() {
+                remedies.push(remedy_for(quoting));
+            }
+        }
+        Ok(remedies)
+    }
+
+    fn refuse_split(&mut self, line: u64, failure: Split) -> Result<Error> {
+        Ok(match failure {
+            Split::Misquoted => {
+                let problem = "the cell opens a quote and does not end with the closing one";
+                let error = within(self.cell_name(line, self.spans.len()), Error::invalid(problem));
+                let remedies = self.other_quotings(self.window.rest().len())?;
+                remedies.into_iter().fold(error, Error::with_remedy)
+            }
+            Split::TooWide => {
+                Line.refuse(line, format!("the row passes the limit of {} cells", limits::COLUMNS))
+            }
+            _ => row_too_long(Line, line),
+        })
+    }
+
+    fn describe_ragged(&self) -> String {
+        let first = String::from_utf8_lossy(&self.window.rest()[self.spans[0].place.clone()]);
+        let expected = match self.width.filter(|&width| width != self.grid.width()) {
+            Some(width) => {
+                format!("the first row has {width} and the header {}", self.grid.width())
+            }
+            None => format!("the header has {}", self.grid.width()),
+        };
+        let (first, found) = (quoted(&first), counted(self.spans.len() as u64, "cell"));
+        format!("the row is ragged: it begins {first} and has {found}, where {expected}")
+    }
+
+    fn cell_name(&self, line: u64, place: usize) -> String {
+        match self.names.get(place).map(|name| name.trim()).filter(|name| !name.is_empty()) {
+            Some(name) => Line.cell(line, name),
+            None => format!("line {line}, column {}", place + 1),
+        }
     }
 }
 
-impl Rows for Delimited<'_> {
-    fn columns(&self) -> &Names {
-        &self.columns
-    }
-
-    fn read(&mut self, batch: &mut Batch) -> Result<bool> {
-        let Some(line) = self.split_filled_row()? else { return Ok(false) };
-        if self.splitter.count() != self.header.len() {
-            return Err(self.refuse_ragged(line));
-        }
-        self.padded.get_or_insert_with(|| {
-            let mut later_cells = self.splitter.cells().skip(1);
-            self.header.len() > 1 && later_cells.all(|cell| cell.starts_with(b" "))
-        });
-        if self.header_again.is_none() && self.repeats_header() {
-            self.header_again = Some(line);
-        }
-        let text = self.text(line)?;
-        let in_batch = |offset: usize| (batch.text.len() + offset) as u32;
-        for (index, (place, name)) in self.splitter.places().zip(&self.header).enumerate() {
-            if !name.is_empty() {
-                let cell = in_batch(place.start)..in_batch(place.end);
-                batch.cells.push((!cell.is_empty()).then_some(cell));
-            } else if !text[place].trim().is_empty() {
-                let problem = "a value stands in a column without a name; name it in the header";
-                return Err(self.refuse_cell(line, index, problem));
-            }
-        }
-        batch.text.push_str(text);
-        batch.lines.push(line);
-        Ok(true)
-    }
-
-    fn suggests_decimal_comma(&self) -> bool {
-        self.delimiter != b','
-    }
-
-    fn warnings(&self) -> Vec<Warning> {
-        let padded = (self.padded == Some(true)).then_some(Warning::PaddedValues);
-        padded
-            .into_iter()
-            .chain(self.header_again.map(|line| Warning::RepeatedHeader { line }))
-            .collect()
+fn remedy_for(quoting: Quoting) -> Remedy {
+    match quoting {
+        Quoting::Standard => Remedy::set("quotes").when("if cells may stand in quotes"),
+        Quoting::Escaped(escape) => Remedy::set_to("escape", char::from(escape))
+            .when("if that stands before a quote within a cell"),
+        Quoting::Never => Remedy::set("no_quotes").when("if the file quotes nothing"),
     }
 }

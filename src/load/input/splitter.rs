@@ -1,108 +1,167 @@
-//! Splits one row of delimited text into cells, and says whether its quotes were in order.
+//! Splits one row of delimited text into cells.
+//!
+//! It is strict where CSV libraries are lenient: a quote that is not closed at the end of its cell
+//! would swallow the rows after it unnoticed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
+use serde::{Deserialize, Serialize};
 
+use crate::limits;
+
+/// How a cell can hold a separator, a line end or a quote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Quoting {
+    /// In quotes, within which a quote is doubled.
+    Standard,
+    /// The same, or after this character. Before any other, the character stands for itself.
+    Escaped(u8),
+    /// It cannot, and a quote is a character like any other.
+    Never,
+}
+
+/// What stands between a separator and the cell after it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Padding {
+    Nothing,
+    OneSpace,
+    Blanks,
+}
+
+#[derive(Clone, Copy)]
 pub struct Splitter {
-    parser: Reader,
-    quoting: bool,
-    /// The cells, unquoted and end to end, in the first `written` bytes.
-    output: Vec<u8>,
-    written: usize,
-    /// Where each cell ends, in the first `count` items.
-    ends: Vec<usize>,
-    count: usize,
+    pub delimiter: u8,
+    pub quoting: Quoting,
+    pub padding: Padding,
+}
+
+/// Where a cell lies in its row.
+#[derive(Clone)]
+pub struct Span {
+    /// The cell without its quotes and padding.
+    pub place: Range<usize>,
+    /// The first byte after the separator.
+    pub start: usize,
+    has_escapes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Split {
+    /// A row of this many bytes, without its line end.
+    Row(usize),
+    /// The cell after those found opens a quote, and does not end with the closing one.
+    Misquoted,
+    TooWide,
+    /// The row goes on after the text that was given.
+    Unfinished,
 }
 
 impl Splitter {
-    pub fn new(delimiter: u8, quoting: bool) -> Self {
-        let parser = ReaderBuilder::new().delimiter(delimiter).quoting(quoting).build();
-        let mut splitter = Self {
-            parser,
-            quoting,
-            output: vec![0; 1024],
-            written: 0,
-            ends: vec![0; 64],
-            count: 0,
-        };
-        splitter.reset();
-        splitter
-    }
-
-    /// Forgets a row that was left unfinished.
-    pub fn reset(&mut self) {
-        self.parser.reset();
-        // The parser drops a byte-order mark from its first input, which would put the cells out
-        // of step with the raw row. A blank line goes first instead.
-        self.feed(b"\n");
-        self.begin();
-    }
-
-    pub fn begin(&mut self) {
-        (self.written, self.count) = (0, 0);
-    }
-
-    /// Reads on in the row. Gives the bytes taken, the first of a line end among them, and whether
-    /// the row is complete. Empty input stands for the end of the stream.
-    pub fn feed(&mut self, input: &[u8]) -> (usize, bool) {
-        let mut taken = 0;
-        loop {
-            let (output, ends) = (&mut self.output[self.written..], &mut self.ends[self.count..]);
-            let (result, read, written, count) =
-                self.parser.read_record(&input[taken..], output, ends);
-            taken += read;
-            self.written += written;
-            self.count += count;
-            match result {
-                ReadRecordResult::OutputFull => self.output.resize(self.output.len() * 2, 0),
-                ReadRecordResult::OutputEndsFull => self.ends.resize(self.ends.len() * 2, 0),
-                ReadRecordResult::InputEmpty => return (taken, false),
-                ReadRecordResult::Record | ReadRecordResult::End => return (taken, true),
-            }
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// All the cells, end to end.
-    pub fn bytes(&self) -> &[u8] {
-        &self.output[..self.written]
-    }
-
-    /// The place of each cell in [`bytes`](Self::bytes).
-    pub fn places(&self) -> impl Iterator<Item = Range<usize>> {
+    /// Puts into `spans` the cells of the row with which `text` begins. `is_all` says that no more
+    /// text will follow.
+    pub fn split(self, text: &[u8], is_all: bool, spans: &mut Vec<Span>) -> Split {
+        spans.clear();
         let mut start = 0;
-        self.ends[..self.count].iter().map(move |&end| std::mem::replace(&mut start, end)..end)
-    }
-
-    pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        self.places().map(|place| &self.output[place])
-    }
-
-    /// Whether the parser took quotes out of `raw`, the row without its line end.
-    pub fn was_quoted(&self, raw: &[u8]) -> bool {
-        self.quoting && raw.len() + 1 != self.written + self.count
-    }
-
-    /// The first cell of `raw` that opens a quote and does not end with the closing one.
-    ///
-    /// The parser accepts anything, so such a quote would swallow the rows after it unnoticed.
-    pub fn misquoted(&self, raw: &[u8]) -> Option<usize> {
-        let (mut at, mut first_doubled) = (0, None);
-        for (place, cell) in self.cells().enumerate() {
-            if raw.get(at) == Some(&b'"') {
-                let doubled = cell.iter().filter(|&&byte| byte == b'"').count();
-                first_doubled = first_doubled.or((doubled > 0).then_some(place));
-                at += doubled + 2;
-                if raw.get(at + cell.len() - 1) != Some(&b'"') {
-                    return Some(place);
+        while spans.len() <= limits::COLUMNS {
+            let first = match self.padding {
+                Padding::OneSpace if start > 0 && text.get(start) == Some(&b' ') => start + 1,
+                Padding::Blanks => self.after_blanks(text, start),
+                _ => start,
+            };
+            let (span, end) = if self.quoting != Quoting::Never && text.get(first) == Some(&b'"') {
+                let Some(span) = self.quoted(text, start, first + 1) else {
+                    return if is_all { Split::Misquoted } else { Split::Unfinished };
+                };
+                let end = self.after_blanks(text, span.place.end + 1);
+                (span, end)
+            } else {
+                let span = self.bare(text, start, first);
+                let end = span.place.end;
+                (span, end)
+            };
+            match text.get(end) {
+                None if !is_all => return Split::Unfinished,
+                Some(&byte) if byte == self.delimiter => spans.push(span),
+                None | Some(b'\r' | b'\n') => {
+                    spans.push(span);
+                    return if spans.len() > limits::COLUMNS {
+                        Split::TooWide
+                    } else {
+                        Split::Row(end)
+                    };
                 }
+                Some(_) => return Split::Misquoted,
             }
-            at += cell.len() + 1;
+            start = end + 1;
         }
-        (at != raw.len() + 1).then(|| first_doubled.unwrap_or(0))
+        Split::TooWide
+    }
+
+    fn after_blanks(self, text: &[u8], from: usize) -> usize {
+        let is_blank = |&&byte: &&u8| matches!(byte, b' ' | b'\t') && byte != self.delimiter;
+        from + text[from..].iter().take_while(is_blank).count()
+    }
+
+    #[inline]
+    fn bare(self, text: &[u8], start: usize, first: usize) -> Span {
+        let (mut end, mut has_escapes) = (first, false);
+        if let Quoting::Escaped(_) = self.quoting {
+            while text.get(end).is_some_and(|&byte| !self.ends_cell(byte)) {
+                let is_escape = self.is_escape(&text[end..]);
+                (end, has_escapes) = (end + 1 + usize::from(is_escape), has_escapes || is_escape);
+            }
+        } else {
+            end += text[first..].iter().take_while(|&&byte| !self.ends_cell(byte)).count();
+        }
+        Span { place: first..end, start, has_escapes }
+    }
+
+    /// `None` if the quote is not closed.
+    fn quoted(self, text: &[u8], start: usize, first: usize) -> Option<Span> {
+        let escape = if let Quoting::Escaped(escape) = self.quoting { escape } else { b'"' };
+        let (mut end, mut has_escapes) = (first, false);
+        loop {
+            end += memchr::memchr2(b'"', escape, &text[end..])?;
+            match &text[end..] {
+                rest if rest.starts_with(b"\"\"") || self.is_escape(rest) => {
+                    (end, has_escapes) = (end + 2, true);
+                }
+                [b'"', ..] => return Some(Span { place: first..end, start, has_escapes }),
+                _ => end += 1,
+            }
+        }
+    }
+
+    #[inline]
+    fn ends_cell(self, byte: u8) -> bool {
+        byte == self.delimiter || byte == b'\r' || byte == b'\n'
+    }
+
+    /// Whether `text` begins with the escape character and one that needs it.
+    fn is_escape(self, text: &[u8]) -> bool {
+        let (Quoting::Escaped(escape), &[first, second, ..]) = (self.quoting, text) else {
+            return false;
+        };
+        first == escape && (second == escape || second == b'"' || self.ends_cell(second))
+    }
+
+    /// The text of a cell of `row`.
+    #[inline]
+    pub fn cell<'a>(self, row: &'a str, span: &Span) -> Cow<'a, str> {
+        let mut rest = &row[span.place.clone()];
+        if !span.has_escapes {
+            return rest.into();
+        }
+        let is_quoted = row[span.start..span.place.start].ends_with('"');
+        let mut text = String::with_capacity(rest.len());
+        while !rest.is_empty() {
+            let is_pair = self.is_escape(rest.as_bytes()) || is_quoted && rest.starts_with("\"\"");
+            let mut characters = rest[usize::from(is_pair)..].chars();
+            text.extend(characters.next());
+            rest = characters.as_str();
+        }
+        text.into()
     }
 }

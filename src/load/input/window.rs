@@ -7,14 +7,60 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use crate::load::report::quoted;
+use super::Choice;
+use crate::load::Extract;
+use crate::load::wording::{quoted, refusal};
+use crate::remedy::Remedy;
 use crate::{Error, Result};
 
-const STEP_BYTES: u64 = 256 << 10;
+const STEP_BYTES: usize = 256 << 10;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
+/// An extract that is text, in a known encoding.
+pub struct Text<'e, 'a> {
+    extract: &'e mut Extract<'a>,
+    /// `None` is UTF-8.
+    encoding: Option<&'static Encoding>,
+}
+
+impl<'e, 'a> Text<'e, 'a> {
+    /// A byte-order mark overrides `label`.
+    pub fn new(extract: &'e mut Extract<'a>, label: Option<&Choice<String>>) -> Result<Self> {
+        let mut window = Window::raw(extract)?.unzipped()?;
+        let marked = Encoding::for_bom(window.peek(3)?).map(|(encoding, _)| encoding);
+        let labelled = match label {
+            Some(Choice::Given(label) | Choice::Remembered(label)) => encoding_named(label)?,
+            None => UTF_8,
+        };
+        // Any bytes can be read in most of the old encodings, so no error would show the mistake.
+        if let (Some(Choice::Remembered(label)), None) = (label, marked)
+            && labelled != UTF_8
+            && window.is_utf8_beyond_ascii()?
+        {
+            return Err(refusal(
+                format!("it looks like UTF-8, but the table was last loaded as {}", quoted(label)),
+                [
+                    Remedy::set_to("encoding", "utf-8").when("if it is that"),
+                    Remedy::set_to("encoding", label),
+                ],
+            ));
+        }
+        drop(window);
+        let encoding = Some(marked.unwrap_or(labelled)).filter(|&encoding| encoding != UTF_8);
+        Ok(Self { extract, encoding })
+    }
+
+    /// The text from its start, as UTF-8 without a byte-order mark.
+    pub fn window(&mut self) -> Result<Window<'_>> {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(self.encoding).utf8_passthru(true).strip_bom(true);
+        let window = Window::raw(self.extract)?.unzipped()?.through(|bytes| decoder.build(bytes));
+        Ok(Window { encoding: self.encoding, ..window })
+    }
+}
+
 pub struct Window<'a> {
-    name: &'a str,
+    name: String,
     reader: Box<dyn Read + 'a>,
     buffer: Vec<u8>,
     start: usize,
@@ -23,44 +69,32 @@ pub struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    /// The bytes as they are.
-    pub fn new(name: &'a str, reader: impl Read + 'a) -> Self {
-        Self { name, reader: Box::new(reader), buffer: Vec::new(), start: 0, encoding: None }
+    /// The extract's bytes as they are, from the first.
+    pub fn raw(extract: &'a mut Extract<'_>) -> Result<Self> {
+        let name = extract.name().to_owned();
+        let reader = Box::new(extract.bytes()?);
+        Ok(Self { name, reader, buffer: Vec::new(), start: 0, encoding: None })
     }
 
     /// The same stream, decompressed if it is gzip.
     pub fn unzipped(mut self) -> Result<Self> {
-        if !self.peek(GZIP_MAGIC.len())?.starts_with(GZIP_MAGIC) {
-            return Ok(self);
-        }
-        Ok(Self::new(self.name, MultiGzDecoder::new(self.into_reader())))
+        let is_zipped = self.peek(GZIP_MAGIC.len())? == GZIP_MAGIC;
+        Ok(if is_zipped { self.through(MultiGzDecoder::new) } else { self })
     }
 
-    /// The same stream as UTF-8, without a byte-order mark, which overrides `label`.
-    pub fn decoded(mut self, label: Option<&str>) -> Result<Self> {
-        let labelled = label.map(encoding_named).transpose()?;
-        let marked = Encoding::for_bom(self.peek(3)?).map(|(encoding, _)| encoding);
-        let encoding = marked.or(labelled).filter(|&encoding| encoding != UTF_8);
-        let name = self.name;
-        let reader = DecodeReaderBytesBuilder::new()
-            .encoding(encoding)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(self.into_reader());
-        Ok(Self { encoding, ..Self::new(name, reader) })
-    }
-
-    fn into_reader(self) -> impl Read + 'a {
+    fn through<R: Read + 'a>(self, filter: impl FnOnce(Box<dyn Read + 'a>) -> R) -> Self {
         let mut buffered = Cursor::new(self.buffer);
         buffered.set_position(self.start as u64);
-        buffered.chain(self.reader)
+        let reader = Box::new(filter(Box::new(buffered.chain(self.reader))));
+        Self { reader, buffer: Vec::new(), start: 0, ..self }
     }
 
-    pub fn name(&self) -> &'a str {
-        self.name
+    pub fn encoding_name(&self) -> Option<&'static str> {
+        self.encoding.map(Encoding::name)
     }
 
     /// What has been read and not yet consumed.
+    #[inline]
     pub fn rest(&self) -> &[u8] {
         &self.buffer[self.start..]
     }
@@ -69,16 +103,19 @@ impl<'a> Window<'a> {
         self.start += length;
     }
 
-    /// Makes [`rest`](Self::rest) longer. False at the end of the stream.
+    /// Makes [`rest`](Self::rest) longer. False at the end of the stream. It grows by a share of
+    /// its length, so that a long row which is tried again each time takes linear time.
     pub fn grow(&mut self) -> Result<bool> {
         self.buffer.drain(..self.start);
         self.start = 0;
-        self.buffer.reserve(STEP_BYTES as usize);
-        let read = self.reader.by_ref().take(STEP_BYTES).read_to_end(&mut self.buffer);
+        let step = STEP_BYTES.max(self.buffer.len() / 2);
+        self.buffer.reserve_exact(step);
+        let read = self.reader.by_ref().take(step as u64).read_to_end(&mut self.buffer);
         Ok(read.map_err(|error| self.unreadable(error))? > 0)
     }
 
     /// The next `length` bytes, or all that are left.
+    #[inline]
     pub fn peek(&mut self, length: usize) -> Result<&[u8]> {
         while self.rest().len() < length && self.grow()? {}
         Ok(self.rest().get(..length).unwrap_or(self.rest()))
@@ -99,17 +136,38 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Bytes of this stream as text, or where they stop being text and what to do about it.
-    pub fn text<'b>(&self, bytes: &'b [u8]) -> Result<&'b str, (usize, String)> {
-        let advice = "name the file's encoding with --encoding, such as --encoding windows-1252";
+    /// Bytes of this stream as text, or else the offset at which they stop being text.
+    #[inline]
+    pub fn text<'b>(&self, bytes: &'b [u8]) -> Result<&'b str, (usize, Error)> {
         let text = str::from_utf8(bytes).map_err(|error| {
             let at = error.valid_up_to();
-            (at, format!("the byte 0x{:02X} is not UTF-8; {advice}", bytes[at]))
+            let remedy = Remedy::set_to("encoding", "windows-1252")
+                .when("if Windows wrote it in a western language, or else name its own encoding");
+            (at, refusal(format!("the byte 0x{:02X} is not UTF-8", bytes[at]), [remedy]))
         })?;
         // The decoder has no strict mode: it leaves this character for what it cannot read.
         match self.encoding.and_then(|encoding| Some((encoding, text.find('\u{fffd}')?))) {
-            Some((encoding, at)) => Err((at, format!("this is not {}; {advice}", encoding.name()))),
+            Some((encoding, at)) => {
+                let remedy = Remedy::set("encoding").when("with the name of the file's own");
+                Err((at, refusal(format!("this is not {}", encoding.name()), [remedy])))
+            }
             None => Ok(text),
+        }
+    }
+
+    /// Whether the stream has more than ASCII, and goes on from there as UTF-8.
+    fn is_utf8_beyond_ascii(&mut self) -> Result<bool> {
+        loop {
+            self.consume(Encoding::ascii_valid_up_to(self.rest()));
+            if !self.rest().is_empty() {
+                let sample = self.peek(STEP_BYTES)?;
+                let is_cut = |error: std::str::Utf8Error| error.error_len().is_none();
+                return Ok(str::from_utf8(sample)
+                    .map_or_else(|error| is_cut(error) && sample.len() == STEP_BYTES, |_| true));
+            }
+            if !self.grow()? {
+                return Ok(false);
+            }
         }
     }
 
@@ -118,7 +176,7 @@ impl<'a> Window<'a> {
         if matches!(error.kind(), InvalidData | InvalidInput | UnexpectedEof) {
             return Error::invalid(format!("it is damaged or cut short ({error}); fetch it again"));
         }
-        Error::io("read", Path::new(self.name))(error)
+        Error::io("read", Path::new(&self.name))(error)
     }
 }
 
@@ -126,8 +184,7 @@ fn encoding_named(label: &str) -> Result<&'static Encoding> {
     let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
     known(label).or_else(|| known(&label.replace('-', ""))).ok_or_else(|| {
         Error::invalid(format!(
-            "{} is not a known encoding; give --encoding a name such as windows-1252, latin1, \
-             utf-16le or shift_jis",
+            "{} is not a known encoding, such as windows-1252, latin1, utf-16le or shift_jis",
             quoted(label)
         ))
     })

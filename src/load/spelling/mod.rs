@@ -1,77 +1,128 @@
-//! Reads a cell's text as a value of its column's type. Any spelling with one reading is accepted;
-//! one with two is refused, naming the flag that settles it.
+//! Reads a cell as a value of its column's type.
+//!
+//! A declared type takes any spelling that has one reading, and refuses one that has two. An
+//! inferred type takes only what it can give back, as [`infer`] explains.
 
+mod explain;
+mod infer;
 mod number;
+mod printed;
 mod time;
+mod watch;
 
 use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
 
-use super::report::quoted;
-use super::{DecimalMark, Options};
+use super::input::{Cell, Kind};
+use super::{DecimalMark, raw};
 use crate::local_time::Zone;
 use crate::{ColumnType, Date, Decimal, Timestamp, Value};
-pub(super) use number::PointDoubt;
-pub(super) use time::DayOrder;
+pub(super) use explain::give_null;
 use time::Written;
+pub(super) use time::strptime_format;
+pub(super) use watch::{PointDoubt, Watch};
 
 const EPOCH: DateTime = jiff::civil::datetime(1970, 1, 1, 0, 0, 0, 0);
-/// Databases write 9999-12-31 for "never", which no zone should move past the calendar's end.
-const LAST_YEAR: i16 = 9999;
-
-/// From 1927 to 2173, as spreadsheets count days.
-const SPREADSHEET_DAYS: std::ops::Range<f32> = 10_000.0..100_000.0;
+/// Databases write the calendar's last instant for "no end", which no zone should move.
+const NO_END: DateTime = jiff::civil::datetime(9999, 12, 31, 23, 59, 59, 999_999_000);
 
 /// Why a cell is no value of its column.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(super) enum Misfit {
     WrongType,
     OtherDecimalMark,
+    /// An amount of money that has a decimal comma, where no mark has been chosen.
+    CommaAmount,
     AmbiguousNumber,
     AmbiguousDate,
-    /// A reason in words, complete with what to do.
-    Other(String),
+    FormerNull,
+    Rounded,
+    HasTimeOfDay,
+    TooFine,
+    /// The clocks skipped the time or showed it twice, as this says.
+    NoOneTime(String),
+    OtherZone,
 }
 
-pub(super) struct Spelling<'a> {
-    nulls: &'a [String],
-    decimal_mark: Option<DecimalMark>,
-    date_format: Option<String>,
-    zone: Option<&'a Zone>,
+/// The decimal marks that numbers may have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Marks {
+    /// A point, though nobody has said so.
+    #[default]
+    Unset,
+    One(DecimalMark),
+    Both,
 }
 
-impl<'a> Spelling<'a> {
-    pub fn new(options: &'a Options) -> Self {
-        Self {
-            nulls: &options.nulls,
-            decimal_mark: options.decimal_mark,
-            date_format: options.date_format.as_deref().map(time::strptime_format),
-            zone: options.zone.as_ref(),
-        }
+/// How an extract spells its values, by the options and by what the table remembers.
+#[derive(Clone, Default)]
+pub(super) struct Spelling {
+    pub trim: bool,
+    pub nulls: Vec<String>,
+    /// What stood for NULL in earlier extracts. It still does wherever it is no other value.
+    pub former_nulls: Vec<String>,
+    pub nulls_are_given: bool,
+    pub marks: Marks,
+    /// The marks in the strings of a format that has numbers of its own.
+    pub string_marks: Marks,
+    /// With more than one, a value must read the same in all that can read it.
+    pub date_formats: Vec<String>,
+    pub zone: Option<Zone>,
+    /// A zone that was given for the snapshot, and may have been meant for the values too.
+    pub rival_zone: Option<Zone>,
+}
+
+impl Spelling {
+    /// The same, with this mark given.
+    pub fn with_mark(&self, mark: DecimalMark) -> Self {
+        Self { marks: Marks::One(mark), string_marks: Marks::One(mark), ..self.clone() }
     }
 
-    /// Sets `value` in place: moving one out of a `Result` costs more than reading most cells.
+    /// Reads a cell as a declared type. It sets `value` in place, since moving one out of a
+    /// `Result` costs more than reading most cells.
     #[inline]
     pub fn read<'t>(
         &self,
-        text: &'t str,
+        cell: Cell<'t>,
         kind: ColumnType,
         value: &mut Value<'t>,
     ) -> Result<(), Misfit> {
-        use Misfit::WrongType;
-        let text = if kind == ColumnType::Text || self.is_null(text) { text } else { text.trim() };
-        let number = || number::plain(text, self.decimal_mark);
-        match kind {
-            _ if self.is_null(text) => *value = Value::Null,
-            ColumnType::Text => *value = text.into(),
-            _ if text.is_empty() => *value = Value::Null,
-            ColumnType::Bytes => *value = hexadecimal(text).ok_or(WrongType)?.into(),
-            ColumnType::Bool => *value = boolean(text).ok_or(WrongType)?.into(),
-            ColumnType::Integer => *value = text.parse().or_else(|_| self.integer(text))?.into(),
-            ColumnType::Decimal => *value = Decimal::parse(&number()?).ok_or(WrongType)?.into(),
-            ColumnType::Float => *value = float(&number()?).ok_or(WrongType)?.into(),
-            ColumnType::Date => *value = self.date(text)?.into(),
-            ColumnType::Timestamp => *value = self.timestamp(text)?.into(),
+        self.unless_null(cell, value, |cell, value| self.read_filled(cell, kind, value))
+    }
+
+    /// The same, where speed does not matter.
+    pub fn value<'t>(&self, cell: Cell<'t>, kind: ColumnType) -> Result<Value<'t>, Misfit> {
+        let mut value = Value::Null;
+        self.read(cell, kind, &mut value).map(|()| value)
+    }
+
+    #[inline(always)]
+    fn unless_null<'t>(
+        &self,
+        mut cell: Cell<'t>,
+        value: &mut Value<'t>,
+        read: impl FnOnce(Cell<'t>, &mut Value<'t>) -> Result<(), Misfit>,
+    ) -> Result<(), Misfit> {
+        if self.trim {
+            cell.text = cell.text.trim();
+        }
+        let is_null = match cell.kind {
+            Kind::Absent | Kind::Null => true,
+            Kind::Untyped => cell.text.is_empty() || self.is_null(cell.text),
+            Kind::Typed(_) => self.is_null(cell.text),
+        };
+        if is_null {
+            *value = Value::Null;
+            return Ok(());
+        }
+        let outcome = read(cell, value);
+        if !self.former_nulls.iter().any(|null| null == cell.text) {
+            return outcome;
+        }
+        match outcome {
+            Ok(()) if !self.nulls_are_given => return Err(Misfit::FormerNull),
+            Ok(()) => {}
+            Err(_) => *value = Value::Null,
         }
         Ok(())
     }
@@ -81,97 +132,127 @@ impl<'a> Spelling<'a> {
         self.nulls.iter().any(|null| null == text)
     }
 
-    /// A whole number that is written as more than its digits.
-    fn integer(&self, text: &str) -> Result<i64, Misfit> {
-        if self.decimal_mark.is_none() && number::reads_both_ways(text, '.') {
+    #[inline]
+    fn read_filled<'t>(
+        &self,
+        cell: Cell<'t>,
+        kind: ColumnType,
+        value: &mut Value<'t>,
+    ) -> Result<(), Misfit> {
+        match kind {
+            ColumnType::Text if cell.own_type() != Some(ColumnType::Bytes) => {
+                *value = cell.text.into()
+            }
+            _ if self.is_plain(cell, kind) && printed::read(cell.text, kind, value) => {}
+            _ => *value = self.read_spelled(Cell { text: cell.text.trim(), ..cell }, kind)?,
+        }
+        Ok(())
+    }
+
+    /// Whether a cell that looks like a printed value of this `kind` is sure to be that value.
+    #[inline]
+    fn is_plain(&self, cell: Cell, kind: ColumnType) -> bool {
+        match kind {
+            ColumnType::Decimal => !self.marks_of(cell).has_comma(),
+            ColumnType::Date | ColumnType::Timestamp => self.formats_of(cell).is_empty(),
+            _ => true,
+        }
+    }
+
+    fn read_spelled(&self, cell: Cell, kind: ColumnType) -> Result<Value<'static>, Misfit> {
+        use Misfit::WrongType;
+        let text = cell.text;
+        Ok(match kind {
+            _ if text.is_empty() || self.is_null(text) => Value::Null,
+            ColumnType::Text => {
+                let bytes = hexadecimal(text).ok_or(WrongType)?;
+                String::from_utf8(bytes).map_err(|_| WrongType)?.into()
+            }
+            ColumnType::Bytes => hexadecimal(text).ok_or(WrongType)?.into(),
+            ColumnType::Bool => boolean(text).ok_or(WrongType)?.into(),
+            ColumnType::Integer => self.integer(cell)?.into(),
+            ColumnType::Decimal => self.decimal(cell)?.into(),
+            ColumnType::Float => {
+                float(&number::plain(text, self.marks_of(cell))?).ok_or(WrongType)?.into()
+            }
+            ColumnType::Date => date(time::read(text, self.formats_of(cell))?)?.into(),
+            ColumnType::Timestamp => {
+                self.timestamp(time::read(text, self.formats_of(cell))?)?.into()
+            }
+        })
+    }
+
+    #[inline]
+    fn marks_of(&self, cell: Cell) -> Marks {
+        match cell.kind {
+            Kind::Typed(ColumnType::Text) => self.string_marks,
+            Kind::Typed(_) => Marks::One(DecimalMark::Point),
+            _ => self.marks,
+        }
+    }
+
+    #[inline]
+    fn formats_of(&self, cell: Cell) -> &[String] {
+        match cell.kind {
+            Kind::Typed(ColumnType::Date | ColumnType::Timestamp) => &[],
+            _ => &self.date_formats,
+        }
+    }
+
+    fn decimal(&self, cell: Cell) -> Result<Decimal, Misfit> {
+        let plain = number::plain(cell.text, self.marks_of(cell))?;
+        if cell.own_type().is_none() && number::looks_rounded(&plain) {
+            return Err(Misfit::Rounded);
+        }
+        plain.parse().map_err(|_| Misfit::WrongType)
+    }
+
+    fn integer(&self, cell: Cell) -> Result<i64, Misfit> {
+        if self.marks_of(cell) == Marks::Unset && number::reads_both_ways(cell.text, '.') {
             return Err(Misfit::AmbiguousNumber);
         }
-        let decimal = Decimal::parse(&number::plain(text, self.decimal_mark)?);
-        let whole = decimal.and_then(|decimal| decimal.rescale(0)?.mantissa().try_into().ok());
-        if whole.is_some() && text.contains("E+") {
-            let problem = "looks like a long number that a spreadsheet has rounded; format the \
-                cells as numbers and save again, or make the column a decimal with --type";
-            return Err(Misfit::Other(problem.into()));
-        }
-        whole.ok_or(Misfit::WrongType)
+        let whole = self.decimal(cell)?.rescale(0);
+        whole.and_then(|whole| whole.mantissa().try_into().ok()).ok_or(Misfit::WrongType)
     }
 
-    fn date(&self, text: &str) -> Result<Date, Misfit> {
-        let Written { date, time, .. } = time::read(text, self.date_format.as_deref())?;
-        if time != Time::midnight() {
-            return Err(Misfit::Other(
-                "has a time of day; make the column a timestamp with --type".into(),
-            ));
-        }
-        Ok(Date::from_days((date.duration_since(EPOCH.date()).as_hours() / 24) as i32))
-    }
-
-    fn timestamp(&self, text: &str) -> Result<Timestamp, Misfit> {
-        let Written { date, time, offset } = time::read(text, self.date_format.as_deref())?;
-        if time.subsec_nanosecond() % 1_000 != 0 {
-            let problem =
-                "is finer than a microsecond; round it, or make the column text with --type";
-            return Err(Misfit::Other(problem.into()));
-        }
-        let local = date.to_datetime(time);
-        let offset = match (offset, self.zone) {
-            (None, Some(zone)) if date.year() < LAST_YEAR => {
-                let unsettled = |error| Misfit::Other(format!("is no one time in --tz: {error}"));
-                return zone.resolve(local).map_err(unsettled);
-            }
-            _ => offset.unwrap_or(Offset::UTC),
+    fn timestamp(&self, written: Written) -> Result<Timestamp, Misfit> {
+        let local = written.date.to_datetime(written.time.unwrap_or_default());
+        let at_offset = |local: DateTime, offset: Offset| {
+            let since_epoch = local.duration_since(EPOCH) - offset.duration_since(Offset::UTC);
+            Timestamp::from_micros(since_epoch.as_micros() as i64)
         };
-        let since_epoch = local.duration_since(EPOCH) - offset.duration_since(Offset::UTC);
-        Ok(Timestamp::from_micros(since_epoch.as_micros() as i64))
-    }
-
-    /// What is wrong with `text`, and what to do.
-    pub fn explain(&self, text: &str, kind: ColumnType, misfit: Misfit) -> String {
-        let as_null = format!("if it stands for no value, give --null {}", quoted(text));
-        let problem = match (misfit, kind) {
-            (Misfit::Other(problem), _) => problem,
-            (Misfit::AmbiguousDate, _) => {
-                let mark = text.chars().find(|mark| "/.-".contains(*mark)).unwrap_or('/');
-                format!(
-                    "is ambiguous; give --date-format %d{mark}%m{mark}%Y if the day comes first, \
-                     or --date-format %m{mark}%d{mark}%Y"
-                )
+        let greatest = at_offset(NO_END, Offset::UTC);
+        if local >= NO_END {
+            return Ok(greatest);
+        }
+        if local.subsec_nanosecond() % 1_000 != 0 {
+            return Err(Misfit::TooFine);
+        }
+        let in_zone = |zone: Option<&Zone>| match (written.offset, zone) {
+            (None, Some(zone)) if local.year() < NO_END.year() => {
+                raw::resolve(zone, local).map_err(|error| Misfit::NoOneTime(error.to_string()))
             }
-            (Misfit::WrongType, ColumnType::Date | ColumnType::Timestamp)
-                if text.parse::<f32>().is_ok_and(|days| SPREADSHEET_DAYS.contains(&days)) =>
-            {
-                "looks like a spreadsheet's day number; format the cells as dates and save again"
-                    .into()
-            }
-            (Misfit::AmbiguousNumber, _) => {
-                "is ambiguous; give --decimal-point for 1,234.5 or --decimal-comma for 1.234,5"
-                    .into()
-            }
-            (Misfit::OtherDecimalMark, _) if self.decimal_mark == Some(DecimalMark::Comma) => {
-                "is not a number like 1.234,5; leave out --decimal-comma if it has a point".into()
-            }
-            (Misfit::OtherDecimalMark, _) => {
-                "is not a number like 1,234.5; for 1.234,5 give --decimal-comma".into()
-            }
-            (Misfit::WrongType, ColumnType::Date | ColumnType::Timestamp) => {
-                match &self.date_format {
-                    Some(format) => format!(
-                        "does not match --date-format {}; write the format with % fields, as in \
-                     \"%d-%b-%y %H:%M\", or {as_null}",
-                        quoted(format)
-                    ),
-                    None => format!(
-                        "is not a {kind} in a known spelling; give its own with --date-format, as in \
-                     %d/%m/%y, or {as_null}"
-                    ),
-                }
-            }
-            (Misfit::WrongType, _) => {
-                format!("does not fit the type {kind}; widen the column with --type, or {as_null}")
-            }
+            (offset, _) => Ok(at_offset(local, offset.unwrap_or(Offset::UTC)).min(greatest)),
         };
-        format!("{} {problem}", quoted(text))
+        let time = in_zone(self.zone.as_ref());
+        if self.rival_zone.is_some() && in_zone(self.rival_zone.as_ref()) != time {
+            return Err(Misfit::OtherZone);
+        }
+        time
     }
+}
+
+impl Marks {
+    fn has_comma(self) -> bool {
+        matches!(self, Self::One(DecimalMark::Comma) | Self::Both)
+    }
+}
+
+fn date(Written { date, time, .. }: Written) -> Result<Date, Misfit> {
+    if time.is_some_and(|time| time != Time::midnight()) {
+        return Err(Misfit::HasTimeOfDay);
+    }
+    Ok(Date::from_days((date.duration_since(EPOCH.date()).as_hours() / 24) as i32))
 }
 
 fn boolean(text: &str) -> Option<bool> {

@@ -7,7 +7,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
 use super::Misfit;
-use crate::schema::time_text::{Clock, Day, TimeText};
+use crate::load::raw::{Clock, Day, TimeText};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -25,9 +25,10 @@ const MONTHS: [&str; 12] = [
 ];
 
 /// What a cell says, before any time zone is applied.
+#[derive(Clone, Copy, PartialEq)]
 pub struct Written {
     pub date: Date,
-    pub time: Time,
+    pub time: Option<Time>,
     pub offset: Option<Offset>,
 }
 
@@ -40,72 +41,50 @@ pub fn strptime_format(format: &str) -> String {
     fields.iter().fold(format.to_uppercase(), |format, (from, to)| format.replace(from, to))
 }
 
-/// Reads `text` by `format` if there is one, and else in any spelling that has one reading.
-pub fn read(text: &str, format: Option<&str>) -> Result<Written, Misfit> {
-    if let Some(written) = format.and_then(|format| by_format(text, format)) {
+/// Reads `text` by `formats` if there are any, and else in any spelling that has one reading.
+pub fn read(text: &str, formats: &[String]) -> Result<Written, Misfit> {
+    if let Some(written) = only_one(formats.iter().filter_map(|format| by_format(text, format)))? {
         return Ok(written);
     }
     // With a format, eight digits may be in another order than ISO's.
-    let iso = || (format.is_none() || text.contains('-')).then(|| by_iso(text))?;
+    let iso = || (formats.is_empty() || text.contains('-')).then(|| by_iso(text))?;
     if let Some(written) = iso() {
         return Ok(written);
     }
     let (day, clock) = split_clock(text);
-    let date = match format {
-        Some(format) => by_format(day, format).ok_or(Misfit::WrongType)?.date,
-        None => by_parts(day)?,
+    let date = match only_one(formats.iter().filter_map(|format| by_format(day, format)))? {
+        Some(written) => written.date,
+        None if formats.is_empty() || day.contains(char::is_alphabetic) => by_parts(day)?,
+        None => return Err(Misfit::WrongType),
     };
     let clock = (!clock.is_empty()).then(|| Clock::parse(clock).ok_or(Misfit::WrongType));
     with_clock(date, clock.transpose()?).ok_or(Misfit::WrongType)
 }
 
-/// Watches that a column keeps to one order of day and month. Each value may have one reading while
-/// the column mixes two conventions.
-#[derive(Default)]
-pub struct DayOrder {
-    /// The first line that showed an order, and whether its day comes first.
-    first: Option<(u64, bool)>,
+/// What all the `readings` agree on, if there are any.
+pub fn only_one(mut readings: impl Iterator<Item = Written>) -> Result<Option<Written>, Misfit> {
+    let first = readings.next();
+    if readings.all(|other| Some(other) == first) { Ok(first) } else { Err(Misfit::AmbiguousDate) }
 }
 
-impl DayOrder {
-    pub fn see(&mut self, line: u64, text: &str) -> Result<(), Misfit> {
-        let Some(order) = is_day_first(text) else { return Ok(()) };
-        let (first_line, first_order) = *self.first.get_or_insert((line, order));
-        if order == first_order {
-            return Ok(());
-        }
-        Err(Misfit::Other(format!(
-            "has its day and month the other way round from line {first_line}; correct the \
-             extract, so that the column keeps to one order"
-        )))
-    }
-}
-
-/// Whether the day comes first in a date such as `13/01/2024` or `1/13/2024`, if that shows.
-fn is_day_first(text: &str) -> Option<bool> {
-    let starts_with_year = text.bytes().take(3).all(|byte| byte.is_ascii_digit());
-    if starts_with_year {
-        return None;
-    }
-    let mut parts = text.trim().split(['-', '/', '.', ' ']);
-    let mut number = || parts.next().filter(|part| part.len() <= 2)?.parse::<u8>().ok();
-    let (first, second) = (number()?, number()?);
-    (first.max(second) > 12).then_some(first > 12)
-}
-
-fn by_iso(text: &str) -> Option<Written> {
+pub fn by_iso(text: &str) -> Option<Written> {
     let TimeText { day: Day::Date(date), clock } = TimeText::parse(text)? else { return None };
     let (year, month, day) = date.parts();
     with_clock(Date::new(year as i16, month as i8, day as i8).ok()?, clock)
 }
 
-fn by_format(text: &str, format: &str) -> Option<Written> {
+pub fn by_format(text: &str, format: &str) -> Option<Written> {
     let parsed = BrokenDownTime::parse(format, text).ok()?;
     if let Some(instant) = parsed.timestamp() {
         let utc = Offset::UTC.to_datetime(instant);
-        return Some(Written { date: utc.date(), time: utc.time(), offset: Some(Offset::UTC) });
+        return Some(Written {
+            date: utc.date(),
+            time: Some(utc.time()),
+            offset: Some(Offset::UTC),
+        });
     }
-    let (date, time) = (parsed.to_date().ok()?, parsed.to_time().ok()?);
+    let date = parsed.to_date().ok()?;
+    let time = Some(parsed.to_time().ok()?).filter(|_| parsed.hour().is_some());
     // `%Y` would take the 24 of 31/01/24 for the year 24.
     let year_is_whole = date.year() >= 1000 || text.contains(&format!("{:04}", date.year()));
     let zone_is_settled = parsed.offset().is_some() || parsed.iana_time_zone().is_none();
@@ -148,12 +127,12 @@ fn month_number(text: &str) -> Option<i8> {
 
 fn with_clock(date: Date, clock: Option<Clock>) -> Option<Written> {
     let Some(clock) = clock else {
-        return Some(Written { date, time: Time::midnight(), offset: None });
+        return Some(Written { date, time: None, offset: None });
     };
     // One nanosecond stands for whatever was finer than a microsecond.
     let nanos = clock.micros * 1_000 + i64::from(!clock.is_exact);
     let time = Time::midnight().checked_add(SignedDuration::from_nanos(nanos)).ok()?;
     let offset =
         clock.offset_micros.map(|micros| Offset::from_seconds((micros / 1_000_000) as i32));
-    Some(Written { date, time, offset: offset.transpose().ok()? })
+    Some(Written { date, time: Some(time), offset: offset.transpose().ok()? })
 }

@@ -59,7 +59,8 @@ fn a_records_own_return_or_line_feed_is_never_taken_for_a_line_end() {
     assert_eq!(staging.load_records("1\r\0\r\n2\0\r\r\n", ""), [0, 0, 0]);
     assert_eq!(staging.load_records("2\0\r\n", ""), [0, 0, 1]);
 
-    staging.load_named("in.txt", "1\n\0\n", "").exits(3).says("--input-format binary");
+    staging.refuses_named("in.txt", "1\n\0\n2\n", "").says("record 2 has only 2");
+    staging.refuses_named("in.txt", "1aa2bb", "").says("--input-format binary");
     staging.load_records("1\n\x002\r\n", "--input-format binary");
     assert_eq!(staging.records_by(0), "1\n\0|2\r\n");
     staging.load_named("in.txt", "1aa2b", "--input-format binary").exits(3).says("record 2");
@@ -131,4 +132,38 @@ fn a_final_end_of_file_mark_is_no_record_and_a_cut_off_file_draws_a_warning() {
     for whole in ["1aaa\n2b\n", "1a\n2b", "1aaa\n2bbb"] {
         assert_eq!(staging.load_named("in.txt", whole, "").ok().stderr, "", "{whole:?}");
     }
+}
+
+#[test]
+fn whole_records_may_hold_line_feeds() {
+    let records = ["A001\x09\0\0\0bolt", "A002\x0a\0\0\0nuts", "A003\r\n\0\0nail"];
+    for (end, last) in [("\r\n", "\r\n"), ("\n", "\n"), ("\r\n", ""), ("\r\n", "\r\n\x1a")] {
+        let staging = Staging::defined(TableDef::fixed(12).key(key("id", 0, 4)));
+        let file = records.join(end) + last;
+        assert_eq!(staging.load_records(&file, ""), [3, 0, 0], "{file:?}");
+        assert_eq!(staging.records_by(0), records.join("|"));
+        staging.refuses_named("in.txt", &file[..34], "").says("cut short");
+    }
+}
+
+#[test]
+fn short_lines_that_add_up_to_a_record_stay_lines() {
+    let staging = Staging::defined(TableDef::fixed(5).key(key("id", 0, 1)));
+    assert_eq!(staging.load_records("1a\n2b\n3c\n4d\n", ""), [4, 0, 0]);
+    let text = TableDef::fixed(5).key(key("id", 0, 1)).field("v", 1, 4, FieldType::Alpha);
+    assert_eq!(Staging::defined(text).load_records("0full\n1a\n2b\n", ""), [3, 0, 0]);
+}
+
+#[test]
+fn control_totals_and_scopes_go_by_fields() {
+    let definition = TableDef::fixed(3)
+        .key(key("id", 0, 1))
+        .field("branch", 1, 1, FieldType::Alpha)
+        .field("n", 2, 1, FieldType::Zoned(0));
+    let staging = Staging::defined(definition);
+    staging.refuses_named("in.txt", "1a2\n2b3\n3a4\n", "--expect-sum n=8").says("adds up to 9");
+    staging.load_records("1a2\n2b3\n3a4\n", "--expect-sum n=9 --expect-rows 3");
+    assert_eq!(staging.load_records("1a5\n", "--scope \"branch = 'a'\""), [0, 1, 1]);
+    assert_eq!(staging.records_by(0), "1a5|2b3");
+    staging.refuses_named("in.txt", "1a5\n", "--trim").says("leave out --trim");
 }

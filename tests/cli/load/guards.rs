@@ -83,7 +83,7 @@ fn guards_are_remembered_and_force_lifts_them_once() {
     staging.refuses(numbered(10, 3), "").says("--max-changed is 20%");
     staging.refuses(numbered(8, 0), "").says("--max-deleted is 10%");
     assert_eq!(staging.counts(numbered(10, 5), "--force"), [0, 5, 0]);
-    staging.refuses(numbered(10, 0), "");
+    staging.refuses(numbered(10, 0), "").says("--max-changed");
     assert_eq!(staging.counts(numbered(9, 3), ""), [0, 2, 1]);
     assert_eq!(staging.counts(numbered(9, 9), "--max-changed 100"), [0, 6, 0]);
     assert_eq!(staging.counts(numbered(9, 0), ""), [0, 9, 0]);
@@ -155,10 +155,13 @@ fn a_remembered_setting_of_a_later_release_is_not_passed_over() {
 }
 
 #[test]
-fn a_repeated_header_draws_a_warning() {
+fn a_repeated_header_is_left_out_with_a_warning() {
     for header in ["id,v", "\u{feff}id,v"] {
         let joined = format!("id,v\n1,a\n{header}\n2,b\n");
-        Staging::new().load(joined, "--key id").ok().says("line 3 repeats the header");
+        let staging = Staging::new();
+        staging.refuses(&joined, "--key id --strict").says("line 3 repeats the header");
+        staging.load(joined, "--key id").ok().says("line 3 repeats the header");
+        assert_eq!(staging.rows(), "id,v\n1,a\n2,b\n");
     }
 }
 
@@ -169,4 +172,77 @@ fn points_that_may_group_thousands_draw_a_warning_unless_commas_separate() {
         let run = Staging::new().load(extract, "--key id --type v=decimal").ok();
         assert_eq!(run.stderr.contains("--decimal-comma"), warns, "{separator}");
     }
+}
+
+#[test]
+fn keys_that_a_spreadsheet_has_respelled_are_refused() {
+    let file = |[one, other]: [&str; 2]| format!("id,v\n{one},a\n{other},b\nx,c\n");
+    for (old, new) in [
+        (["0042", "007"], ["42", "7"]),
+        (["42", "7"], ["42.0", "7.0"]),
+        (["42", "7"], ["0042", "0007"]),
+        (["1.10", "2.20"], ["1.1", "2.2"]),
+        (["ab", "cd"], ["ab ", "\u{a0}cd"]),
+        (["123456789012", "223456789012"], ["1.23457E+11", "2.23457E+11"]),
+    ] {
+        let staging = Staging::with(&file(old), "");
+        staging.refuses(file(new), "").says("delete 2 records and insert them again");
+        staging.refuses(file(new), "--scope \"v <> 'z'\"").says("respelled keys");
+        assert_eq!(staging.counts(file([new[0], old[1]]), "--dry-run"), [1, 0, 1]);
+        assert_eq!(staging.counts(file(new), "--force"), [2, 0, 2]);
+    }
+    let staging = Staging::with(&file(["123456789012", "123456789014"]), "");
+    assert_eq!(staging.counts(file(["123456789013", "123456789015"]), ""), [2, 0, 2]);
+}
+
+#[test]
+fn most_rows_may_not_change_by_spaces_alone() {
+    let staging = Staging::with("id,v\n1,a\n2,b\n3,c\n", "");
+    let padded = "id,v\n1,a  \n2,b  \n3,c\n";
+    staging
+        .refuses(padded, "")
+        .says("2 of its rows would change only in the spaces")
+        .says("--trim");
+    assert_eq!(staging.counts("id,v\n1,a  \n2,x  \n3,c\n", "--dry-run"), [0, 2, 0]);
+    assert_eq!(staging.counts(padded, "--trim"), [0, 0, 0]);
+    assert_eq!(staging.counts(padded, ""), [0, 0, 0]);
+    assert_eq!(staging.counts(padded, "--no-trim --force"), [0, 2, 0]);
+}
+
+#[test]
+fn a_long_number_that_a_spreadsheet_has_rounded_is_refused() {
+    for flags in ["--type n=integer", "--type n=decimal", ""] {
+        let staging = Staging::with("id,n\n1,123456789012\n", flags);
+        staging.refuses("id,n\n1,1.23457E+11\n", "").says("a spreadsheet has rounded");
+        staging.refuses("id;n\n1;1,23457E+11\n", "--decimal-comma").says("has rounded");
+    }
+    assert_eq!(
+        Staging::with("id,n\n1,1.2505E+03\n", "--type n=decimal").rows(),
+        "id,n\n1,1250.5\n"
+    );
+}
+
+#[test]
+fn strict_refuses_what_draws_a_warning() {
+    let staging = Staging::with("id,n\n1,5\n", "--strict");
+    for (extract, flags, warning) in [
+        ("id,n\n1,5\n,6\n", "", "a key column is empty"),
+        ("id,n\n1,n/a\n", "", "--null n/a"),
+        ("id;n\n1;1.250\n", "", "--decimal-point"),
+        ("id,n\n1,5\n1,5\n", "--on-duplicate first", "skipped 1 row"),
+    ] {
+        staging.refuses(extract, &format!("{flags} --strict")).says(warning);
+        staging.load(extract, &format!("{flags} --dry-run")).ok().says("warning: ");
+    }
+}
+
+#[test]
+fn an_extract_that_is_still_being_written_is_refused() {
+    use ctisam::load::{Extract, Options, load};
+    let staging = Staging::with("id,v\n1,a\n", "");
+    let database = ctisam::Database::open(staging.0.path("f.ism")).unwrap();
+    let extract = Extract::open(staging.0.path("in.csv")).unwrap();
+    staging.0.write("in.csv", "id,v\n1,a\n2,b\n");
+    let error = load(&database, "t", extract, &Options::default()).unwrap_err();
+    assert!(error.to_string().contains("changed while it was being read"), "{error}");
 }

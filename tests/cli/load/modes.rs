@@ -115,3 +115,41 @@ fn random_loads_match_a_map() {
         assert_eq!(stored, expected.collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn the_first_loads_mode_is_the_tables_own() {
+    for mode in ["append", "upsert"] {
+        let staging = Staging::with("id,v\n1,a\n", &format!("--mode {mode}"));
+        assert_eq!(staging.counts("id,v\n2,b\n", ""), [1, 0, 0]);
+        assert_eq!(staging.counts("id,v\n2,b\n", "--mode full"), [0, 0, 1]);
+        staging.0.write("in.csv", "id,v\n3,c\n");
+        staging.0.ctisam("load f.ism t in.csv").ok().says(&format!("mode {mode}"));
+        assert_eq!(staging.rows(), "id,v\n2,b\n3,c\n");
+    }
+    let staging = Staging::with("id,v\n1,a\n", "");
+    staging.load("id,v\n2,b\n", "--mode upsert").ok();
+    assert_eq!(staging.counts("id,v\n2,b\n", ""), [0, 0, 1]);
+}
+
+#[test]
+fn a_scope_makes_a_full_load_of_a_part_of_the_table() {
+    let staging = Staging::with("id,branch,n\n1,Oslo,1\n2,Rome,2\n3,Oslo,3\n4,Rome,4\n5,,5\n", "");
+    let oslo = "--scope \"branch = 'Oslo'\"";
+    for outside in ["0,Rome,1", "2,Rome,2", "9,,1"] {
+        let extract = format!("id,branch,n\n1,Oslo,1\n{outside}\n3,Oslo,3\n");
+        staging.refuses(extract, oslo).says("line 3: the row lies outside the --scope");
+    }
+    staging.refuses("id,branch,n\n1,Oslo,1\n", "--scope 'typo = 1'").says("\"typo\"");
+    assert_eq!(staging.counts("id,branch,n\n1,Oslo,7\n4,Oslo,4\n6,Oslo,6\n", oslo), [1, 2, 1]);
+    assert_eq!(staging.rows(), "id,branch,n\n1,Oslo,7\n2,Rome,2\n4,Oslo,4\n5,,5\n6,Oslo,6\n");
+    assert_eq!(staging.counts("id,branch,n\n", &format!("{oslo} --allow-empty")), [0, 0, 3]);
+}
+
+#[test]
+fn the_delete_guard_counts_within_the_scope() {
+    let rows =
+        |ids: std::ops::Range<u32>| ids.map(|id| format!("{id},{}\n", id / 10)).collect::<String>();
+    let staging = Staging::with(&format!("id,branch\n{}", rows(0..100)), "");
+    let extract = format!("id,branch\n{}", rows(10..12));
+    staging.refuses(extract, "--scope 'branch = 1'").says("delete 8 of the scope's 10 rows");
+}

@@ -81,7 +81,8 @@ fn all_sixty_versions_of_the_sp500_load_or_are_refused_for_cause() {
     for version in 2..=60 {
         let extract = versions.read(version);
         let (reason, flags) = match version {
-            5 | 57 => ("--max-changed", "--force"),
+            5 => ("--max-changed", "--force"),
+            57 => ("it lacks \"Company\"", "--evolve --force"),
             6 | 56 => ("looks like a rename", "--evolve --force"),
             _ => ("", ""),
         };
@@ -109,11 +110,22 @@ fn currency_codes_load_or_are_refused_for_cause() {
     staging.load(versions.read(4), key).ok().says("empty in 278 rows");
     for version in 5..=16 {
         let extract = versions.read(version);
-        if version == 9 {
-            staging.refuses(&extract, "").says("no rows");
-            assert_eq!(staging.counts(versions.read(10), "--dry-run"), versions.expected(8, 10));
+        let (reason, flags) = match version {
+            9 => ("no rows", "--allow-empty"),
+            // Three keys lose a no-break space at their end, and get it back.
+            7 | 8 => ("respelled keys", "--force"),
+            _ => ("", ""),
+        };
+        if !reason.is_empty() {
+            staging.refuses(&extract, "").says(reason).says(flags);
         }
-        let run = staging.load(&extract, if version == 9 { "--allow-empty" } else { "" }).ok();
+        if version == 9 {
+            assert_eq!(
+                staging.counts(versions.read(10), "--dry-run --force"),
+                versions.expected(8, 10)
+            );
+        }
+        let run = staging.load(&extract, flags).ok();
         assert_eq!(counts(&run), versions.expected(version - 1, version), "{version}");
         assert!(contents(&staging.rows()) == contents(&extract), "{version}");
     }

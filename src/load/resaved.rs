@@ -1,0 +1,209 @@
+//! Guards against an extract whose data has been respelled on its way, as by a spreadsheet. Every
+//! row of it is valid, and only the table shows that its changes are none.
+
+use super::guard::force;
+use super::report::Retyped;
+use super::sort::{self, Entry, Sorter};
+use super::spelling::Spelling;
+use super::target::Target;
+use super::wording::{give_type, quoted, refusal};
+use crate::remedy::Remedy;
+use crate::{ColumnType, Decimal, Result, Row, Value};
+
+/// One respelled key or value may be a correction. This many are a pattern.
+const PATTERN: u64 = 2;
+/// The number that stands for a deleted record among the rows' numbers.
+const DELETED: u64 = 0;
+
+pub(super) struct Resaved<'a> {
+    target: &'a Target,
+    spelling: &'a Spelling,
+    /// The keys of inserts and deletes, each sorted by what no spreadsheet changes in it.
+    keys: Option<Sorter>,
+    /// The updates that change nothing but the spaces around values.
+    spaces: Evidence,
+    /// For each column that this load has widened to text, its place and its old type.
+    widened: Vec<(usize, ColumnType, Evidence)>,
+}
+
+#[derive(Default)]
+struct Evidence {
+    count: u64,
+    example: String,
+    remedies: Vec<Remedy>,
+}
+
+impl Evidence {
+    /// Keeps the first example, unless a later one leaves less choice.
+    fn add(&mut self, example: impl FnOnce() -> String, remedies: Vec<Remedy>) {
+        if self.count == 0 || remedies.len() < self.remedies.len() {
+            (self.example, self.remedies) = (example(), remedies);
+        }
+        self.count += 1;
+    }
+
+    fn refuse(self, problem: String, last_resort: Remedy) -> Result<()> {
+        let remedies = self.remedies.into_iter().chain([last_resort]);
+        Err(refusal(format!("{problem}, as {}", self.example), remedies))
+    }
+}
+
+impl<'a> Resaved<'a> {
+    pub fn new(
+        target: &'a Target,
+        spelling: &'a Spelling,
+        widened: &[Retyped],
+        can_delete: bool,
+    ) -> Self {
+        let is_text = |&place: &usize| target.columns[place].kind == ColumnType::Text;
+        let watches_keys = can_delete && target.key_places.iter().any(is_text);
+        let widened = widened.iter().filter(|it| it.to == ColumnType::Text).filter_map(|it| {
+            let place = target.columns.iter().position(|column| column.name == it.column)?;
+            Some((place, it.from, Evidence::default()))
+        });
+        let keys = watches_keys.then(|| Sorter::new(sort::LESSER_BYTES));
+        Self { target, spelling, keys, spaces: Evidence::default(), widened: widened.collect() }
+    }
+
+    pub fn see_insert(&mut self, entry: &Entry) -> Result<()> {
+        if self.keys.is_none() {
+            return Ok(());
+        }
+        self.see_key(&self.target.codec.values_of_record(entry.record())?, entry.line())
+    }
+
+    pub fn see_delete(&mut self, row: &Row) -> Result<()> {
+        if self.keys.is_none() {
+            return Ok(());
+        }
+        self.see_key(&self.target.codec.values_of_row(row)?, DELETED)
+    }
+
+    fn see_key(&mut self, values: &[Value], number: u64) -> Result<()> {
+        let Some(keys) = &mut self.keys else { return Ok(()) };
+        let parts: Vec<String> =
+            self.target.key_places.iter().map(|&it| values[it].to_string()).collect();
+        let joined = |form: fn(&str) -> String| {
+            parts.iter().map(|it| form(it)).collect::<Vec<_>>().join("\0")
+        };
+        let (written, essence) = (parts.join(", "), joined(essence));
+        let rounded =
+            Some(joined(rounded)).filter(|rounded| number == DELETED && *rounded != essence);
+        // The last byte puts a delete just before the inserts that match it.
+        let side = [0, u8::from(number != DELETED)];
+        let mut forms = rounded.into_iter().chain([essence]);
+        forms.try_for_each(|key| {
+            keys.push(&[key.as_bytes(), &side].concat(), number, written.as_bytes())
+        })
+    }
+
+    pub fn see_update(&mut self, number: u64, old: &[Value], new: &[Value]) {
+        let Target { columns, ignored, unit, .. } = self.target;
+        let example = |place: usize| {
+            let [old, new] = [old, new].map(|values| quoted(&values[place].to_string()));
+            format!("{old} to {new} on {}", unit.cell(number, &columns[place].name))
+        };
+        let mut changed =
+            (0..columns.len()).filter(|&it| !ignored[it] && old[it] != new[it]).peekable();
+        if let Some(&first) = changed.peek()
+            && changed.all(|place| {
+                trimmed(&old[place]).is_some_and(|old| trimmed(&new[place]) == Some(old))
+            })
+        {
+            let was_trim = trimmed(&old[first]) == Some(old[first].as_str().unwrap_or_default());
+            self.spaces.add(|| example(first), Vec::from_iter(was_trim.then(trim)));
+        }
+        for (place, kind, evidence) in &mut self.widened {
+            let is_plain = evidence.count >= PATTERN && evidence.remedies.len() <= 1;
+            if let Some(text) =
+                new[*place].as_str().filter(|_| !is_plain && old[*place] != new[*place])
+                && let Some(old) = old[*place].convert(*kind)
+                && let Some(remedies) =
+                    self.spelling.remedies_if_respelled(text, &columns[*place].name, &old)
+            {
+                evidence.add(|| example(*place), remedies);
+            }
+        }
+    }
+
+    /// `matched` counts the rows whose keys the table had.
+    pub fn check(self, matched: u64) -> Result<()> {
+        if let Some(keys) = self.keys {
+            let pairs = pair_up(keys, self.target)?;
+            if pairs.count >= PATTERN {
+                let problem = format!(
+                    "it would delete {} records and insert them again under respelled keys, which cuts their history",
+                    pairs.count
+                );
+                return pairs.refuse(problem, force());
+            }
+        }
+        if self.spaces.count >= PATTERN && self.spaces.count * 2 > matched {
+            let problem = format!(
+                "{} of its rows would change only in the spaces around values",
+                self.spaces.count
+            );
+            return self.spaces.refuse(problem, force());
+        }
+        let mut respelled =
+            self.widened.into_iter().filter(|(.., evidence)| evidence.count >= PATTERN);
+        respelled.next().map_or(Ok(()), |(place, _, evidence)| {
+            let name = &self.target.columns[place].name;
+            let problem = format!(
+                "column {} would become text because its values are spelled in a new way",
+                quoted(name)
+            );
+            evidence.refuse(problem, give_type(name, ColumnType::Text).when("if that is right"))
+        })
+    }
+}
+
+fn trim() -> Remedy {
+    Remedy::set("trim").when("to drop the spaces")
+}
+
+/// Text without its padding, where NULL counts as empty.
+fn trimmed<'v>(value: &'v Value) -> Option<&'v str> {
+    value.as_str().map(str::trim).or(value.is_null().then_some(""))
+}
+
+/// What stays of a key when it is padded, or read as a number and written again.
+fn essence(text: &str) -> String {
+    let text = text.trim();
+    let Some(number) = as_number(text) else { return text.into() };
+    (0..=number.scale()).find_map(|scale| number.rescale(scale)).unwrap_or(number).to_string()
+}
+
+/// The same, where a long number has also been cut to the six digits that a spreadsheet shows.
+fn rounded(text: &str) -> String {
+    match text.trim().parse::<u128>() {
+        Ok(whole @ 100_000_000_000..) => essence(&format!("{:.5e}", whole as f64)),
+        _ => essence(text),
+    }
+}
+
+fn as_number(text: &str) -> Option<Decimal> {
+    let could_be = text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first));
+    could_be.then(|| text.replace(',', ".").parse().ok())?
+}
+
+/// Counts the inserts that follow a delete with the same essence.
+fn pair_up(keys: Sorter, target: &Target) -> Result<Evidence> {
+    let (mut keys, mut pairs) = (keys.finish()?, Evidence::default());
+    let (mut before, mut entry) = (None::<Entry>, Entry::default());
+    while keys.next(&mut entry)? {
+        if let Some(deleted) = &before
+            && deleted.line() == DELETED
+            && entry.line() != DELETED
+            && deleted.key().strip_suffix(&[0]) == entry.key().strip_suffix(&[1])
+        {
+            let [old, new] = [deleted, &entry].map(|it| String::from_utf8_lossy(it.record()));
+            let example = || {
+                format!("{} to {} on {}", quoted(&old), quoted(&new), target.unit.at(entry.line()))
+            };
+            pairs.add(example, Vec::from_iter((old == new.trim()).then(trim)));
+        }
+        std::mem::swap(before.get_or_insert_default(), &mut entry);
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,191 @@
+//! The load of one table of columns: read the header, fit the table to it, stage the rows.
+//!
+//! Most nights that takes one pass over the extract. A new column needs a survey of its values
+//! first. An inferred type is trusted until a value does not fit it; then the extract is surveyed,
+//! the column widened, and the staging begun again.
+
+use super::fields::{self, Field, Typing};
+use super::input;
+use super::job::Job;
+use super::names::{self, Names};
+use super::plan::Plan;
+use super::report::{Retyped, Warning};
+use super::resaved::Resaved;
+use super::rows::Rows;
+use super::spelling::Spelling;
+use super::stage::{self, Staged, Stop};
+use super::target::Target;
+use super::wording::give_type;
+use super::{DecimalMark, Extract, Mode, columns, guard, totals};
+use crate::{Column, ColumnType, Error, Result};
+
+impl Job<'_> {
+    pub(super) fn load_columns(&mut self, extract: &mut Extract) -> Result<()> {
+        let options = self.options;
+        let plan = Plan::new(self.stored, &mut self.memory, options)?;
+        let dialect = self.memory.dialect(options, &plan.key);
+        let mut spelling = self.memory.spelling(options)?;
+        let input = input::open(extract, options.format, &dialect)?;
+        let mut rows = Rows::new(input, &plan.key, options.skip_footer);
+        let is_new = self.stored.is_none() || plan.replaces;
+        let mut header = rows.header().clone();
+        if header.names.is_empty() {
+            guard::check_rows(0, options)?;
+            header.names = if is_new { plan.named_columns(&self.memory) } else { Names::default() };
+        } else {
+            plan.renames.check(&header.names)?;
+            self.check_excluded(&header, &plan)?;
+        }
+
+        let mut fields = plan.fields(&header, &self.memory);
+        let known: Names = plan.known.iter().filter(|_| !is_new).map(|it| &it.name).collect();
+        if fields.iter().any(|field| field.typing == Typing::Open && !known.contains(&field.name)) {
+            survey(&mut rows, &mut fields, &spelling)?;
+        }
+        if is_new {
+            self.create(&plan, &fields)?;
+        } else {
+            self.evolve(&plan, &header, &fields, &known)?;
+        }
+        self.apply_given(&plan, &spelling)?;
+
+        let (target, staged) = self.stage(&mut rows, &mut fields, &known, &mut spelling)?;
+        let Staged { sorted, rows: count, warnings, date_formats, .. } = staged;
+        (self.report.rows, self.report.totals_row) = (count, rows.totals_row);
+        self.report.warn(warnings);
+        self.memory.settings.shown_date_formats.extend(date_formats.into_iter().map(Into::into));
+        guard::check_rows(count, options)?;
+        if !rows.header().names.is_empty() {
+            totals::check_expected(&mut rows, &options.expect_sums, &spelling)?;
+        }
+        drop(rows);
+
+        let widened = self.note_types(&plan, fields, &target);
+        let resaved = self.stored.filter(|_| !options.force).map(|stored| {
+            let can_delete =
+                self.report.mode == Mode::Full && stored.count().is_ok_and(|count| count > 0);
+            Resaved::new(&target, &spelling, &widened, can_delete)
+        });
+        self.merge(sorted, &target, resaved, extract)
+    }
+
+    /// Stages the rows, as often as it takes for the table's types to fit them.
+    fn stage(
+        &mut self,
+        rows: &mut Rows,
+        fields: &mut [Field],
+        known: &Names,
+        spelling: &mut Spelling,
+    ) -> Result<(Target, Staged)> {
+        loop {
+            self.retype(fields, known, spelling)?;
+            let target = self.target(rows.header().unit)?;
+            match stage::run(rows, fields, &target, spelling, self.report.mode) {
+                Ok(staged) => {
+                    // Among semicolons, 1.200 is too often twelve hundred to be taken for a fraction
+                    // unasked. As text it can still be converted either way, history and all.
+                    let doubt = staged
+                        .point_doubt
+                        .warning("such a column is text until it is given a type");
+                    let is_likely = doubt.is_some() && rows.header().delimiter == Some(b';');
+                    let mut guessed =
+                        fields.iter_mut().filter(|it| is_likely && it.is_new_decimal()).peekable();
+                    if guessed.peek().is_none() {
+                        self.report
+                            .warn(staged.point_doubt.warning("it is read as a decimal point"));
+                        return Ok((target, staged));
+                    }
+                    guessed.for_each(|field| field.kind = ColumnType::Text);
+                    self.report.warn(doubt);
+                }
+                Err(Stop::Refused(error)) => return Err(error),
+                Err(Stop::NeedsSurvey) => survey(rows, fields, spelling)?,
+                Err(Stop::NeedsComma) => {
+                    self.memory.settings.decimal_marks =
+                        vec![DecimalMark::Comma, DecimalMark::Point];
+                    *spelling = self.memory.spelling(self.options)?;
+                }
+            }
+        }
+    }
+
+    /// Applies the types and indexes that the options give.
+    fn apply_given(&mut self, plan: &Plan, spelling: &Spelling) -> Result<()> {
+        let mut table = self.transaction.table(self.table)?;
+        for (name, kind) in &plan.types {
+            let all = table.as_table().columns();
+            let column = all[names::place(all, name, "type")?].clone();
+            self.memory.settings.declared.insert(column.id());
+            self.memory.settings.untyped.remove(&column.id());
+            if column.kind != *kind {
+                columns::convert(&mut table, &column.name, *kind, spelling)?;
+                self.report.retyped.push(Retyped {
+                    column: column.name,
+                    from: column.kind,
+                    to: *kind,
+                });
+            }
+        }
+        plan.indexes.iter().try_for_each(|index| columns::add_index(&mut table, index))
+    }
+
+    /// Gives the table the types that a survey has found.
+    fn retype(&mut self, fields: &mut [Field], known: &Names, spelling: &Spelling) -> Result<()> {
+        let mut table = self.transaction.table(self.table)?;
+        let all = table.as_table().columns().to_vec();
+        let places: Names = all.iter().map(|column| &column.name).collect();
+        for field in fields {
+            let column = places.place(&field.name).map(|place| &all[place]);
+            let Some(Column { name, .. }) = column.filter(|it| it.kind != field.kind) else {
+                continue;
+            };
+            let was_open = field.typing == Typing::Choosing && known.contains(name);
+            if !was_open {
+                columns::convert(&mut table, name, field.kind, spelling)?;
+            } else if !columns::type_if_empty(&mut table, name, field.kind)? {
+                (field.kind, field.typing) = (ColumnType::Text, Typing::Declared);
+            }
+        }
+        Ok(())
+    }
+
+    /// Remembers and reports what was inferred, and gives the columns that were widened.
+    fn note_types(&mut self, plan: &Plan, fields: Vec<Field>, target: &Target) -> Vec<Retyped> {
+        let places: Names = target.columns.iter().map(|column| &column.name).collect();
+        let mut widened = Vec::new();
+        for Field { name, kind, typing, misfit, .. } in fields {
+            let Some(place) = places.place(&name) else { continue };
+            let column = &target.columns[place];
+            self.memory.settings.untyped.remove(&column.id());
+            match typing {
+                Typing::Open => _ = self.memory.settings.untyped.insert(column.id()),
+                Typing::Choosing => {
+                    self.memory.lasting.inferred.insert(column.id());
+                    self.report.inferred.push((column.name.clone(), kind));
+                }
+                Typing::Declared | Typing::Inferred => {}
+            }
+            let Some(misfit) = misfit else { continue };
+            let from = plan.known[place].kind;
+            widened.push(Retyped { column: column.name.clone(), from, to: kind });
+            if kind == ColumnType::Text {
+                let warning = Warning::new(format!(
+                    "{} does not fit the inferred type {from}, which widens the column to text",
+                    misfit.place_and_value
+                ));
+                // Once the load has gone through, it is too late for either.
+                let remedies = misfit.as_null.into_iter().chain([give_type(&name, kind)]);
+                self.report.warn([remedies
+                    .filter(|_| self.options.strict)
+                    .fold(warning, Warning::with_remedy)]);
+            }
+        }
+        self.report.retyped.extend(widened.clone());
+        widened
+    }
+}
+
+fn survey(rows: &mut Rows, fields: &mut [Field], spelling: &Spelling) -> Result<()> {
+    let unit = rows.header().unit;
+    rows.each::<Error>(spelling, |batch| fields::survey(fields, batch, spelling, unit))
+}
