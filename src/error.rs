@@ -202,7 +202,6 @@ pub enum Error {
     },
 
     /// Waiting would never end: the holder is itself waiting for something that the caller holds.
-    #[non_exhaustive]
     Deadlock,
 
     /// The position is not part of this file's history.

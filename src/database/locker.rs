@@ -3,11 +3,14 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::turn::Turn;
 use super::{Database, ReadTransaction, Shared, WriteTransaction};
 use crate::os::{Attempt, Deadline, LockKey, LockOwner};
 use crate::{Error, Key, Record, RecordId, Result, Row, Table, Wait};
+
+const QUEUEING: Duration = Duration::from_millis(50);
 
 /// How long a record lock is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -133,7 +136,7 @@ impl Locker {
     fn acquire(&self, table: &str, key: LockKey, deadline: Deadline) -> Result<()> {
         let (member, mut waiting) = (&self.shared.member, None);
         let is_granted = member.wait_until(deadline, || {
-            let attempt = self.owner.try_lock(key)?;
+            let mut attempt = self.owner.try_lock(key, deadline)?;
             if attempt == Attempt::Granted {
                 return Ok(true);
             }
@@ -144,14 +147,19 @@ impl Locker {
                 }
                 waiting = Some(self.owner.begin_waiting(key)?);
             }
-            if attempt == Attempt::Held || deadline.is_past() {
-                return Ok(false);
-            }
             // Queueing with the writers keeps a record that is written again and again within reach.
-            match Turn::take(&self.shared, deadline) {
-                Err(Error::Busy { .. }) => Ok(false),
-                turn => turn.and_then(|_turn| Ok(self.owner.try_lock(key)? == Attempt::Granted)),
+            // Leaving the queue now and then keeps it from waiting behind those who never touch it.
+            while attempt == Attempt::BeingWritten
+                && !member.is_this_thread_writing()
+                && let Some(pause) = deadline.pause(QUEUEING)
+            {
+                let _turn = match Turn::take(&self.shared, Wait::For(pause).into()) {
+                    Err(Error::Busy { .. }) => None,
+                    turn => Some(turn?),
+                };
+                attempt = self.owner.try_lock(key, deadline)?;
             }
+            Ok(attempt == Attempt::Granted)
         })?;
         if is_granted { Ok(()) } else { Err(Error::Locked { table: table.to_owned() }) }
     }
@@ -168,7 +176,9 @@ impl Locker {
 
     /// Releases all this owner's locks.
     pub fn unlock_all(&mut self) -> Result<()> {
-        self.owner.unlock(self.manual.iter().copied().chain(self.automatic))?;
+        if !self.manual.is_empty() || self.automatic.is_some() {
+            self.owner.unlock(self.manual.iter().copied().chain(self.automatic))?;
+        }
         self.manual.clear();
         self.automatic = None;
         Ok(())

@@ -176,6 +176,11 @@ impl<'a> TableMut<'a> {
                 "column {name:?} holds {old}, which does not widen to {kind}"
             )));
         }
+        if schema.layouts.was_converted(column.id) {
+            let widened =
+                |value: &Value<'_>| Ok(value.convert(kind).unwrap_or_default().into_owned());
+            return self.editor.convert_column(self.slot, name, kind, &widened);
+        }
         self.editor.alter_columns(self.slot, vec![Column { kind, ..column }], Vec::new())
     }
 
@@ -184,7 +189,10 @@ impl<'a> TableMut<'a> {
     /// `read` is given each retained value that is not NULL, as it was written, and says what that is
     /// in the new type. If it fails for one, so does the call. Text may be read in any way, and as
     /// NULL; any other value only as what it, or the text that it prints as,
-    /// [converts](Value::convert) to.
+    /// [converts](Value::convert) to. Text that has been converted before comes as what it was
+    /// converted to, except that going back to text brings back the text.
+    ///
+    /// A key on the column holds the new type, so it no longer serves earlier snapshots; a select does.
     pub fn convert_column(
         &mut self,
         name: &str,

@@ -48,8 +48,9 @@ impl WriteTransaction {
     pub(super) fn begin(shared: &Arc<Shared>, owner: Option<&LockOwner>) -> Result<Self> {
         let mut turn = Turn::take_to_write(shared)?;
         let mut editor = turn.begin()?;
-        let for_nobody = || WriteClaims::new(shared.member.clone());
-        editor.claims = Some(owner.map_or_else(for_nobody, LockOwner::write_claims));
+        let for_nobody = || WriteClaims::new(shared.member.clone(), shared.wait);
+        editor.claims =
+            Some(owner.map_or_else(for_nobody, |owner| owner.write_claims(shared.wait)));
         Ok(Self {
             segment_bytes_before: editor.view.image.root.segment_bytes,
             editor,
@@ -81,7 +82,8 @@ impl WriteTransaction {
     }
 
     /// Renames a table to `archive`, and creates an empty one in its place. Asking the new table
-    /// about an earlier point is [`Error::TableReplaced`], where any other would be empty.
+    /// about an earlier point is [`Error::TableReplaced`], where any other would be empty. A
+    /// rollback to such a point drops it, and gives the old one its name back.
     pub fn replace_table(
         &mut self,
         name: &str,
@@ -142,7 +144,8 @@ impl WriteTransaction {
     /// Says who or what is making this transaction's changes. In any file they then keep the
     /// context and the time of their [commit](crate::CTInfo::commit), and fold with no other's.
     ///
-    /// It is cheapest before the first change, and is refused once a snapshot has been applied.
+    /// It is cheapest before the first change, and is refused once a snapshot has been applied or a
+    /// column converted.
     pub fn set_context(&mut self, context: &str) -> Result<()> {
         self.editor.set_context(&self.base()?, context)
     }

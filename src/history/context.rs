@@ -42,8 +42,8 @@ impl Editor {
     pub fn set_context(&mut self, base: &View, context: &str) -> Result<()> {
         limits::check("bytes in a context", context.len(), limits::CONTEXT_BYTES)?;
         let found = &base.image.root.history;
-        if self.history().next_snapshot > found.next_snapshot.max(1) {
-            let problem = "set the context before applying a snapshot, which closes the changes";
+        if self.history().next_snapshot > found.next_snapshot.max(1) || self.has_converted {
+            let problem = "set the context before applying a snapshot or converting a column";
             return Err(Error::invalid(problem));
         }
         // After a revert, which makes a mark of its own, the earlier changes are closed already.

@@ -8,7 +8,7 @@ use super::Editor;
 use crate::btree::after_prefix;
 use crate::format::{KeyBytes, Pointer, Stored, Version};
 use crate::table::Table;
-use crate::{Column, ColumnType, Result, Shape, Value};
+use crate::{Column, ColumnType, Error, Result, Shape, Value};
 
 /// Versions to work out before storing them.
 const BATCH_BYTES: usize = 1 << 20;
@@ -42,6 +42,8 @@ impl Editor {
                  of the primary key"
             )));
         }
+        self.has_converted = true;
+        let table = self.table(slot)?;
         // Every value is tried before any is stored, so that a refusal leaves nothing behind.
         let (mut next, mut needs_readings) = (Some(KeyBytes::new()), false);
         while next.is_some() {
@@ -117,20 +119,33 @@ impl Table<'_> {
                 written.to_string(),
             ))
         };
-        let wanted = read(&written).map_err(|error| refusal(&error))?;
+        // What an earlier conversion made of the text is its value, unless it goes back to text.
+        let is_read_anew = own.kind != ColumnType::Text || kind == ColumnType::Text;
+        let value =
+            layout.value(record, column.id, if is_read_anew { own.kind } else { column.kind })?;
+        let wanted = if value.is_null() { Ok(Value::Null) } else { read(&value) };
+        let wanted = wanted.map_err(|error| refusal(&error))?;
         if wanted.column_type().is_some_and(|found| found != kind) {
             return Err(refusal(&"it was read as a value of another type"));
         }
-        let converted = layout.value(record, column.id, kind)?;
-        let converts = converted == wanted && converted.to_string() == wanted.to_string();
+        let reads_as_wanted = |record: &[u8]| {
+            let found = layout.value(record, column.id, kind)?;
+            Ok::<_, Error>(found == wanted && found.to_string() == wanted.to_string())
+        };
+        let converts = reads_as_wanted(record)?;
         // Only text that is spelled as we print it is sure to convert alike in every release.
-        if converts && written.as_str().is_none_or(|text| text == wanted.to_string()) {
+        let is_plain = |text: &str| kind == ColumnType::Bytes || text == wanted.to_string();
+        if converts && written.as_str().is_none_or(is_plain) {
             return Ok(None);
         }
+        // Snapshots from when the column had that type before must keep their values.
         let had_the_type = || self.schema.layouts.states_of(column.id).any(|old| old.kind == kind);
-        if own.kind != ColumnType::Text || !converts && had_the_type() {
-            return Err(refusal(&"it would not keep its value"));
+        if own.kind == ColumnType::Text && (converts || !had_the_type()) {
+            let reread = layout.with_reading(record, column.id, kind, &wanted)?;
+            if reads_as_wanted(&reread)? {
+                return Ok(Some(reread));
+            }
         }
-        layout.with_reading(record, column.id, kind, &wanted).map(Some)
+        Err(refusal(&"it would not keep its value"))
     }
 }

@@ -24,6 +24,8 @@ pub(crate) struct Editor {
     pub changed: bool,
     /// Whether it has changed a record or a definition, as opposed to marks and settings.
     pub(super) has_changed_tables: bool,
+    /// Whether it may have stored versions again, so that the base's pointers are out of date.
+    pub(super) has_converted: bool,
     /// Whether this commit needs a mark, if it has a context or the file tracks commits.
     pub(super) wants_mark: bool,
     pub(super) context: Option<String>,
@@ -51,6 +53,7 @@ impl Editor {
             unfinished_changes: 0,
             changed: false,
             has_changed_tables: false,
+            has_converted: false,
             wants_mark: false,
             context: None,
             defers_uniqueness: false,

@@ -291,7 +291,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn check_not_replaced_since(&self, point: Sequence) -> Result<()> {
+    pub(crate) fn check_not_replaced_since(&self, point: Sequence) -> Result<()> {
         let (mut schema, mut is_replaced) = (Some(self.schema), false);
         // Ids fall along the chain of tables that replaced one another.
         while let Some(newer) = schema.filter(|newer| point < newer.created)

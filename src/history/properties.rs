@@ -81,6 +81,7 @@ impl Editor {
         let oldest_needed = table.tracked_property_at(name, table.floor())?;
         self.change_structure(|editor| {
             editor.use_format_2();
+            (editor.history_mut().sequence, editor.wants_mark) = (editor.next_sequence(), true);
             let image = &mut editor.view.image;
             if let Some(oldest) = oldest_needed {
                 image.pages.remove_range(&mut image.root.catalog, &first, &oldest)?;

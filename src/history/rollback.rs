@@ -33,7 +33,17 @@ impl Editor {
         })?;
         self.check_collisions()?;
         slots.iter().try_for_each(|&slot| self.undo_columns(slot, target))?;
+        slots.iter().rev().try_for_each(|&slot| self.undo_replacement(slot, target))?;
         Ok(undone)
+    }
+
+    /// Drops a table that has replaced another since the target, and gives that its name back.
+    fn undo_replacement(&mut self, slot: usize, target: Sequence) -> Result<()> {
+        let schema = self.table(slot)?.schema.clone();
+        let older = schema.replaces.filter(|&older| older < schema.id && schema.created > target);
+        let Some(archive) = older.and_then(|id| self.view.slot_with_id(id)) else { return Ok(()) };
+        self.drop_table(slot)?;
+        self.rename_table(archive, &schema.name)
     }
 
     fn undo_table(&mut self, slot: usize, target: Sequence, undone: &mut Counts) -> Result<()> {
@@ -140,6 +150,7 @@ impl Editor {
         }
         let target = base.resolve_tracked(point)?;
         base.check_history_since(target, slots)?;
+        slots.iter().try_for_each(|&slot| base.table_at(slot)?.check_not_replaced_since(target))?;
         let mut made = Counts::default();
         if target == Sequence::NOW {
             return Ok(made);

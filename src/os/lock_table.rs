@@ -7,16 +7,20 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use memmap2::MmapRaw;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
-use super::DataFile;
 use super::byte_lock::LOCK_TABLE;
 use super::lock_file::{LockFile, Memory};
+use super::{DataFile, Deadline, Wait};
 use crate::{Error, Result};
 
 const SMALLEST_CAPACITY: u64 = 1 << 10;
+const GRACE: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_micros(50);
 /// How often a reader looks again before it takes the lock instead.
 const MOST_ATTEMPTS: usize = 256;
 
@@ -148,7 +152,7 @@ impl LockTable {
     }
 
     /// Reads one entry, with no system call unless the table is being changed or has moved.
-    pub fn get(&self, key: u64) -> Result<Option<Entry>> {
+    pub fn get(&self, key: u64, wait: Wait) -> Result<Option<Entry>> {
         let changes = &self.header().changes;
         for _ in 0..MOST_ATTEMPTS {
             let before = changes.load(SeqCst);
@@ -159,12 +163,24 @@ impl LockTable {
             std::hint::spin_loop();
         }
         // An empty change, which also ends one that a dead member began.
-        self.lock()?.change(|table| table.get(key))
+        self.lock(wait.into())?.change(|table| table.get(key))
     }
 
-    pub fn lock(&self) -> Result<LockedTable<'_>> {
-        let _thread = self.threads.lock();
-        self.lock_file.locks.lock(LOCK_TABLE)?;
+    /// The holder is done in a moment unless its process has been stopped, so even a caller that will
+    /// not wait does so for a while.
+    pub fn lock(&self, deadline: Deadline) -> Result<LockedTable<'_>> {
+        let locks = &self.lock_file.locks;
+        let Some(end) = deadline.0.map(|end| end.max(Instant::now() + GRACE)) else {
+            let _thread = self.threads.lock();
+            return locks.lock(LOCK_TABLE).map(|()| LockedTable { table: self, _thread });
+        };
+        let busy = || Error::Busy {
+            reason: "a process was stopped while locking a record; resume or end it",
+        };
+        let _thread = self.threads.try_lock_until(end).ok_or_else(busy)?;
+        while !locks.try_lock(LOCK_TABLE)? {
+            thread::sleep(Deadline(Some(end)).pause(PAUSE).ok_or_else(busy)?);
+        }
         Ok(LockedTable { table: self, _thread })
     }
 }

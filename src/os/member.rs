@@ -135,7 +135,7 @@ impl Unchanging {
             };
             locks.unlock(GATE);
             let reason = "it is open for writing, so it may change; close it there first, or open \
-                          it normally";
+                          it normally, which takes the right to write to it";
             thread::sleep(pause.ok_or(Error::Busy { reason })?);
         }
     }

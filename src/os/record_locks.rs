@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::lock_table::{Entry, LockedTable};
-use super::{Member, random};
+use super::{Deadline, Member, Wait, random};
 use crate::{Error, Result, limits};
 
 /// A key in the table is two bits of kind, then for a record 14 of its table's id and 48 of a hash.
@@ -91,12 +91,12 @@ impl LockOwner {
     }
 
     /// For a write transaction that may change what this owner has locked.
-    pub fn write_claims(&self) -> WriteClaims {
-        WriteClaims { owner: self.id, ..WriteClaims::new(self.member.clone()) }
+    pub fn write_claims(&self, wait: Wait) -> WriteClaims {
+        WriteClaims { owner: self.id, ..WriteClaims::new(self.member.clone(), wait) }
     }
 
-    pub fn try_lock(&self, key: LockKey) -> Result<Attempt> {
-        let table = self.member.lock_table.lock()?;
+    pub fn try_lock(&self, key: LockKey, deadline: Deadline) -> Result<Attempt> {
+        let table = self.member.lock_table.lock(deadline)?;
         if self.member.alive(table.get(key.0)?)?.is_some_and(|holder| holder != self.id) {
             return Ok(Attempt::Held);
         }
@@ -117,7 +117,7 @@ impl LockOwner {
 
     pub fn unlock(&self, keys: impl IntoIterator<Item = LockKey>) -> Result<()> {
         self.member.check_process()?;
-        let table = self.member.lock_table.lock()?;
+        let table = self.member.lock_table.lock(Wait::Forever.into())?;
         keys.into_iter().try_for_each(|key| table.remove(key.0))?;
         drop(table);
         self.member.ring();
@@ -127,7 +127,7 @@ impl LockOwner {
     /// Says that this owner waits for a record without a limit, unless that would close a circle of
     /// such waits. Only the one who would close it is refused, since each does this in turn.
     pub fn begin_waiting(&self, key: LockKey) -> Result<Waiting<'_>> {
-        let table = self.member.lock_table.lock()?;
+        let table = self.member.lock_table.lock(Wait::Forever.into())?;
         let (mut wanted, mut seen) = (Some(key.0), HashSet::new());
         while let Some(key) = wanted.filter(|&key| seen.insert(key))
             && let Some(holder) = self.member.alive(table.get(key)?)?
@@ -151,7 +151,12 @@ pub(crate) struct Waiting<'a>(&'a LockOwner);
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        _ = self.0.member.lock_table.lock().and_then(|table| table.remove(waiter_key(self.0.id)));
+        _ = self
+            .0
+            .member
+            .lock_table
+            .lock(Wait::Forever.into())
+            .and_then(|table| table.remove(waiter_key(self.0.id)));
     }
 }
 
@@ -160,15 +165,16 @@ pub(crate) struct WriteClaims {
     member: Arc<Member>,
     /// Whose locks are not in the way. No owner has the id zero.
     owner: u64,
+    wait: Wait,
     turn: u64,
     announced: Cell<u32>,
 }
 
 impl WriteClaims {
     /// The caller holds the writer lock.
-    pub fn new(member: Arc<Member>) -> Self {
+    pub fn new(member: Arc<Member>, wait: Wait) -> Self {
         let turn = member.memory().turns.load(SeqCst);
-        Self { member, owner: 0, turn, announced: Cell::new(0) }
+        Self { member, owner: 0, wait, turn, announced: Cell::new(0) }
     }
 
     /// Keeps a record from being locked until the transaction ends. False if it is locked already.
@@ -186,14 +192,15 @@ impl WriteClaims {
         if !self.member.lock_table.is_used() {
             return Ok(true);
         }
-        let others = self.member.lock_table.get(key().0)?.filter(|lock| lock.value != self.owner);
+        let others =
+            self.member.lock_table.get(key().0, self.wait)?.filter(|lock| lock.value != self.owner);
         Ok(self.member.alive(others)?.is_none())
     }
 
     /// The same for all the records of a table.
     pub fn claim_table(&self, table: u32) -> Result<bool> {
         self.announce_everything();
-        let locks = self.member.living_entries(&self.member.lock_table.lock()?)?;
+        let locks = self.member.living_entries(&self.member.lock_table.lock(self.wait.into())?)?;
         let is_in_the_way = |(key, lock): &(u64, Entry)| {
             key >> HASH_BITS == LockKey::prefix(table) && lock.value != self.owner
         };

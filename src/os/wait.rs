@@ -40,10 +40,6 @@ impl Deadline {
         self.0.is_none()
     }
 
-    pub fn is_past(self) -> bool {
-        self.0.is_some_and(|end| end <= Instant::now())
-    }
-
     /// The same, except that a wait without a limit is no wait at all.
     pub fn bounded(self) -> Self {
         Self(self.0.or_else(|| Some(Instant::now())))

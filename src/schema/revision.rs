@@ -41,16 +41,21 @@ impl Revision {
 pub(crate) struct Layouts {
     revisions: Vec<Arc<Revision>>,
     present: Arc<Layout>,
-    /// Each column's id with a name that it no longer has, in the order of the renames.
+    /// Each column's id with a name that it no longer has, in the order of the renames and drops.
     former_names: Vec<(u32, String)>,
 }
 
 impl Layouts {
     pub fn from_revisions(revisions: Vec<Arc<Revision>>) -> Self {
         let (mut names, mut former_names) = (BTreeMap::new(), Vec::new());
-        for column in revisions.iter().flat_map(|revision| &revision.changed) {
-            let old = names.insert(column.id, &column.name).filter(|&old| *old != column.name);
-            former_names.extend(old.map(|old| (column.id, old.clone())));
+        for revision in &revisions {
+            let dropped = revision.dropped.iter().filter_map(|&id| Some((id, names.remove(&id)?)));
+            former_names.extend(dropped.collect::<Vec<(u32, String)>>());
+            for column in &revision.changed {
+                let old = names.insert(column.id, column.name.clone());
+                former_names
+                    .extend(old.filter(|old| *old != column.name).map(|old| (column.id, old)));
+            }
         }
         Self { present: assemble(&revisions), revisions, former_names }
     }
@@ -59,8 +64,10 @@ impl Layouts {
     pub fn push(&mut self, revision: Revision) {
         let present = Arc::make_mut(&mut self.present);
         (present.number, present.since) = (revision.number, revision.since);
-        for &id in &revision.dropped {
-            present.columns.retain(|column| column.id != id);
+        if !revision.dropped.is_empty() {
+            let dropped =
+                present.columns.extract_if(.., |column| revision.dropped.contains(&column.id));
+            self.former_names.extend(dropped.map(|column| (column.id, column.name)));
         }
         for column in &revision.changed {
             match present.columns.binary_search_by_key(&column.id, Column::id) {
@@ -92,6 +99,12 @@ impl Layouts {
     /// Every state that a column has been in.
     pub fn states_of(&self, id: u32) -> impl Iterator<Item = &Column> {
         self.revisions.iter().flat_map(|revision| &revision.changed).filter(move |it| it.id == id)
+    }
+
+    /// Whether a column has ever been given a type that is no widening of the one before.
+    pub fn was_converted(&self, id: u32) -> bool {
+        let kinds = || self.states_of(id).map(|column| column.kind);
+        kinds().zip(kinds().skip(1)).any(|(old, new)| !old.widens_to(new))
     }
 
     #[inline]

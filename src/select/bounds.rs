@@ -117,8 +117,9 @@ impl Bounds {
 /// hold a column's present type, and only a widening to something other than text keeps the order.
 pub(super) fn ordered_column(table: &Table<'_>, id: u32, kind: ColumnType) -> Option<usize> {
     let index = table.columns().iter().position(|column| column.id == id)?;
-    let own = table.columns()[index].kind;
-    (own == kind || own.widens_to(kind) && kind != ColumnType::Text).then_some(index)
+    let own = &table.columns()[index];
+    (own.kind == kind || kind != ColumnType::Text && !table.is_converted_since(own))
+        .then_some(index)
 }
 
 /// The length of the longest text or binary field at `offset` that the filter tests.

@@ -10,6 +10,7 @@ use super::plan::{Access, Prepared, direction};
 use super::query::Select;
 use super::ranges::Range;
 use crate::btree::Direction;
+use crate::format::Sequence;
 use crate::history::Changes;
 use crate::table::Scan;
 use crate::{Batch, Column, Result, Row, Table};
@@ -56,10 +57,15 @@ impl Batch {
     /// A table's net change over the batch. For a consumer that has never synced, it is every record
     /// as of the batch's end, and the rows have no [`kind`](Row::kind).
     ///
-    /// A table whose tracking began after the batch's start is `HistoryFreed`. Copy it whole, with
+    /// A table whose tracking began after the batch's start is `HistoryFreed`, and one that has
+    /// replaced another since then `TableReplaced`. Copy it whole, with
     /// [`Where::snapshot`] of the batch's end.
     pub fn rows(&self, table: &str) -> Result<Rows<'_>> {
-        self.view().table(table)?.select(match self.from() {
+        let table = self.view().table(table)?;
+        self.from()
+            .map(|from| table.check_not_replaced_since(Sequence(from.sequence())))
+            .transpose()?;
+        table.select(match self.from() {
             Some(from) => Where::net_change(from, self.to()),
             None => Where::snapshot(self.to()),
         })

@@ -128,7 +128,25 @@ impl<'a> Table<'a> {
 
     #[inline]
     pub(crate) fn key_number(&self, key: &KeyRef) -> Result<usize> {
-        self.schema.key_number(self.layout, key)
+        let number = self.schema.key_number(self.layout, key)?;
+        let spec = &self.schema.keys[number];
+        let is_outdated =
+            |column: &Column| spec.has_column(column.id) && self.is_converted_since(column);
+        if self.at != Sequence::NOW && self.columns().iter().any(is_outdated) {
+            return Err(self.schema.invalid(format_args!(
+                "key {:?} holds a column in the type that it was converted to since that point; \
+                 use a select with no key",
+                spec.name
+            )));
+        }
+        Ok(number)
+    }
+
+    /// Whether one of the columns at this table's point now has another type, by more than widening.
+    pub(crate) fn is_converted_since(&self, column: &Column) -> bool {
+        let present = self.schema.layout().column_with_id(column.id);
+        present.is_some_and(|present| present.kind != column.kind)
+            && self.schema.layouts.was_converted(column.id)
     }
 
     /// Encodes a whole primary key.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Row, Table};
 use crate::format::{KeyBytes, Sequence, Version};
 use crate::schema::{Layout, Schema, value_as};
-use crate::{Column, Error, FromValue, Result, Shape, Value};
+use crate::{Column, ColumnType, Error, FromValue, Result, Shape, Value};
 
 /// Names one record of a table, through updates, reopening and compaction.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -98,6 +98,12 @@ impl Record {
     /// Its values for a table's columns: by id in its own table, and by name in another.
     pub(crate) fn values_for(&self, table: &Table<'_>) -> Result<Vec<Value<'_>>> {
         if self.is_from(table) {
+            // Only whoever converted the column knows what its text means in the new type.
+            let was_text =
+                |id| self.layout.column_with_id(id).is_some_and(|old| old.kind == ColumnType::Text);
+            if table.columns().iter().any(|now| now.kind != ColumnType::Text && was_text(now.id)) {
+                return Err(Error::Conflict { table: table.name().to_owned() });
+            }
             return self.layout.values(&self.bytes, table.layout).collect();
         }
         let mut values = vec![Value::Null; table.columns().len()];

@@ -49,12 +49,15 @@ impl<'de> Fields<'_, 'de> {
         if former.is_empty() {
             return Some(field(&column.name).unwrap_or(&column.name));
         }
-        let Some(today) = present.column_with_id(column.id) else {
-            let heir = present.find(&column.name).map(|index| present.columns[index].id);
-            let is_taken = self.columns.iter().any(|other| Some(other.id) == heir);
-            return (!is_taken).then(|| field(&column.name).unwrap_or(&column.name));
-        };
         let earlier = former.iter().rev().filter(|(id, _)| *id == column.id);
+        let Some(today) = present.column_with_id(column.id) else {
+            let is_free = |name: &&str| {
+                let heir = present.find(name).map(|index| present.columns[index].id);
+                !self.columns.iter().any(|other| Some(other.id) == heir)
+            };
+            let names = earlier.map(|(_, name)| name.as_str()).filter(is_free);
+            return names.clone().find_map(field).or(names.clone().next());
+        };
         let mut earlier = earlier.filter(|(_, name)| present.find(name).is_none());
         let found = field(&today.name).or_else(|| earlier.find_map(|(_, name)| field(name)));
         Some(found.unwrap_or(&today.name))

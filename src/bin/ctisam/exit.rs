@@ -33,7 +33,7 @@ pub fn code(error: &Error) -> u8 {
         | Error::NoSuchKey { .. }
         | Error::NoSuchColumn { .. }
         | Error::NoSuchConsumer { .. } => REFUSED,
-        Error::Busy { .. } | Error::Locked { .. } | Error::Deadlock { .. } => BUSY,
+        Error::Busy { .. } | Error::Locked { .. } | Error::Deadlock => BUSY,
         Error::NoSuchSnapshot { .. }
         | Error::HistoryFreed { .. }
         | Error::TableReplaced { .. }

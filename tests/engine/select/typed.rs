@@ -210,6 +210,8 @@ fn a_field_follows_its_column_through_renames() {
     // The old name now belongs to another column.
     commit(&|transaction| transaction.table("t")?.add_column("mail", ColumnType::Text));
     assert_eq!([read(1), read(3)], [(address(), None), (address(), None)]);
+    commit(&|transaction| transaction.table("t")?.drop_column("email"));
+    assert_eq!([read(1).0, read(2).0, read(4).0], [address(), address(), None]);
 }
 
 #[test]

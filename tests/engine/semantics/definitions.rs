@@ -161,6 +161,10 @@ fn a_table_that_replaced_another_names_it_when_asked_about_the_past() {
         );
     }
     assert_eq!(file.contents(Where::snapshot(3)).unwrap(), "B=2");
+    file.commit(|transaction| {
+        assert_fails!(transaction.revert(2), Error::TableReplaced { .. });
+        Ok(())
+    });
     assert_eq!(file.contents(Where::changes(Point::Beginning, Point::Now)).unwrap(), "B=2");
 }
 
@@ -199,4 +203,71 @@ fn a_definition_grows_with_the_changes_to_its_columns_and_not_with_their_square(
         ["d999"]
     );
     assert_eq!(file.select(Where::snapshot(1), |row| row.columns().len()).unwrap(), [2]);
+}
+
+#[test]
+fn a_replacement_stops_a_consumer_and_a_rollback_takes_it_back() {
+    let file = Scratch::after("store A=1, snapshot");
+    file.acknowledge("copy", file.next_batch("copy").unwrap().to()).unwrap();
+    for archive in ["first", "second"] {
+        file.commit(|transaction| transaction.replace_table(TABLE, archive, &items()).map(drop));
+        file.play("store B=2, snapshot");
+    }
+    assert_fails!(file.next_batch("copy").unwrap().rows(TABLE), Error::TableReplaced { .. });
+    file.force_rollback(1).unwrap();
+    assert_eq!(file.read().unwrap().table_names(), [TABLE]);
+    assert_eq!(file.contents(Where::all()).unwrap(), "A=1");
+    file.verify();
+}
+
+#[test]
+fn a_converted_column_keeps_its_values_through_later_changes_of_type() {
+    let file = texts();
+    file.change(|table| {
+        table.store_all([("A", "1.250"), ("B", "1.000.000"), ("C", "NA"), ("D", "7")])
+    });
+    let exactly = |kind| move |value: &Value<'_>| Ok(value.convert(kind).unwrap().into_owned());
+    let whole = |value: &Value<'_>| exactly(ColumnType::Integer)(&european(value)?);
+    file.change(|table| table.convert_column("value", ColumnType::Integer, whole));
+    file.change(|table| table.widen_column("value", ColumnType::Decimal));
+    assert_eq!(file.contents(Where::all()).unwrap(), "A=1250 B=1000000 C= D=7");
+    file.change(|table| {
+        table.convert_column("value", ColumnType::Float, exactly(ColumnType::Float))
+    });
+    assert_eq!(file.contents(field("value").gt(1_000)).unwrap(), "A=1250 B=1000000");
+    file.change(|table| table.convert_column("value", ColumnType::Text, exactly(ColumnType::Text)));
+    assert_eq!(file.contents(Where::all()).unwrap(), "A=1.250 B=1.000.000 C=NA D=7");
+    file.change(|table| {
+        table.convert_column("value", ColumnType::Bytes, exactly(ColumnType::Bytes))
+    });
+    assert_eq!(file.contents(field("name").eq("C")).unwrap(), "C=4e41");
+}
+
+#[test]
+fn nothing_from_before_a_conversion_is_taken_for_the_new_type() {
+    let file = texts();
+    file.change(|table| table.store(("A", "1.250")).and(table.add_key(&KeyDef::on(["value"]))));
+    file.play("snapshot");
+    let copy = file.select(Where::all(), |row| row.to_record().unwrap()).unwrap().remove(0);
+    file.commit(|transaction| {
+        transaction.table(TABLE)?.convert_column("value", ColumnType::Decimal, european)?;
+        assert_fails!(transaction.set_context("late"), Error::Invalid { .. });
+        assert_fails!(transaction.table(TABLE)?.write(&copy), Error::Conflict { .. });
+        Ok(())
+    });
+    let view = file.read().unwrap();
+    let then = view.table(TABLE).unwrap().as_of(1).unwrap();
+    assert_fails!(then.read_by("value", "1250"), Error::Invalid { .. });
+    assert_eq!(then.count_where(field("value").eq("1.250")).unwrap(), 1);
+}
+
+#[test]
+fn a_commit_of_a_tracked_property_is_a_point_where_commits_are_tracked() {
+    let file = Scratch::after("store A=1, snapshot");
+    file.configure(|settings| settings.track_commits = true);
+    file.change(|table| table.set_tracked_property("p", b"set"));
+    let position = file.read().unwrap().position(Point::Now).unwrap();
+    file.play("write A=2");
+    file.rollback(position).unwrap();
+    assert_eq!(file.read().unwrap().table(TABLE).unwrap().property("p").unwrap().unwrap(), b"set");
 }

@@ -203,7 +203,7 @@ fn exactly_one_of_a_circle_of_waiters_is_told_of_the_deadlock() {
                 (0..names.len()).map(|place| scope.spawn(move || clerk(place))).collect();
             clerks.into_iter().filter_map(|clerk| clerk.join().unwrap()).collect()
         });
-        assert!(matches!(errors[..], [Error::Deadlock { .. }]), "{errors:?}");
+        assert!(matches!(errors[..], [Error::Deadlock]), "{errors:?}");
     }
 }
 
@@ -214,9 +214,9 @@ fn a_thread_that_is_writing_never_waits_for_ever() {
     lock(&mut holder, "A", Lock::Manual);
     let transaction = file.write().unwrap();
     assert_fails!(file.write(), Error::Busy { .. });
-    assert_fails!(other.write(), Error::Deadlock { .. });
+    assert_fails!(other.write(), Error::Deadlock);
     let waiting = other.locker().unwrap().read(TABLE, "A", Lock::Manual, Wait::Forever);
-    assert_fails!(waiting, Error::Deadlock { .. });
+    assert_fails!(waiting, Error::Deadlock);
     drop(transaction);
     other.apply_snapshot().unwrap();
 }
@@ -262,4 +262,24 @@ fn no_update_is_lost_between_lockers_and_plain_writers() {
         }
     });
     assert_eq!(file.contents(Where::all()).unwrap(), format!("A={} B=1 C=1", 1 + 4 * ROUNDS));
+}
+
+#[test]
+fn a_lock_does_not_wait_behind_a_writer_that_leaves_its_record_alone() {
+    let file = file();
+    let mut first = file.write().unwrap();
+    play(&mut first, "write A=2").unwrap();
+    let (is_locked, locked) = std::sync::mpsc::channel();
+    thread::scope(|scope| {
+        let file = &file;
+        scope
+            .spawn(move || file.commit(|second| play(second, "write B=2").map(|()| locked.recv())));
+        thread::sleep(MOMENT);
+        scope.spawn(move || {
+            let record = file.locker().unwrap().read(TABLE, "A", Lock::Manual, Wait::Forever);
+            is_locked.send(record.unwrap().is_some())
+        });
+        thread::sleep(MOMENT / 2);
+        first.commit().unwrap();
+    });
 }

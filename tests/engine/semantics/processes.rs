@@ -83,7 +83,7 @@ fn a_deadlock_between_processes_is_found() {
         locker.read(TABLE, first, Lock::Manual, Wait::No).unwrap();
         meet();
         let outcome = locker.read(TABLE, second, Lock::Manual, Wait::Forever);
-        outcome.inspect_err(|error| assert!(matches!(error, Error::Deadlock { .. }))).is_err()
+        outcome.inspect_err(|error| assert!(matches!(error, Error::Deadlock))).is_err()
     }
     if let Some((database, _)) = Worker::assignment() {
         return println!("refused {}", is_refused(&database, ["B", "A"], || println!("holding")));
