@@ -138,8 +138,13 @@ impl Table<'_> {
         if converts && written.as_str().is_none_or(is_plain) {
             return Ok(None);
         }
-        // Snapshots from when the column had that type before must keep their values.
-        let had_the_type = || self.schema.layouts.states_of(column.id).any(|old| old.kind == kind);
+        // If the version has been read as that type before, those snapshots must keep their values.
+        let later = self.schema.layouts.revisions().iter().filter(|it| it.number > version.layout);
+        let had_the_type = || {
+            later
+                .flat_map(|it| &it.changed)
+                .any(|state| (state.id, state.kind) == (column.id, kind))
+        };
         if own.kind == ColumnType::Text && (converts || !had_the_type()) {
             let reread = layout.with_reading(record, column.id, kind, &wanted)?;
             if reads_as_wanted(&reread)? {
