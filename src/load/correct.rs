@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::local_time::Zone;
 use crate::remedy::Remedy;
 use crate::{
-    Column, ColumnType, Counts, Database, Error, NewSnapshot, Result, SnapshotNumber, Table, Value,
-    View, Where, WriteTransaction,
+    Column, ColumnType, Counts, Database, Error, NewSnapshot, Result, SnapshotNumber, Table,
+    Timestamp, Value, View, Where, WriteTransaction,
 };
 
 /// A change to the records that meet a condition, under a snapshot of its own.
@@ -159,7 +159,11 @@ impl Correction {
     /// Where extracts are in another zone than UTC, a time that was copied from one would be wrong
     /// in UTC, and one that was copied from our output would be wrong in that zone.
     fn time(&self, table: &Table<'_>, text: &str) -> Result<Option<Value<'static>>> {
-        let as_written = text.parse().ok();
+        let as_written: Option<Timestamp> = text.parse().ok();
+        // The calendar's last year stands for "no end", which a load does not move either.
+        if as_written.is_some_and(|time| time.date().parts().0 == 9999) {
+            return Ok(as_written.map(Value::Timestamp));
+        }
         if let Some(zone) = &self.zone {
             return Ok(zone.time_if_local(text)?.or(as_written).map(Value::Timestamp));
         }

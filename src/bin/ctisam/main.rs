@@ -2,6 +2,7 @@
 
 mod args;
 mod context;
+mod correct;
 mod create;
 mod exit;
 mod failure;
@@ -52,6 +53,8 @@ enum Command {
     #[command(flatten)]
     Create(create::Command),
     #[command(flatten)]
+    Correct(correct::Command),
+    #[command(flatten)]
     Report(report::Command),
     #[command(flatten)]
     Sql(sql::Command),
@@ -86,6 +89,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Load(command) => command.run(&context),
         Command::Create(command) => command.run(&context),
+        Command::Correct(command) => command.run(&context),
         Command::Report(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),
         Command::Snapshots(command) => command.run(&context),

@@ -1,6 +1,7 @@
 //! The commands that report on a file and look after it, and every output format.
 
 mod changes;
+mod correct;
 mod formats;
 mod safety;
 mod select;
