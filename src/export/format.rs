@@ -9,9 +9,9 @@ use crate::{Error, Result};
 /// Extensions that promise compression, which no format has.
 const COMPRESSED: [&str; 9] = ["7z", "br", "bz2", "gz", "lz4", "tgz", "xz", "zip", "zst"];
 /// Extensions of formats that we do not write.
-const FOREIGN: [&str; 23] = [
-    "arrow", "avro", "db", "dbf", "docx", "duckdb", "feather", "htm", "html", "md", "ods", "orc",
-    "pdf", "psv", "sql", "sqlite", "sqlite3", "xls", "xlsb", "xlsm", "xml", "yaml", "yml",
+const FOREIGN: [&str; 21] = [
+    "arrow", "avro", "db", "dbf", "docx", "duckdb", "feather", "md", "ods", "orc", "pdf", "psv",
+    "sql", "sqlite", "sqlite3", "xls", "xlsb", "xlsm", "xml", "yaml", "yml",
 ];
 
 /// How rows are written.
@@ -33,9 +33,11 @@ pub enum Format {
     /// Apache Parquet. The rows wait in a temporary file until the column types are known.
     #[cfg(feature = "parquet")]
     Parquet,
-    /// An Excel workbook of one sheet.
+    /// An Excel workbook.
     #[cfg(feature = "xlsx")]
     Xlsx,
+    /// A web page that needs no other file. Only for a [`Diff`](super::Diff).
+    Html,
 }
 
 impl Format {
@@ -51,6 +53,7 @@ impl Format {
         Self::Parquet,
         #[cfg(feature = "xlsx")]
         Self::Xlsx,
+        Self::Html,
     ];
 
     /// The name by which it parses and prints.
@@ -66,6 +69,7 @@ impl Format {
             Self::Parquet => "parquet",
             #[cfg(feature = "xlsx")]
             Self::Xlsx => "xlsx",
+            Self::Html => "html",
         }
     }
 
@@ -84,6 +88,7 @@ impl Format {
                 Self::names()
             ))),
             "json" | "ndjson" => Ok(Some(Self::Jsonl)),
+            "htm" => Ok(Some(Self::Html)),
             "tab" => Ok(Some(Self::Tsv)),
             "parq" | "pq" => "parquet".parse().map(Some),
             other => Ok(other.parse().ok()),
@@ -95,7 +100,7 @@ impl Format {
     }
 
     pub(super) fn is_text(self) -> bool {
-        matches!(self, Self::Table | Self::Csv | Self::Tsv | Self::Jsonl | Self::Fixed)
+        matches!(self, Self::Table | Self::Csv | Self::Tsv | Self::Jsonl | Self::Fixed | Self::Html)
     }
 }
 

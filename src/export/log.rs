@@ -3,7 +3,7 @@
 use super::records::integer;
 use super::{Heading, Output, Report, RowWriter};
 use crate::ColumnType::{self, Integer, Text, Timestamp};
-use crate::{Counts, Result, Snapshot, Value, View};
+use crate::{Counts, Input, Result, Snapshot, Value, View};
 
 const COLUMNS: [(&str, ColumnType); 9] = [
     ("kind", Text),
@@ -18,52 +18,102 @@ const COLUMNS: [(&str, ColumnType); 9] = [
 ];
 
 /// Writes a row for the beginning, each snapshot and the open one: `kind`, `number`, `time`,
-/// `label`, `inserts`, `updates`, `deletes`, `message` and `source`.
+/// `label`, `inserts`, `updates`, `deletes`, `message`, `source` and `inputs`.
 pub fn log(output: Output<'_>, view: &View) -> Result<Report> {
-    write(output, view, false)
-}
-
-/// Like [`log`], with a row for each `table` that a snapshot changed.
-pub fn log_by_table(output: Output<'_>, view: &View) -> Result<Report> {
-    write(output, view, true)
-}
-
-fn write(output: Output<'_>, view: &View, by_table: bool) -> Result<Report> {
-    let (snapshots, open) = (view.snapshots()?, view.open_counts()?);
-    let columns = COLUMNS.into_iter().chain(by_table.then_some(("table", Text)));
-    let mut writer = RowWriter::new(output, columns.map(|(name, kind)| Heading::new(name, kind)))?;
-    let mut write = |kind, snapshot: Option<&Snapshot>, tables: &[(String, Counts)]| {
-        if by_table && !tables.is_empty() {
-            return tables.iter().try_for_each(|(table, counts)| {
-                writer.write(&[&row(kind, snapshot, *counts)[..], &[table.into()]].concat())
-            });
-        }
-        let total = tables.iter().fold(Counts::default(), |sum, (_, counts)| sum + *counts);
-        let mut row = row(kind, snapshot, total).to_vec();
-        row.extend(by_table.then_some(Value::Null));
-        writer.write(&row)
-    };
-    if let Some((beginning, applied)) = snapshots.split_first() {
-        // The changes that led to the beginning are freed, or were never tracked.
-        write("beginning", Some(beginning), &[])?;
-        for snapshot in applied {
-            write("snapshot", Some(snapshot), &snapshot.counts)?;
-        }
-        write("open", None, &open)?;
+    let mut writer = begin(output, &[&COLUMNS, &[("inputs", Text)]])?;
+    for entry in entries(view)? {
+        let inputs = entry.snapshot.iter().flat_map(|snapshot| &snapshot.inputs);
+        let inputs = inputs.map(describe).collect::<Vec<_>>().join("; ");
+        let total = entry.tables.iter().fold(Counts::default(), |sum, (_, counts)| sum + *counts);
+        writer.write(&entry.row(total, Some(inputs).filter(|it| !it.is_empty()).into()))?;
     }
     writer.finish()
 }
 
-fn row<'a>(kind: &'a str, snapshot: Option<&'a Snapshot>, counts: Counts) -> [Value<'a>; 9] {
-    [
-        kind.into(),
-        snapshot.map(|snapshot| integer(snapshot.number.0)).into(),
-        snapshot.map(|snapshot| snapshot.time).into(),
-        snapshot.and_then(|snapshot| snapshot.label.as_ref()).into(),
-        integer(counts.inserts),
-        integer(counts.updates),
-        integer(counts.deletes),
-        snapshot.and_then(|snapshot| snapshot.message.as_ref()).into(),
-        snapshot.and_then(|snapshot| snapshot.source.as_ref()).into(),
-    ]
+/// Like [`log`], with a row for each `table` that a snapshot changed, and without `inputs`.
+pub fn log_by_table(output: Output<'_>, view: &View) -> Result<Report> {
+    let mut writer = begin(output, &[&COLUMNS, &[("table", Text)]])?;
+    for entry in entries(view)? {
+        if entry.tables.is_empty() {
+            writer.write(&entry.row(Counts::default(), Value::Null))?;
+        }
+        for (table, counts) in &entry.tables {
+            writer.write(&entry.row(*counts, table.into()))?;
+        }
+    }
+    writer.finish()
+}
+
+/// Writes a row for each file that a snapshot's data came from: the snapshot's `number` and `time`,
+/// the `table` that it was loaded into, and its `name`, `bytes` and `sha256`.
+pub fn log_inputs(output: Output<'_>, view: &View) -> Result<Report> {
+    let own = [("table", Text), ("name", Text), ("bytes", Integer), ("sha256", Text)];
+    let mut writer = begin(output, &[&[("number", Integer), ("time", Timestamp)], &own])?;
+    for Snapshot { number, time, inputs, .. } in view.snapshots()? {
+        for input in &inputs {
+            writer.write(&[
+                integer(number.0),
+                time.into(),
+                input.table.as_ref().into(),
+                (&input.name).into(),
+                input.size_bytes.into(),
+                sha256(input).into(),
+            ])?;
+        }
+    }
+    writer.finish()
+}
+
+/// As `sha256sum` prints it.
+pub(super) fn sha256(input: &Input) -> String {
+    Value::from(&input.sha256).to_string()
+}
+
+fn describe(input: &Input) -> String {
+    format!("{} ({} bytes, SHA-256 {})", input.name, input.size_bytes, sha256(input))
+}
+
+fn begin<'a>(output: Output<'a>, columns: &[&[(&str, ColumnType)]]) -> Result<RowWriter<'a>> {
+    RowWriter::new(
+        output,
+        columns.concat().into_iter().map(|(name, kind)| Heading::new(name, kind)),
+    )
+}
+
+/// The beginning, an applied snapshot or the open one.
+struct Entry {
+    kind: &'static str,
+    snapshot: Option<Snapshot>,
+    tables: Vec<(String, Counts)>,
+}
+
+fn entries(view: &View) -> Result<Vec<Entry>> {
+    let entry = |(place, mut snapshot): (usize, Snapshot)| Entry {
+        kind: if place == 0 { "beginning" } else { "snapshot" },
+        tables: std::mem::take(&mut snapshot.counts),
+        snapshot: Some(snapshot),
+    };
+    let mut entries: Vec<_> = view.snapshots()?.into_iter().enumerate().map(entry).collect();
+    if !entries.is_empty() {
+        entries.push(Entry { kind: "open", snapshot: None, tables: view.open_counts()? });
+    }
+    Ok(entries)
+}
+
+impl Entry {
+    fn row<'a>(&'a self, counts: Counts, last: Value<'a>) -> [Value<'a>; 10] {
+        let snapshot = self.snapshot.as_ref();
+        [
+            self.kind.into(),
+            snapshot.map(|snapshot| integer(snapshot.number.0)).into(),
+            snapshot.map(|snapshot| snapshot.time).into(),
+            snapshot.and_then(|snapshot| snapshot.label.as_ref()).into(),
+            integer(counts.inserts),
+            integer(counts.updates),
+            integer(counts.deletes),
+            snapshot.and_then(|snapshot| snapshot.message.as_ref()).into(),
+            snapshot.and_then(|snapshot| snapshot.source.as_ref()).into(),
+            last,
+        ]
+    }
 }

@@ -1,7 +1,8 @@
-//! Rows and changes out: tables for people, CSV, TSV, JSONL, unloaded records, Parquet and xlsx.
+//! Rows and changes out: tables for people, CSV, TSV, JSONL, unloaded records, Parquet, xlsx
+//! and HTML.
 //!
 //! Every writer works in bounded memory and rounds nothing. A file appears whole or not at all.
-//! Text stays text in a spreadsheet, and a control character never reaches a terminal raw.
+//! Text stays text in a spreadsheet or a page, and a control character never reaches a terminal raw.
 //!
 //! An [`Output`] is a place and a [`Format`]. Hand it to one of:
 //!
@@ -11,8 +12,8 @@
 //! | changes, in any [`Layout`] | [`changes`] |
 //! | the versions of one record | [`history`] |
 //! | every version, with its period | [`scd2`] |
-//! | the net change, for people | [`diff`] |
-//! | the list of snapshots | [`log`], [`log_by_table`] |
+//! | the net change, for people: as text, a web page or a workbook | [`Diff`] |
+//! | the list of snapshots | [`log`], [`log_by_table`], [`log_inputs`] |
 //! | any rows of values | [`RowWriter`] |
 //!
 //! ```
@@ -36,6 +37,7 @@
 //! ```
 
 mod changes;
+mod diff;
 mod format;
 mod heading;
 mod log;
@@ -44,13 +46,16 @@ mod printable;
 mod records;
 mod rows;
 mod scd2;
+#[cfg(feature = "xlsx")]
+mod sheet;
 
 #[cfg(feature = "sync")]
 pub(crate) use changes::ChangeWriter;
-pub use changes::{Layout, changes, diff, history};
+pub use changes::{Layout, changes, history};
+pub use diff::{Diff, diff};
 pub use format::Format;
 pub use heading::Heading;
-pub use log::{log, log_by_table};
+pub use log::{log, log_by_table, log_inputs};
 pub use output::Output;
 pub use printable::printable;
 pub use records::records;

@@ -26,6 +26,7 @@ pub struct Output<'a> {
     unfinished: Option<Unfinished>,
     terminal: bool,
     pub(super) format: Format,
+    pub(super) delimiter: u8,
     pub(super) color: bool,
     pub(super) escape_formulas: bool,
 }
@@ -39,6 +40,7 @@ impl<'a> Output<'a> {
             unfinished: None,
             terminal: false,
             format,
+            delimiter: if format == Format::Tsv { b'\t' } else { b',' },
             color: false,
             escape_formulas: false,
         }
@@ -96,6 +98,19 @@ impl<'a> Output<'a> {
         Self { color, ..self }
     }
 
+    /// Sets what stands between the values of CSV, in place of the comma: an ASCII character other
+    /// than a line end, `"`, `\` or `.`, the last two of which could end PostgreSQL's `COPY`.
+    pub fn delimiter(self, delimiter: u8) -> Result<Self> {
+        let problem = if self.format != Format::Csv {
+            format!("only csv takes a delimiter, and this output is {}", self.format)
+        } else if !delimiter.is_ascii() || b"\n\r\"\\.".contains(&delimiter) {
+            format!("{:?} cannot be a delimiter; use one such as ; or |", char::from(delimiter))
+        } else {
+            return Ok(Self { delimiter, ..self });
+        };
+        Err(Error::invalid(problem))
+    }
+
     /// Sets whether CSV puts an apostrophe before text that a spreadsheet would run as a formula.
     /// It does not unless set, since the file would no longer load back as the same values.
     #[must_use]
@@ -106,7 +121,7 @@ impl<'a> Output<'a> {
     /// Writes a line of data: exactly, unless a terminal is reading.
     pub(super) fn line(&mut self, line: &[u8]) -> Result<()> {
         if self.terminal {
-            let is_separator = |&byte: &u8| self.format == Format::Tsv && byte == b'\t';
+            let is_separator = |&byte: &u8| byte == b'\t' && byte == self.delimiter;
             let cells: Vec<_> = line.split(is_separator).map(printable_bytes).collect();
             return self.safe_line(&cells.join("\t"));
         }

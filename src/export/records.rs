@@ -69,15 +69,6 @@ pub(super) fn values<'a>(row: &Row<'a>) -> Result<Vec<Value<'a>>> {
     row.values()
 }
 
-/// Which of the [`headings`] an update changed.
-pub(super) fn changed(row: &Row<'_>) -> Result<Vec<usize>> {
-    match row.kind() {
-        Some(crate::ChangeKind::Update) if row.columns().is_empty() => Ok(vec![0]),
-        Some(crate::ChangeKind::Update) => row.changed_columns(),
-        _ => Ok(Vec::new()),
-    }
-}
-
 pub(super) fn text_or_bytes(bytes: &[u8]) -> Value<'_> {
     str::from_utf8(bytes).map_or(bytes.into(), Value::from)
 }

@@ -1,14 +1,16 @@
 //! A table's whole history as a slowly changing dimension of type 2.
 
+use super::changes::time_of;
 use super::{Heading, Output, Report, RowWriter, records};
 use crate::{CTInfo, ChangeKind, ColumnType, Error, Result, Timestamp, View};
 
-/// Writes every retained version, by key and oldest first: the columns, `valid_from`, `valid_to`
+/// Writes the retained versions, by key and oldest first: the columns, `valid_from`, `valid_to`
 /// (exclusive, and NULL while current) and `is_current`.
 ///
 /// A version begins at the time of its snapshot or, in a file that tracks commits, of its commit.
 /// One that is older than the retained history begins where that does, and one that is still open
-/// begins now.
+/// begins now. One that gave way to the next at the very time that it began has no period, and is
+/// left out.
 pub fn scd2(output: Output<'_>, view: &View, table: &str) -> Result<Report> {
     let table = view.table(table)?;
     let histories = table.histories()?;
@@ -30,10 +32,10 @@ pub fn scd2(output: Output<'_>, view: &View, table: &str) -> Result<Report> {
         let history = history?;
         let starts = clock.starts(&history)?;
         for (index, version) in history.iter().enumerate() {
-            if version.row().kind() != Some(ChangeKind::Delete) {
-                let end = starts.get(index + 1).copied();
+            let (start, end) = (starts[index], starts.get(index + 1).copied());
+            if version.row().kind() != Some(ChangeKind::Delete) && end != Some(start) {
                 let mut row = records::values(&version.row())?;
-                row.extend([starts[index].into(), end.into(), end.is_none().into()]);
+                row.extend([start.into(), end.into(), end.is_none().into()]);
                 writer.write(&row)?;
             }
         }
@@ -54,10 +56,7 @@ impl Clock {
         let start = |version: &CTInfo<'_>| {
             if version.row().kind().is_some() {
                 let commit = if self.by_commit { version.commit()? } else { None };
-                // A snapshot that was filled in later has an earlier time than its commits.
-                let known =
-                    commit.map(|commit| commit.time).into_iter().chain(version.time()).min();
-                latest = latest.max(known.unwrap_or(self.now));
+                latest = latest.max(time_of(version, commit.as_ref()).unwrap_or(self.now));
             }
             Ok(latest)
         };

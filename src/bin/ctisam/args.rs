@@ -22,6 +22,10 @@ pub struct OutputArgs {
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
 
+    /// Write CSV with this character between the values, such as ';' or tab
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    delimiter: Option<u8>,
+
     /// When to use colour
     #[arg(long, alias = "colour", value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
@@ -34,6 +38,14 @@ pub struct OutputArgs {
 fn formats() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name()))
         .try_map(|name| name.parse::<Format>())
+}
+
+pub fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("give one ASCII character, or tab"),
+    }
 }
 
 impl OutputArgs {
@@ -64,8 +76,8 @@ impl OutputArgs {
     /// The same, with another format for when the flags name none.
     pub fn open_or(&self, file: &Path, default: Format) -> Result<Output<'static>> {
         let named = self.path().map_or(Ok(self.format), |path| Format::for_path(path, self.format));
-        let format = named?.unwrap_or(default);
-        let output = match self.path() {
+        let format = named?.or(self.delimiter.map(|_| Format::Csv)).unwrap_or(default);
+        let mut output = match self.path() {
             Some(path) if is_same_file(path, file) => {
                 return Err(Failure::refused(format!(
                     "{path:?} is the data file, which output never replaces; choose another name"
@@ -74,6 +86,9 @@ impl OutputArgs {
             Some(path) => Output::file(path, format)?,
             None => Output::stdout(format)?,
         };
+        if let Some(delimiter) = self.delimiter {
+            output = output.delimiter(delimiter).map_err(|why| Failure::usage(why.to_string()))?;
+        }
         let color = match self.color {
             ColorChoice::Auto => {
                 let choice = anstream::AutoStream::choice(&io::stdout());

@@ -4,6 +4,7 @@ mod args;
 mod context;
 mod correct;
 mod create;
+mod diff;
 mod exit;
 mod failure;
 mod import;

@@ -4,14 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
-use ctisam::export::{self, Format, Report};
-use ctisam::{
-    CTInfo, CTState, FieldType, Point, SegmentSource, SegmentType, Select, Table, Value, Where,
-};
+use ctisam::export::{self, Report};
+use ctisam::{CTInfo, CTState, FieldType, SegmentSource, SegmentType, Select, Table, Value, Where};
 
 use crate::args::{LayoutArgs, OutputArgs};
-use crate::wording::{name, open_changes, plural};
-use crate::{Context, Failure, Result};
+use crate::diff::DiffArgs;
+use crate::{Context, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -29,9 +27,13 @@ pub enum Command {
     Changes(ChangesArgs),
 
     /// Show what differs between two points, for people to read
+    ///
+    /// With --output NAME.html or NAME.xlsx it writes a report to hand on.
     #[command(after_help = "Examples:
   ctisam diff bank.ism
-  ctisam diff bank.ism accounts --from yesterday --to now")]
+  ctisam diff bank.ism accounts --from yesterday --to now
+  ctisam diff bank.ism --from month-end --output report.html
+  ctisam diff bank.ism --stat --exit-code")]
     Diff(DiffArgs),
 
     /// Print every version of one record, or of all records with their periods
@@ -40,8 +42,8 @@ pub enum Command {
   ctisam history bank.ism accounts --scd2 --output accounts.parquet")]
     History(HistoryArgs),
 
-    /// List the snapshots, with what changed in each
-    #[command(after_help = "Example:\n  ctisam log bank.ism")]
+    /// List the snapshots, with what changed in each and the files that it came from
+    #[command(after_help = "Examples:\n  ctisam log bank.ism\n  ctisam log bank.ism --inputs")]
     Log(LogArgs),
 }
 
@@ -50,7 +52,7 @@ impl Command {
         let written = match self {
             Self::Select(args) => args.run(context)?,
             Self::Changes(args) => args.run(context)?,
-            Self::Diff(args) => args.run(context)?,
+            Self::Diff(args) => return args.run(context),
             Self::History(args) => args.run(context)?,
             Self::Log(args) => args.run(context)?,
         };
@@ -203,55 +205,6 @@ impl ChangesArgs {
 }
 
 #[derive(Args)]
-pub struct DiffArgs {
-    /// The data file
-    file: PathBuf,
-    /// The table [default: every tracked table]
-    table: Option<String>,
-
-    /// The earlier point
-    #[arg(long, value_name = "POINT", default_value = "-2")]
-    from: String,
-
-    /// The later point
-    #[arg(long, value_name = "POINT", default_value = "-1")]
-    to: String,
-
-    #[command(flatten)]
-    output: OutputArgs,
-}
-
-impl DiffArgs {
-    fn run(self, context: &Context) -> Result<Report> {
-        let view = context.open(&self.file)?.read()?;
-        let names = self.table.as_deref().map_or_else(|| view.table_names(), |name| vec![name]);
-        let mut tables =
-            names.iter().map(|name| view.table(name)).collect::<Result<Vec<_>, _>>()?;
-        tables.retain(|table| table.is_tracked() || self.table.is_some());
-        if tables.is_empty() {
-            return Err(Failure::refused("no table is tracked, so there is nothing to compare"));
-        }
-        let (from, to) = (context.point(&view, &self.from)?, context.point(&view, &self.to)?);
-        let output = self.output.open_or(&self.file, Format::Table)?;
-        let written =
-            export::diff(output, &tables, &from, &to).map_err(|error| {
-                match Failure::from(error) {
-                failure if view.snapshot_count() > 0 => failure,
-                failure => failure.hint(
-                    "the file holds no snapshot; --from beginning --to now shows the open changes",
-                ),
-            }
-            })?;
-        context.note(format_args!("compared {} with {}", name(&view, &from)?, name(&view, &to)?));
-        let open = open_changes(&view)?;
-        if open > 0 && to == Point::Back(1) {
-            context.note(format_args!("--to now would include {}", plural(open, "open change")));
-        }
-        Ok(written)
-    }
-}
-
-#[derive(Args)]
 pub struct HistoryArgs {
     /// The data file
     file: PathBuf,
@@ -335,6 +288,10 @@ pub struct LogArgs {
     #[arg(long)]
     by_table: bool,
 
+    /// A row for each file that was loaded, with its table, size and SHA-256
+    #[arg(long, conflicts_with = "by_table")]
+    inputs: bool,
+
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -342,10 +299,14 @@ pub struct LogArgs {
 impl LogArgs {
     fn run(self, context: &Context) -> Result<Report> {
         let view = context.open(&self.file)?.read()?;
-        let write = if self.by_table { export::log_by_table } else { export::log };
+        let write = match (self.by_table, self.inputs) {
+            (true, _) => export::log_by_table,
+            (_, true) => export::log_inputs,
+            _ => export::log,
+        };
         let written = write(self.output.open(&self.file)?, &view)?;
         context.warn_each(crate::exit::keep_warning(&view));
-        if written.rows == 0 {
+        if written.rows == 0 && !self.inputs {
             context.note("no table is tracked, so there are no snapshots");
         }
         Ok(written)

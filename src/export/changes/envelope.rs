@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::Change;
+use super::{Change, Source, time_of};
+use crate::export::Output;
 use crate::export::rows::json::{self, Object};
-use crate::export::{Output, records};
 use crate::{ChangeKind, Result, Timestamp};
 
 #[derive(Serialize)]
@@ -13,8 +13,8 @@ struct Native<'a> {
     table: Option<&'a str>,
     op: &'a str,
     snapshot: Option<u64>,
-    sequence: u64,
-    state: u8,
+    sequence: Option<u64>,
+    state: Option<u8>,
     record: Object<'a>,
     before: Option<Object<'a>>,
     changed: Vec<&'a str>,
@@ -22,20 +22,19 @@ struct Native<'a> {
 
 pub(super) fn native(
     output: &mut Output<'_>,
+    source: &Source,
     change: &Change<'_>,
     table: Option<&str>,
 ) -> Result<()> {
-    let (info, headings) = (change.row.ct_info()?, &change.table.headings);
-    let (record, before) = (records::values(&change.row)?, change.before()?);
     let envelope = Native {
         table,
         op: change.op(),
-        snapshot: info.snapshot().map(|number| number.0),
-        sequence: info.sequence(),
-        state: info.state().bits(),
-        record: Object(headings, &record),
-        before: before.as_ref().map(|before| Object(headings, before)),
-        changed: change.changed_names()?,
+        snapshot: change.snapshot(),
+        sequence: change.sequence(),
+        state: change.info.map(|info| info.state().bits()),
+        record: Object(&source.headings, &change.record),
+        before: change.before.as_ref().map(|before| Object(&source.headings, before)),
+        changed: source.changed_names(change),
     };
     json::write_line(output, &envelope)
 }
@@ -48,12 +47,12 @@ struct Debezium<'a> {
     after: Option<Object<'a>>,
     op: &'a str,
     ts_ms: i64,
-    source: Source<'a>,
+    source: Origin<'a>,
 }
 
 /// The members that every Debezium connector gives, then our own.
 #[derive(Serialize)]
-struct Source<'a> {
+struct Origin<'a> {
     version: &'a str,
     connector: &'a str,
     name: &'a str,
@@ -62,7 +61,7 @@ struct Source<'a> {
     snapshot: &'a str,
     db: &'a str,
     table: &'a str,
-    change_lsn: u64,
+    change_lsn: Option<u64>,
     commit_lsn: Option<u64>,
     snapshot_number: Option<u64>,
     context: Option<&'a str>,
@@ -70,36 +69,35 @@ struct Source<'a> {
 
 pub(super) fn debezium(
     output: &mut Output<'_>,
+    Source { name, headings, .. }: &Source,
     change: &Change<'_>,
     table: Option<&str>,
     database: &str,
 ) -> Result<()> {
-    let (info, headings) = (change.row.ct_info()?, &change.table.headings);
-    let record = Some(records::values(&change.row)?);
-    let (op, before, after) = match change.kind().filter(|_| !change.is_copy) {
+    let record = Some(&change.record);
+    let (op, before, after) = match change.kind.filter(|_| !change.is_copy) {
         None => ("r", None, record),
         Some(ChangeKind::Insert) => ("c", None, record),
-        Some(ChangeKind::Update) => ("u", change.before()?, record),
+        Some(ChangeKind::Update) => ("u", change.before.as_ref(), record),
         Some(ChangeKind::Delete) => ("d", record, None),
     };
-    let commit = info.commit()?;
+    let commit = change.commit()?;
+    let known = change.info.and_then(|info| time_of(&info, commit.as_ref()));
     // A change that no mark follows has no time yet, and readers need a number.
-    let time = commit.as_ref().map_or_else(Timestamp::now, |commit| commit.time);
-    let ts_ms = time.micros().div_euclid(1_000);
-    let source = Source {
+    let ts_ms = known.unwrap_or_else(Timestamp::now).micros().div_euclid(1_000);
+    let source = Origin {
         version: env!("CARGO_PKG_VERSION"),
         connector: "ctisam",
         name: database,
         ts_ms,
         snapshot: if op == "r" { "true" } else { "false" },
         db: database,
-        table: &change.table.name,
-        change_lsn: info.sequence(),
+        table: name,
+        change_lsn: change.sequence(),
         commit_lsn: commit.as_ref().map(|commit| commit.sequence),
-        snapshot_number: info.snapshot().map(|number| number.0),
+        snapshot_number: change.snapshot(),
         context: commit.as_ref().and_then(|commit| commit.context.as_deref()),
     };
-    let before = before.as_ref().map(|values| Object(headings, values));
-    let after = after.as_ref().map(|values| Object(headings, values));
+    let [before, after] = [before, after].map(|values| values.map(|it| Object(headings, it)));
     json::write_line(output, &Debezium { table, before, after, op, ts_ms, source })
 }

@@ -1,9 +1,9 @@
 //! Changes, in the layouts that their readers expect.
 
-mod diff;
+mod change;
 mod envelope;
 
-pub use diff::diff;
+pub(super) use change::{Change, time_of};
 
 use super::records::{self, integer};
 use super::{Format, Heading, Output, Report, RowWriter};
@@ -83,92 +83,66 @@ struct Source {
     places: Vec<usize>,
 }
 
-/// A row, and what it stands for.
-struct Change<'a> {
-    table: &'a Source,
-    row: Row<'a>,
-    /// The row is part of a first, full copy, so whatever its past, it is new to the reader.
-    is_copy: bool,
-}
-
-impl<'a> Change<'a> {
-    fn kind(&self) -> Option<ChangeKind> {
-        if self.is_copy { Some(ChangeKind::Insert) } else { self.row.kind() }
-    }
-
-    fn op(&self) -> &'static str {
-        match self.kind() {
-            Some(ChangeKind::Insert) => "insert",
-            Some(ChangeKind::Update) => "update",
-            Some(ChangeKind::Delete) => "delete",
-            None => "untracked",
-        }
-    }
-
-    fn before(&self) -> Result<Option<Vec<Value<'a>>>> {
-        match self.kind() {
-            Some(ChangeKind::Insert) | None => Ok(None),
-            Some(_) => self.row.before()?.as_ref().map(records::values).transpose(),
-        }
-    }
-
-    fn changed_names(&self) -> Result<Vec<&'a str>> {
-        let changed = if self.is_copy { Vec::new() } else { records::changed(&self.row)? };
-        Ok(changed.into_iter().map(|column| self.table.headings[column].name.as_str()).collect())
-    }
-
-    /// One bit a column, the first column's lowest, spelled as SQL Server shows it.
-    fn update_mask(&self) -> Result<String> {
-        let columns = self.table.headings.len();
-        let set = match self.kind() {
-            Some(ChangeKind::Update) => records::changed(&self.row)?,
-            _ => (0..columns).collect(),
-        };
-        let mut mask = vec![0u8; columns.div_ceil(8)];
-        for column in set {
-            mask[column / 8] |= 1 << (column % 8);
-        }
-        mask.reverse();
-        Ok(format!("0x{}", Value::from(mask).to_string().to_ascii_uppercase()))
+impl Source {
+    fn changed_names(&self, change: &Change<'_>) -> Vec<&str> {
+        change.changed.iter().map(|&column| self.headings[column].name.as_str()).collect()
     }
 
     /// The table's values in their places among the `width` columns of all tables.
-    fn spread(&self, values: Vec<Value<'a>>, width: usize) -> Vec<Value<'a>> {
+    fn spread<'a>(&self, values: &[Value<'a>], width: usize) -> Vec<Value<'a>> {
         let mut all = vec![Value::Null; width];
-        for (value, &place) in values.into_iter().zip(&self.table.places) {
-            all[place] = value;
+        for (value, &place) in values.iter().zip(&self.places) {
+            all[place] = value.clone();
         }
         all
     }
 
-    fn native_row(&self, width: usize) -> Result<Vec<Value<'a>>> {
-        let info = self.row.ct_info()?;
-        let snapshot = info.snapshot().map(|number| integer(number.0));
-        let mut row = vec![self.op().into(), snapshot.into(), integer(info.sequence())];
-        row.extend(self.spread(records::values(&self.row)?, width));
-        let changed = self.changed_names()?;
+    fn native_row<'a>(&self, change: &Change<'a>, width: usize) -> Vec<Value<'a>> {
+        let [snapshot, sequence] =
+            [change.snapshot(), change.sequence()].map(|number| number.map(integer).into());
+        let mut row = vec![change.op().into(), snapshot, sequence];
+        row.extend(self.spread(&change.record, width));
+        let changed = self.changed_names(change);
         row.push((!changed.is_empty()).then(|| changed.join(",")).into());
-        Ok(row)
+        row
     }
 
-    fn cdc_rows(&self, width: usize, update_old: bool) -> Result<Vec<Vec<Value<'a>>>> {
-        let info = self.row.ct_info()?;
-        let commit = Value::from(info.commit()?.map(|commit| integer(commit.sequence)));
-        let mask = Value::from(self.update_mask()?);
-        let row = |operation: i32, values| {
-            let start = [commit.clone(), integer(info.sequence()), operation.into(), mask.clone()];
+    fn cdc_rows<'a>(
+        &self,
+        change: &Change<'a>,
+        width: usize,
+        update_old: bool,
+    ) -> Result<Vec<Vec<Value<'a>>>> {
+        let commit = Value::from(change.commit()?.map(|commit| integer(commit.sequence)));
+        let (sequence, mask) = (change.sequence().map(integer), Value::from(update_mask(change)));
+        let row = |operation: i32, values: &[Value<'a>]| {
+            let start = [commit.clone(), sequence.clone().into(), operation.into(), mask.clone()];
             start.into_iter().chain(self.spread(values, width)).collect()
         };
-        let values = records::values(&self.row)?;
-        Ok(match self.kind() {
-            Some(ChangeKind::Delete) => vec![row(1, values)],
-            Some(ChangeKind::Insert) | None => vec![row(2, values)],
+        Ok(match change.kind {
+            Some(ChangeKind::Delete) => vec![row(1, &change.record)],
+            Some(ChangeKind::Insert) | None => vec![row(2, &change.record)],
             Some(ChangeKind::Update) => {
-                let old = if update_old { self.before()? } else { None };
-                old.map(|old| row(3, old)).into_iter().chain([row(4, values)]).collect()
+                let old = change.before.iter().filter(|_| update_old);
+                old.map(|old| row(3, old)).chain([row(4, &change.record)]).collect()
             }
         })
     }
+}
+
+/// One bit a column, the first column's lowest, spelled as SQL Server shows it.
+fn update_mask(change: &Change<'_>) -> String {
+    let columns = change.record.len();
+    let set = match change.kind {
+        Some(ChangeKind::Update) => change.changed.clone(),
+        _ => (0..columns).collect(),
+    };
+    let mut mask = vec![0u8; columns.div_ceil(8)];
+    for column in set {
+        mask[column / 8] |= 1 << (column % 8);
+    }
+    mask.reverse();
+    format!("0x{}", Value::from(mask).to_string().to_ascii_uppercase())
 }
 
 impl<'a> ChangeWriter<'a> {
@@ -214,28 +188,31 @@ impl<'a> ChangeWriter<'a> {
 
     /// Writes a change or, with `is_copy`, a record of a full copy: an insert, or for Debezium a read.
     pub fn write(&mut self, name: &str, row: &Row<'_>, is_copy: bool) -> Result<()> {
-        let width = row.columns().len().max(1);
+        self.write_change(name, &if is_copy { Change::copied(row) } else { Change::of(row) }?)
+    }
+
+    pub(super) fn write_change(&mut self, name: &str, change: &Change<'_>) -> Result<()> {
+        let width = change.record.len();
         let table =
             self.tables.iter().find(|table| table.name == name && table.places.len() == width);
         let table = table.ok_or_else(|| {
             Error::invalid(format!("the writer was not given table {name:?} with these columns"))
         })?;
-        let change = Change { table, row: *row, is_copy };
         let name = self.names_table.then_some(name);
         match &mut self.target {
             Target::Envelopes { output, rows } => {
                 *rows += 1;
                 match &self.layout {
                     Layout::Debezium { database } => {
-                        envelope::debezium(output, &change, name, database)
+                        envelope::debezium(output, table, change, name, database)
                     }
-                    _ => envelope::native(output, &change, name),
+                    _ => envelope::native(output, table, change, name),
                 }
             }
             Target::Rows { writer, width } => {
                 let rows = match self.layout {
-                    Layout::Cdc { update_old } => change.cdc_rows(*width, update_old)?,
-                    _ => vec![change.native_row(*width)?],
+                    Layout::Cdc { update_old } => table.cdc_rows(change, *width, update_old)?,
+                    _ => vec![table.native_row(change, *width)],
                 };
                 rows.into_iter().try_for_each(|mut row| {
                     row.splice(..0, name.map(Value::from));

@@ -57,13 +57,15 @@ impl<'a> RowWriter<'a> {
         let headings = distinct(headings.into_iter().map(Into::into));
         let encoder: Box<dyn Encoder> = match output.format {
             Format::Table => Box::new(table::Table::new(&headings)),
-            Format::Csv => Box::new(csv::Csv::begin(&mut output, &headings, ',')?),
-            Format::Tsv => Box::new(csv::Csv::begin(&mut output, &headings, '\t')?),
+            Format::Csv | Format::Tsv => Box::new(csv::Csv::begin(&mut output, &headings)?),
             Format::Jsonl => Box::new(json::Jsonl::new(&headings)),
             #[cfg(feature = "parquet")]
             Format::Parquet => Box::new(parquet::Parquet::new(&headings)),
             #[cfg(feature = "xlsx")]
             Format::Xlsx => Box::new(xlsx::Xlsx::begin(&headings)?),
+            Format::Html => {
+                return Err(Error::invalid("only a diff is written as html; use xlsx or csv"));
+            }
             format @ (Format::Fixed | Format::Binary) => {
                 return Err(Error::invalid(format!(
                     "the {format} format holds only whole byte records, and these rows are \

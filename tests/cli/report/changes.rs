@@ -222,13 +222,67 @@ fn scd2_has_an_end_for_every_version_but_the_current_ones() {
     }
 }
 
+/// In snapshot 4, account 2 is changed by two commits with a context, and then reverted; account 4
+/// is deleted and comes back.
+fn several_changes_in_one_snapshot() -> Sandbox {
+    let bank = bank();
+    for balance in ["7", "8"] {
+        commit(&bank, |tx| {
+            tx.set_context(&format!("teller {balance}")).unwrap();
+            let mut table = tx.table("t").unwrap();
+            table.write(&account(2, "Lima", balance)).unwrap();
+            table.delete(4).unwrap();
+        });
+    }
+    commit(&bank, |tx| _ = tx.revert(3).unwrap());
+    day(&bank, 4, |table| _ = table.write(&account(4, "Oslo", "44")).unwrap());
+    day(&bank, 5, |table| _ = table.write(&account(2, "Lima", "9")).unwrap());
+    bank
+}
+
+#[test]
+fn several_changes_in_one_snapshot_each_follow_from_the_one_before() {
+    let bank = several_changes_in_one_snapshot();
+    let changes =
+        |flags| bank.ctisam(&format!("changes f.ism t --from 3 --where 'id = 2' {flags}")).ok();
+    let native = changes("--format jsonl");
+    assert_eq!(members(&native, "/snapshot"), "4 4 4 5");
+    assert_eq!(members(&native, "/before/balance"), "0 7 8 0");
+    assert_eq!(members(&native, "/record/balance"), "7 8 0 9");
+    assert_eq!(changes("--format jsonl --net --to 4").stdout, "");
+
+    let cdc = changes("--layout cdc --format jsonl").jsonl();
+    assert!(cdc.iter().map(|row| row["__$start_lsn"].as_u64().unwrap()).is_sorted_by(|a, b| a < b));
+    let debezium = changes("--layout debezium");
+    assert_eq!(members(&debezium, "/source/context"), "teller 7 teller 8 null null");
+    assert!(debezium.jsonl().iter().map(|row| row["ts_ms"].as_i64().unwrap()).is_sorted());
+}
+
+#[test]
+fn scd2_has_no_empty_period_and_agrees_with_each_snapshot() {
+    let bank = several_changes_in_one_snapshot();
+    let versions = bank.ctisam("history f.ism t --scd2 --format jsonl").ok().jsonl();
+    let time = |row: &serde_json::Value, name| row[name].as_str().unwrap_or("9999").to_owned();
+    assert!(versions.iter().all(|row| time(row, "valid_from") < time(row, "valid_to")));
+    let record =
+        |row: &serde_json::Value| ["id", "branch", "balance"].map(|name| row[name].clone());
+    for day in 1..=5 {
+        let at = format!("2024-01-0{day}T17:00:00Z");
+        let valid = versions
+            .iter()
+            .filter(|it| (time(it, "valid_from")..time(it, "valid_to")).contains(&at));
+        let table = bank.ctisam(&format!("select f.ism t --as-of {day} --format jsonl")).ok();
+        assert!(valid.map(record).eq(table.jsonl().iter().map(record)), "day {day}");
+    }
+}
+
 #[test]
 fn byte_records_with_no_fields_show_as_one_column() {
     let sandbox = byte_records(TableDef::fixed(3), &[b"a1 "]);
     day(&sandbox, 1, |_| {});
     day(&sandbox, 2, |table| _ = table.write(b"a\xff2").unwrap());
     let diff = sandbox.ctisam("diff f.ism").ok().stdout;
-    assert!(diff.contains("~ a\n    record: \"a1 \" → a\\xff2\n"), "{diff}");
+    assert!(diff.contains("~ key=a\n    record: \"a1 \" → a\\xff2\n"), "{diff}");
     let history = sandbox.ctisam("history f.ism t a --format jsonl").ok();
     assert_eq!(members(&history, "/record/record"), "a1  61ff32");
     assert_eq!(members(&history, "/changed"), "[] [record]");

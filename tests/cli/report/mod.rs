@@ -2,12 +2,16 @@
 
 mod changes;
 mod correct;
+mod diff;
 mod formats;
+mod page;
+mod readers;
 mod safety;
 mod select;
 mod signals;
 mod snapshots;
 mod upkeep;
+mod workbook;
 
 use ctisam::{
     Column, ColumnType, Database, KeyDef, NewSnapshot, TableDef, TableMut, Value, WriteTransaction,

@@ -26,6 +26,7 @@ fn control_characters_never_reach_a_terminal() {
         "changes f.ism t --layout debezium",
         "history f.ism t --scd2",
         "diff f.ism",
+        "diff f.ism --format html",
         "log f.ism --by-table",
         "info f.ism",
         "info f.ism --json",

@@ -241,3 +241,18 @@ fn a_consumer_that_stops_keep_from_freeing_is_named() {
     bank.ctisam("consumers f.ism --drop tried").ok();
     assert!(!bank.ctisam("snapshot f.ism").ok().stderr.contains("warning"));
 }
+
+#[test]
+fn the_log_shows_each_input_under_its_tables_present_name() {
+    let bank = bank();
+    super::diff::reload(&bank, "t", "monday.csv");
+    super::commit(&bank, |tx| tx.rename_table("t", "accounts").unwrap());
+    let sum = "ab".repeat(32);
+    let log = bank.ctisam("log f.ism --format jsonl").ok().jsonl();
+    assert_eq!(log[4]["inputs"], format!("monday.csv (1234 bytes, SHA-256 {sum})"));
+    let expected = serde_json::json!({
+        "number": 4, "time": log[4]["time"], "table": "accounts",
+        "name": "monday.csv", "bytes": 1234, "sha256": sum,
+    });
+    assert_eq!(bank.ctisam("log f.ism --inputs --format jsonl").ok().json(), expected);
+}
