@@ -42,6 +42,20 @@ fn a_table_is_compared_across_the_newest_snapshot_that_loaded_or_changed_it() {
 }
 
 #[test]
+fn a_load_that_changed_nothing_gives_an_empty_diff_and_is_in_the_log() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "id\n1\n");
+    for table in ["t", "t", "u"] {
+        sandbox.ctisam(&format!("load f.ism {table} a.csv --key id")).ok();
+    }
+    sandbox.ctisam("diff f.ism t --exit-code").ok().says("snapshot 1 with snapshot 2");
+    let inputs = sandbox.ctisam("log f.ism --inputs --format jsonl").ok();
+    assert_eq!(members(&inputs, "/table"), "t t u");
+    let sum = sandbox.shell("sha256sum a.csv").ok().stdout;
+    assert_eq!(inputs.jsonl()[0]["sha256"], sum[..64]);
+}
+
+#[test]
 fn stat_counts_by_table_and_by_column() {
     let bank = bank();
     let stat = |flags| bank.ctisam(&format!("diff f.ism --from 1 --to now --stat {flags}")).ok();

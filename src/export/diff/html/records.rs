@@ -69,7 +69,7 @@ pub(super) fn write(
     source = r#"<div class="block"><table class="cells">
 <thead><tr>{% for header in block.key %}{{ header|safe }}{% endfor %}<th>Column</th><th>Old</th><th>New</th></tr></thead>
 {%- for record in block.records %}{% for run in record.changed.chunks(self::CELLS_TO_A_KEY) %}
-<tbody>{% for (name, [old, new]) in run %}<tr>
+<tbody{% if !loop.first %} class="more"{% endif %}>{% for (name, [old, new]) in run %}<tr>
 {%- if loop.first %}{% for cell in record.key %}<th class="{{ cell.class }}" rowspan="{{ run.len() }}">{{ cell|safe }}</th>{% endfor %}{% endif -%}
 <td>{{ name }}</td><td class="old {{ old.class }}">{{ old|safe }}</td><td class="new {{ new.class }}">{{ new|safe }}</td></tr>
 {%- endfor %}</tbody>
@@ -103,7 +103,7 @@ struct SideBySide<'a> {
     source = r#"<div class="block"><table class="wide">
 <thead><tr>{% for header in block.key %}{{ header|safe }}{% endfor %}<th>Values that are not NULL</th></tr></thead>
 {%- for record in block.records %}{% for run in record.named_runs(block.others) %}
-<tbody><tr>{% for cell in record.key %}<th class="{{ cell.class }}">{{ cell|safe }}</th>{% endfor %}<td><dl>
+<tbody{% if !loop.first %} class="more"{% endif %}><tr>{% for cell in record.key %}<th class="{{ cell.class }}">{{ cell|safe }}</th>{% endfor %}<td><dl>
 {%- for (header, cell) in run -%}
 <div{% if cell.characters() > self::LONG_FROM %} class="long"{% endif %}><dt>{{ header.name }}</dt><dd class="{{ cell.class }}">{{ cell|safe }}</dd></div>
 {%- endfor %}</dl></td></tr></tbody>
