@@ -56,6 +56,7 @@ pub(super) struct ChangeLog<'a> {
     from: String,
     sequence: String,
     kind: String,
+    logged_key: String,
     /// The SQL for an entry's key, in the types of the table's.
     key: String,
     /// Whether some keys do not survive the log's types, as `007` does not in a column of integers.
@@ -73,8 +74,9 @@ impl<'a> ChangeLog<'a> {
     ) -> Result<Self> {
         let log = Relation::find(database, &job.from)?;
         let (sequence, kind) = (log.column(&job.sequence)?, log.column(&job.kind)?);
+        let names = job.key.as_ref().unwrap_or(&table.key);
         let (mut key, mut may_misspell_keys) = (Vec::new(), false);
-        for (logged, own) in job.key.as_ref().unwrap_or(&table.key).iter().zip(&table.key) {
+        for (logged, own) in names.iter().zip(&table.key) {
             let (from, to) =
                 (log.declared(database, logged)?, source.main.declared(database, own)?);
             key.push(database.cast(log.column(logged)?, &from, &to));
@@ -84,8 +86,9 @@ impl<'a> ChangeLog<'a> {
             };
         }
         let declared = log.columns[log.index(&job.sequence)?].kind;
-        let (from, key) = (log.quoted, key.join(", "));
-        let mut log = Self { job, from, sequence, kind, key, may_misspell_keys, span: None };
+        let (logged_key, key, from) = (log.all(names)?.join(", "), key.join(", "), log.quoted);
+        let mut log =
+            Self { job, from, sequence, kind, logged_key, key, may_misspell_keys, span: None };
         let end = |which| format!("(SELECT {which}({}) FROM {})", log.sequence, log.from);
         let ends = database.rows(&format!("SELECT {}, {}", end("min"), end("max")), &[])?.concat();
         if let [lowest, highest] = ends.as_slice()
@@ -158,7 +161,8 @@ impl<'a> ChangeLog<'a> {
             "SELECT {key} FROM {from} WHERE {sequence} <= {watermark} \
              ORDER BY {sequence} DESC LIMIT {PAGE}"
         );
-        database.rows(&sql, &[])
+        // Entries that a full import has passed over need not fit the key's type.
+        database.rows_if_any(&sql)
     }
 
     fn discontinuity(
@@ -197,13 +201,10 @@ impl<'a> ChangeLog<'a> {
         Ok(LogMark { highest, highest_key, gaps, retries: BTreeSet::new() })
     }
 
-    fn key_at(&self, database: &mut dyn Source, sequence: i64) -> Result<Option<String>> {
-        let mut keys = BTreeSet::new();
-        self.entries(database, &[(sequence, sequence)], &mut |entry| {
-            keys.insert(show(&entry.key));
-            Ok(())
-        })?;
-        Ok(keys.pop_first())
+    fn key_at(&self, database: &mut dyn Source, number: i64) -> Result<Option<String>> {
+        let Self { from, sequence, logged_key, .. } = self;
+        let sql = format!("SELECT {logged_key} FROM {from} WHERE {sequence} = {number}");
+        Ok(database.rows(&sql, &[])?.iter().map(show).min())
     }
 
     /// Visits the entries within these ranges of sequence numbers, in order.

@@ -2,7 +2,7 @@
 
 use crate::sync::remote::postgres::Postgres;
 use crate::sync::remote::sqlite::Sqlite;
-use crate::sync::remote::{Connection, join, quote};
+use crate::sync::remote::{Connection, Raw, join, quote};
 use crate::{Error, Result};
 
 /// A column's type, as the source has it.
@@ -33,6 +33,16 @@ pub(super) trait Source: Connection {
     /// Fails if that moment did not hold for something that was read.
     fn end(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// Runs a query that the source may refuse, which then has no rows and spoils nothing.
+    fn rows_if_any(&mut self, sql: &str) -> Result<Vec<Vec<Raw>>> {
+        self.execute("SAVEPOINT attempt", &[])?;
+        let rows = self.rows(sql, &[]);
+        if rows.is_err() {
+            self.execute("ROLLBACK TO attempt", &[])?;
+        }
+        self.execute("RELEASE attempt", &[]).map(|()| rows.unwrap_or_default())
     }
 
     /// Sets whether row-level security may hide rows. If it may not, a query that it would touch
@@ -134,13 +144,11 @@ impl Source for Postgres {
 
     /// No one locale suits every server, as it decides the currency and where the point stands.
     fn choose_money_locale(&mut self, remembered: Option<&str>) -> Result<Option<String>> {
-        self.execute("SET LOCAL lc_monetary TO DEFAULT; SAVEPOINT locale", &[])?;
-        let set = remembered.map(|name| format!("SET LOCAL lc_monetary = {}", Self::literal(name)));
-        if set.is_some_and(|set| self.execute(&set, &[]).is_err()) {
-            // The server no longer has that locale.
-            self.execute("ROLLBACK TO locale", &[])?;
+        self.execute("SET LOCAL lc_monetary TO DEFAULT", &[])?;
+        if let Some(name) = remembered.map(Self::literal) {
+            // The server may no longer have that locale.
+            self.rows_if_any(&format!("SELECT set_config('lc_monetary', {name}, true)"))?;
         }
-        self.execute("RELEASE locale", &[])?;
         let chosen = self.rows("SELECT current_setting('lc_monetary')", &[])?.concat();
         Ok(chosen.first().map(ToString::to_string))
     }

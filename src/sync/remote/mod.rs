@@ -99,7 +99,7 @@ pub(crate) fn in_table(table: &str) -> impl FnOnce(Error) -> Error {
         Error::External { context, source } => {
             Error::external(format!("table {table:?}: {context}"), source)
         }
-        Error::Invalid { message, remedies } => {
+        Error::Invalid { message, remedies } if !message.starts_with("table ") => {
             Error::Invalid { message: format!("table {table:?}: {message}"), remedies }
         }
         other => other,

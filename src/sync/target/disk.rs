@@ -12,6 +12,8 @@ use crate::{Error, Result, Wait};
 
 /// Begins the name of a file that is not whole yet, here and in [`Output`](crate::export::Output).
 pub(super) const UNFINISHED: &str = ".ctisam-";
+/// The same for the files that are written here, which only a sync does.
+pub(super) const UNFINISHED_BY_SYNC: &str = ".ctisam-sync-";
 /// The longest name that file systems take.
 pub(super) const NAME_BYTES: usize = 255;
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -87,7 +89,8 @@ pub(super) fn create(path: &Path, contents: &[u8]) -> Result<bool> {
 fn unfinished(path: &Path, contents: &[u8]) -> Result<NamedTempFile> {
     let write = || {
         let (mut builder, folder) = (tempfile::Builder::new(), path.parent().unwrap_or(path));
-        let mut file = builder.prefix(UNFINISHED).make_in(folder, |it| File::create_new(it))?;
+        let mut file =
+            builder.prefix(UNFINISHED_BY_SYNC).make_in(folder, |it| File::create_new(it))?;
         io::Write::write_all(&mut file, contents)?;
         file.as_file().sync_all().map(|()| file)
     };

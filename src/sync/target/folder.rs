@@ -44,7 +44,7 @@ impl Folder {
     /// Removes files of ours that the manifest does not list: those that a full copy replaced,
     /// and those of a run that was killed.
     fn sweep(&mut self) -> Result<()> {
-        disk::remove_files(&self.root, |name| name.starts_with(disk::UNFINISHED))?;
+        disk::remove_files(&self.root, |name| name.starts_with(disk::UNFINISHED_BY_SYNC))?;
         let tables = self.manifest.tables.iter().map(|entry| &entry.replica.name);
         for name in tables.chain(&self.manifest.retired).map(|name| folder_name(name)) {
             let (folder, listed) = (self.root.join(&name), self.listed_in(&name));

@@ -150,7 +150,9 @@ fn the_variables_and_the_password_file_complete_the_url() {
 #[ignore = "needs PostgreSQL: source .ci/services"]
 fn the_library_leaves_the_provider_of_its_process_alone() {
     let rig = Rig::filled(Kind::Postgres);
-    let to = format!("{}?sslrootcert=system&sslmode=verify-full", rig.url).parse().unwrap();
+    let to = format!("{}?hostaddr=127.0.0.1&sslrootcert=system&sslmode=verify-full", rig.url)
+        .parse()
+        .unwrap();
     let refusal = ctisam::sync::sync(&rig.db(), &to, &Default::default()).unwrap_err();
     assert!(refusal.to_string().contains("certificate"), "{refusal}");
     assert!(rustls::crypto::CryptoProvider::get_default().is_none());

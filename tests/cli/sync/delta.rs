@@ -92,6 +92,33 @@ print(len(list(rows.get_fragments(key))), rows.to_table(filter=key)['v'].to_pyli
 
 #[test]
 #[ignore = "needs deltalake: source .ci/services"]
+fn ranges_split_and_join_under_random_changes() {
+    let (rig, mut rng) = (Rig::filled(Kind::Delta), fastrand::Rng::with_seed(3));
+    rig.synced("");
+    rig.set_delta_property("delta.targetFileSize", "200");
+    for round in 0..40 {
+        rig.change("t", |t| {
+            if round == 20 {
+                t.add_column("n", ColumnType::Integer)?;
+            }
+            for _ in 0..3 {
+                let (first, deletes) = (rng.i64(0..300), rng.u8(..3) == 0);
+                for id in first..first + rng.i64(1..30) {
+                    let row = [Value::from(id), "v".repeat(rng.usize(..20)).into(), round.into()];
+                    let row = &row[..t.as_table().columns().len()];
+                    if deletes { t.delete(id).map(drop) } else { t.put(row).map(drop) }?;
+                }
+            }
+            Ok(())
+        });
+        assert_eq!(rig.sync("--verify --json").ok().json()["tables"][0]["full"], false);
+    }
+    assert!(rig.live_files().len() > 10);
+    rig.assert_equal("t");
+}
+
+#[test]
+#[ignore = "needs deltalake: source .ci/services"]
 fn statistics_hide_no_row_from_a_reader_that_filters() {
     let rig = Rig::new(Kind::Delta);
     let columns =
@@ -247,5 +274,5 @@ fn a_copy_of_a_table_is_left_alone_and_a_damaged_log_is_named() {
     rig.synced("");
     assert_eq!(rig.files("lake"), ["saved", "u"]);
     rig.sandbox.write(&format!("lake/u/_delta_log/{:020}.json", 0), "{\"add\": 1}");
-    rig.sync("").exits(1).says("00.json");
+    rig.sync("").exits(3).says("00.json").says("move it away");
 }

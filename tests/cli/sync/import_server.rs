@@ -27,6 +27,17 @@ fn the_logs_key_is_read_in_the_type_of_the_tables() {
     }
 }
 
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/services"]
+fn a_logged_key_that_no_row_could_have_is_named_and_a_full_import_gets_past_it() {
+    let rig = keyed(Kind::Postgres, "integer", "text", ["1", "2", "3"]);
+    rig.job(LOG);
+    rig.log("(1, 'EMP-1', 'U')");
+    rig.import("").exits(3).says("EMP-1");
+    rig.import("--full").ok();
+    assert_eq!(rig.delta(), [0, 0, 0]);
+}
+
 /// Imports in full while another transaction, which has locked `s`, empties and refills it.
 fn import_during_a_rewrite(rig: &Rig) -> std::process::Output {
     let mut rewriter = rig.postgres();

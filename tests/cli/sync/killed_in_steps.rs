@@ -32,6 +32,7 @@ fn a_kill_at_each_step_leaves_each_table_old_or_new_and_the_next_run_finishes() 
     }
     rig.synced("--retain 0s");
     rig.set_delta_property("delta.checkpointInterval", "1");
+    rig.synced("");
     rig.create("new", &pairs());
     rig.put("new", &[(5, "e")]);
     rig.transact(|tx| tx.drop_table("dropped").and(tx.rename_table("renamed", "moved")));

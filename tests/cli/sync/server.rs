@@ -55,7 +55,6 @@ fn each_schema_is_a_target_of_its_own() {
 #[ignore = "needs PostgreSQL: source .ci/services"]
 fn a_report_that_is_running_never_sees_an_empty_table() {
     let rig = Rig::filled(Kind::Postgres);
-    rig.change("t", |t| t.add_column("n", ColumnType::Integer));
     rig.synced("");
     let report_during_sync = |flags: &str| {
         let mut report = rig.postgres();
@@ -65,6 +64,8 @@ fn a_report_that_is_running_never_sees_an_empty_table() {
     };
     rig.change("t", |t| t.delete(1));
     assert_eq!(report_during_sync("--resync"), 2);
+    rig.change("t", |t| t.add_column("n", ColumnType::Integer));
+    assert_eq!(report_during_sync(""), 1);
     rig.change("t", |t| t.widen_column("n", ColumnType::Text));
     assert_eq!(report_during_sync(""), 1);
     rig.change("t", |t| t.drop_column("n"));

@@ -77,6 +77,8 @@ pub(super) fn failure(error: tokio_postgres::Error) -> Error {
              some, put row_security = true in its job",
             refusal.message()
         )),
+        // The class of values that do not fit their types.
+        Some(refusal) if refusal.code().code().starts_with("22") => Error::invalid(explain(&error)),
         _ => Error::external("PostgreSQL", Trouble::of(&error)),
     }
 }

@@ -14,6 +14,7 @@ use crate::{Error, Result};
 pub(super) const FOLDER: &str = "_delta_log";
 pub(super) const COMMIT: &str = "json";
 pub(super) const CHECKPOINT: &str = "checkpoint.parquet";
+const POINTER: &str = "_last_checkpoint";
 const VERSION_DIGITS: usize = 20;
 
 /// What the commits add up to. Files are listed by their paths.
@@ -39,8 +40,7 @@ pub(super) fn split_name(name: &str) -> Option<(u64, &str)> {
 }
 
 impl Log {
-    /// Reads the newest checkpoint and the commits after it. A listing is cheap on a local disk, so
-    /// `_last_checkpoint` is not needed.
+    /// Reads the newest checkpoint and the commits after it. A listing is cheap on a local disk.
     pub fn read(folder: &Path) -> Result<Self> {
         let mut log = Self { folder: folder.into(), ..Self::default() };
         for (version, kind) in disk::names_in(folder)?.iter().filter_map(|name| split_name(name)) {
@@ -128,13 +128,18 @@ impl Log {
             self.tombstones.values().map(|it| Remove { data_change: false, ..it.clone() });
         actions.extend(added.map(Action::Add).chain(removed.map(Action::Remove)));
         let rows: Vec<Json> = actions.iter().map(|action| serde_json::json!(action)).collect();
-        // If another writer has made this checkpoint, theirs is as good.
+        // If this checkpoint is there already, that one is as good.
         if disk::create(&self.path(version, CHECKPOINT), &checkpoint::write(&rows)?)? {
-            let pointer = serde_json::json!({"version": version, "size": rows.len()}).to_string();
-            disk::replace(&self.folder.join("_last_checkpoint"), pointer.as_bytes())?;
+            self.checkpoints.push(version);
         }
-        self.checkpoints.push(version);
-        Ok(())
+        let pointer = serde_json::json!({"version": version, "size": rows.len()});
+        disk::replace(&self.folder.join(POINTER), pointer.to_string().as_bytes())
+    }
+
+    /// The version of the checkpoint that other readers are told to start from.
+    pub fn announced_checkpoint(&self) -> Option<u64> {
+        let pointer = fs::read(self.folder.join(POINTER)).ok()?;
+        serde_json::from_slice::<Json>(&pointer).ok()?["version"].as_u64()
     }
 }
 

@@ -1,6 +1,7 @@
 //! One Delta table that syncs write to: what it holds, and its next version.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -47,17 +48,18 @@ impl DeltaTable {
         if !upkeep::is_claimed(folder) {
             return Ok(None);
         }
-        let log = Log::read(&folder.join(log::FOLDER))?;
+        let unreadable = |cause: &dyn Display| {
+            Error::invalid(format!(
+                "the Delta table {folder:?} cannot be read ({cause}); if a later release wrote it, \
+                 upgrade ctisam; if it is damaged, move it away to have it made again"
+            ))
+        };
+        let log = Log::read(&folder.join(log::FOLDER)).map_err(|error| unreadable(&error))?;
         if log.version.is_none() {
             return upkeep::release(folder).map(|()| None);
         }
         let Some(state) = log.metadata.property(STATE_PROPERTY) else { return Ok(None) };
-        let state: State = serde_json::from_str(state).map_err(|_| {
-            Error::invalid(format!(
-                "the property {STATE_PROPERTY} of the Delta table {folder:?} cannot be read; if a \
-                 later release wrote it, upgrade ctisam; if it is damaged, remove that folder"
-            ))
-        })?;
+        let state: State = serde_json::from_str(state).map_err(|error| unreadable(&error))?;
         let (files, scales) = (log.files.clone(), state.scales.clone());
         Ok(Some(Self { folder: folder.into(), log, state: Some(state), files, scales }))
     }

@@ -76,18 +76,20 @@ pub(super) fn tidy(folder: &Path, log: &mut Log) -> Result<()> {
     log.tombstones.retain(|_, tombstone| !has_expired(tombstone.deletion_timestamp));
 
     let interval = log.metadata.property("delta.checkpointInterval").and_then(|it| it.parse().ok());
-    let (version, last) = (log.version.unwrap_or(0), log.checkpoints.last().copied().unwrap_or(0));
-    if version - last >= interval.unwrap_or(CHECKPOINT_INTERVAL).max(1) {
+    let (version, last) = (log.version.unwrap_or(0), log.announced_checkpoint().unwrap_or(0));
+    if version.abs_diff(last) >= interval.unwrap_or(CHECKPOINT_INTERVAL).max(1) {
         log.checkpoint(version)?;
     }
 
-    // What is left of the log must begin with a checkpoint.
+    // What is left of the log must begin with a checkpoint, and include the announced one.
     let cutoff = LOG.cutoff_millis(&log.metadata);
     let is_old = |version: &u64| {
         let written = log.path(*version, log::COMMIT).metadata().and_then(|it| it.modified());
         written.is_ok_and(|time| Timestamp::from(time).micros() / 1_000 <= cutoff)
     };
-    let first = log.checkpoints.iter().copied().rfind(is_old).unwrap_or(0);
+    let announced = log.announced_checkpoint().unwrap_or(0);
+    let first =
+        log.checkpoints.iter().copied().rfind(|it| *it <= announced && is_old(it)).unwrap_or(0);
     disk::remove_files(&log.folder, |name| {
         is_leftover(name) || log::split_name(name).is_some_and(|(version, _)| version < first)
     })
