@@ -182,6 +182,16 @@ impl Zone {
         )))
     }
 
+    /// What this zone's clocks showed at `time`, spelt as if they showed UTC.
+    #[cfg(feature = "sql")]
+    pub(crate) fn clock_at(&self, time: Timestamp) -> Result<Timestamp> {
+        let (first, last) = (jiff::Timestamp::MIN, jiff::Timestamp::MAX);
+        let micros = time.micros().clamp(first.as_microsecond(), last.as_microsecond());
+        let instant = jiff::Timestamp::from_microsecond(micros).unwrap_or(last);
+        let east = self.known()?.to_offset(instant).duration_since(Offset::UTC);
+        Ok(Timestamp::from_micros(time.micros().saturating_add(east.as_micros() as i64)))
+    }
+
     /// A day has one start even where the clocks change at midnight.
     fn start_of(&self, day: Date) -> Result<Timestamp> {
         let (AmbiguousOffset::Unambiguous { offset }

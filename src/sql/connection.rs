@@ -3,25 +3,20 @@
 //! The authorizer allows only reading. Behind it, the compiled statement must be read-only, and
 //! the database is in memory, with no room for attachments.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
-use rusqlite::vtab::Module;
 use rusqlite::{Connection, Statement};
 
-use super::relation::{Kind, Relation, Subject};
 use super::session::Session;
-use super::values::{self, Sql};
-use super::{decimals, sum};
+use super::translate::Translation;
+use super::{functions, tables};
 use crate::{Error, Result};
 
 pub(super) const READ_ONLY: &str =
     "SQL can only read: give one SELECT statement, which writes and attaches nothing";
-
-const MODULE: Module<Relation> = Module::eponymous_only_module().without_rowid();
 
 pub(super) fn open(session: &Arc<Session>) -> Result<Connection> {
     configure(session).map_err(|error| session.explain(error))
@@ -32,20 +27,10 @@ fn configure(session: &Arc<Session>) -> rusqlite::Result<Connection> {
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     // Otherwise a misspelt "column name" is quietly taken for a string.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
-    connection.create_collation(decimals::COLLATION, decimals::compare)?;
-    let zone = session.query.zone.clone();
-    connection.create_collation(values::TIMESTAMP_COLLATION, move |left, right| {
-        values::compare_timestamps(left, right, zone.as_ref())
-    })?;
-    sum::register(&connection, session)?;
-    // A later module replaces an earlier one of its name, so a real table `t_history` wins.
-    for kind in [Kind::Changes, Kind::NetChanges, Kind::History, Kind::Records] {
-        for table in session.view.table_names().into_iter().filter(|name| !name.contains('\0')) {
-            let subject = Subject { session: Arc::clone(session), table: table.to_owned(), kind };
-            let name = format!("{table}{}", kind.suffix());
-            connection.create_module(&*name, &MODULE, Some(AssertUnwindSafe(subject)))?;
-        }
-    }
+    // `collate timestamp` is translated to a cast, so only its name is ever used.
+    connection.create_collation("timestamp", str::cmp)?;
+    functions::register(&connection, session)?;
+    tables::register(&connection, session)?;
     connection.authorizer(Some(authorize))?;
     Ok(connection)
 }
@@ -64,10 +49,9 @@ fn authorize(context: AuthContext<'_>) -> Authorization {
     if is_allowed { Authorization::Allow } else { Authorization::Deny }
 }
 
-/// Compiles the session's query and binds its parameters.
-pub(super) fn prepare<'c>(connection: &'c Connection, session: &Session) -> Result<Statement<'c>> {
-    let explain = |error| session.explain(error);
-    let mut statement = connection.prepare(&session.query.text).map_err(explain)?;
+/// Has SQLite check the query as it was written, and gives the names of its columns.
+pub(super) fn check(connection: &Connection, session: &Session) -> Result<Vec<String>> {
+    let statement = connection.prepare(&session.query.text).map_err(|it| session.explain(it))?;
     if !statement.readonly() || statement.column_count() == 0 {
         return Err(Error::invalid(READ_ONLY));
     }
@@ -77,8 +61,14 @@ pub(super) fn prepare<'c>(connection: &'c Connection, session: &Session) -> Resu
             "the query has {wanted} parameters and {given} values; give one value for each"
         )));
     }
-    for (number, value) in (1usize..).zip(&session.query.parameters) {
-        statement.raw_bind_parameter(number, Sql::of(value.clone()).as_ref()).map_err(explain)?;
-    }
-    Ok(statement)
+    Ok(statement.columns().map(|column| column.name().to_owned()).collect())
+}
+
+pub(super) fn compile<'c>(
+    connection: &'c Connection,
+    session: &Session,
+    translation: &Translation,
+) -> Result<Statement<'c>> {
+    let registered = translation.held.iter().try_for_each(|held| held.register(connection));
+    registered.and_then(|()| connection.prepare(&translation.sql)).map_err(|it| session.explain(it))
 }

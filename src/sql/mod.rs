@@ -1,4 +1,4 @@
-//! SQL over the tables: SQLite's dialect, on virtual tables that stream from the file.
+//! SQL over the tables: SQLite's dialect with exact types, on tables that stream from the file.
 //!
 //! A query sees every table at one point in history, and can change nothing: no write, no
 //! `ATTACH`, no extension. For each table `t` there are:
@@ -29,24 +29,31 @@
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
-mod comparisons;
+// SQLite does not know our types, so it never runs a query as it was written:
+//
+// 1. `connection` has SQLite compile the text, which finds mistakes of syntax and naming.
+// 2. `translate` gives each expression a type, or refuses it, and writes the query anew.
+// 3. SQLite runs that over `tables`. It only compares, sorts and moves the `values`; whatever
+//    computes with a decimal, a date or a timestamp is one of our `functions`.
+
 mod connection;
-mod cursor;
-mod decimals;
-mod lookup;
-mod plan;
-mod relation;
+mod functions;
 mod session;
-mod sum;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod text;
+mod translate;
 mod values;
 
 use std::fmt;
 use std::sync::Arc;
 
 use session::Session;
-use values::Declared;
+use translate::Translation;
 
 use crate::export::Heading;
+pub use crate::export::Report;
 use crate::local_time::Zone;
 use crate::{Point, ReadTransaction, Result, Value};
 
@@ -71,31 +78,30 @@ impl Query {
         Self { as_of: point.into(), ..self }
     }
 
-    /// Sets the zone of times without an offset. Without one, a value is in UTC, and a point such
-    /// as `t('friday 17:00')` is in the file's zone, or else the local one.
+    /// Sets the zone of times without an offset, and of the days on which instants fall. Without
+    /// one, a value is in UTC, and a point such as `t('friday 17:00')` is in the file's zone, or
+    /// else the local one.
     pub fn zone(self, zone: Zone) -> Self {
         Self { zone: Some(zone), ..self }
     }
 
-    /// Gives the next `?` its value.
+    /// Gives the next `?` its value. Text is read as the type of whatever it stands beside.
     pub fn bind<'v>(mut self, value: impl Into<Value<'v>>) -> Self {
         self.parameters.push(value.into().into_owned());
         self
     }
 
-    /// Checks the query against the tables of a read transaction, which it keeps.
+    /// Checks the query and its types against the tables of a read transaction, which it keeps.
     pub fn prepare(self, transaction: ReadTransaction) -> Result<Statement> {
         let session = Arc::new(Session::new(transaction, self)?);
-        let connection = connection::open(&session)?;
-        let statement = connection::prepare(&connection, &session)?;
-        let headings =
-            statement.columns().map(|column| match column.decl_type().and_then(Declared::parse) {
-                Some(declared) => Heading::new(column.name(), declared.column_type()),
-                None => Heading::untyped(column.name()),
-            });
-        let headings = headings.collect();
-        let warnings = comparisons::warnings(&connection, &session.query);
-        Ok(Statement { headings, warnings, session: Arc::clone(&session) })
+        let mut connection = connection::open(&session)?;
+        let names = connection::check(&connection, &session)?;
+        let translation = translate::translate(&mut connection, &session, names.len())?;
+        connection::compile(&connection, &session, &translation)?;
+        let headings = names.into_iter().zip(&translation.types).map(|(name, kind)| {
+            kind.stored().map_or(Heading::untyped(&name), |kind| Heading::new(&name, kind))
+        });
+        Ok(Statement { headings: headings.collect(), translation, session })
     }
 }
 
@@ -103,63 +109,29 @@ impl Query {
 pub struct Statement {
     session: Arc<Session>,
     headings: Vec<Heading>,
-    warnings: Vec<String>,
-}
-
-/// What a finished query has to report.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Report {
-    /// The number of rows.
-    pub rows: u64,
-    /// Where the answer may be other than expected: decimals of more than 15 digits, or a number
-    /// that is compared as text.
-    pub warnings: Vec<String>,
+    translation: Translation,
 }
 
 impl Statement {
-    /// The columns of each row, as a [`RowWriter`](crate::export::RowWriter) takes them. One that
-    /// shows a table's column has its type; an expression has none.
+    /// The columns of each row, as a [`RowWriter`](crate::export::RowWriter) takes them. Each has
+    /// its type, unless it is always NULL or is a value taken out of JSON.
     pub fn headings(&self) -> &[Heading] {
         &self.headings
     }
 
     /// Runs the query, handing over each row as it is found. An error from `each` ends it.
     pub fn for_each(self, mut each: impl FnMut(&[Value<'_>]) -> Result<()>) -> Result<Report> {
-        let decimals = &self.session.decimals;
-        let mut rows = 0;
-        // A column can turn to text only once, so this ends.
-        loop {
-            let long_before = decimals.long_count();
-            let outcome = self.run(&mut rows, &mut each);
-            if decimals.long_count() == long_before {
-                let warnings = [self.warnings, decimals.warnings()].concat();
-                return outcome.map(|()| Report { rows, warnings });
-            }
+        let explain = |error| self.session.explain(error);
+        let connection = connection::open(&self.session)?;
+        let mut statement = connection::compile(&connection, &self.session, &self.translation)?;
+        let (mut rows, mut count) = (statement.raw_query(), 0);
+        while let Some(row) = rows.next().map_err(explain)? {
+            let types = self.translation.types.iter().enumerate();
+            let values = types.map(|(index, &kind)| Ok(values::decode(row.get_ref(index)?, kind)));
+            each(&values.collect::<rusqlite::Result<Vec<_>>>().map_err(explain)?)?;
+            count += 1;
         }
-    }
-
-    /// One attempt, which passes over the rows that earlier ones delivered.
-    fn run(&self, delivered: &mut u64, each: &mut dyn FnMut(&[Value]) -> Result<()>) -> Result<()> {
-        let session = &self.session;
-        let connection = connection::open(session)?;
-        let mut statement = connection::prepare(&connection, session)?;
-        let declared = statement.columns().map(|column| Declared::parse(column.decl_type()?));
-        let declared: Vec<_> = declared.collect();
-        let mut rows = statement.raw_query();
-        let mut found = 0;
-        while let Some(row) = rows.next().map_err(|error| session.explain(error))? {
-            found += 1;
-            if found > *delivered {
-                let values = declared.iter().enumerate().map(|(index, &declared)| {
-                    Ok(values::restore(row.get_ref(index)?, declared, &session.decimals))
-                });
-                let values = values.collect::<rusqlite::Result<Vec<_>>>();
-                each(&values.map_err(|error| session.explain(error))?)?;
-                *delivered = found;
-            }
-        }
-        Ok(())
+        Ok(Report { rows: count, ..Report::default() })
     }
 }
 

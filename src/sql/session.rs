@@ -5,13 +5,14 @@ use rusqlite::ErrorCode;
 
 use super::Query;
 use super::connection::READ_ONLY;
-use super::decimals::DecimalColumns;
+use super::text::Text;
+use crate::local_time::Zone;
 use crate::{Error, Point, ReadTransaction, Result, Table};
 
 pub(super) struct Session {
     pub view: ReadTransaction,
     pub query: Query,
-    pub decimals: DecimalColumns,
+    pub text: Text,
     /// SQLite carries only the text of an error, so the error itself waits here.
     failure: Mutex<Option<Error>>,
 }
@@ -21,7 +22,11 @@ impl Session {
         if query.as_of != Point::Now {
             view.position(query.as_of.clone())?;
         }
-        Ok(Self { view, query, decimals: DecimalColumns::default(), failure: Mutex::default() })
+        Ok(Self { view, text: Text::scan(&query.text), query, failure: Mutex::default() })
+    }
+
+    pub fn zone(&self) -> Option<&Zone> {
+        self.query.zone.as_ref()
     }
 
     pub fn table(&self, name: &str, point: &Point) -> Result<Table<'_>> {
@@ -49,6 +54,9 @@ impl Session {
         };
         match code {
             Some(ErrorCode::AuthorizationForStatementDenied) => Error::invalid(READ_ONLY),
+            _ if message == "Recursion limit" => {
+                Error::invalid("the query nests too deeply; move a part of it into a subquery")
+            }
             _ if message.ends_with("may not be modified") => Error::invalid(READ_ONLY),
             Some(ErrorCode::Unknown | ErrorCode::TooBig | ErrorCode::TypeMismatch) | None => {
                 match message.strip_prefix("no such table: ") {

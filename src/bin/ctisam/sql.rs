@@ -13,11 +13,11 @@ use crate::{Context, Result};
 const AFTER_HELP: &str = "\
 For each table t there are also t(POINT), t_changes(FROM, TO), t_net_changes(FROM, TO) and
 t_history. The last three add the columns op, snapshot, snapshot_time, sequence, state, changed,
-and before_COLUMN for each column.
+before_COLUMN, after_COLUMN and, for numbers, delta_COLUMN. Decimals are exact.
 
 Example:
   ctisam sql bank.ism 'select branch, sum(balance) from accounts group by 1' --as-of -1
-  ctisam sql bank.ism 'select id, before_balance, balance from accounts_net_changes(-2, -1)'";
+  ctisam sql bank.ism 'select sum(delta_balance) from accounts_changes(-2, -1)'";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -40,7 +40,7 @@ pub struct Sql {
     #[arg(long, value_name = "POINT")]
     as_of: Option<String>,
 
-    /// The text for the query's next ?; may be repeated. For a number, write ? + 0
+    /// The value of the query's next ?, read as the type that it stands beside; may be repeated
     #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
     parameters: Vec<String>,
 

@@ -1,5 +1,8 @@
 //! `ctisam sql`: its output, its exit codes, and that it can only read.
 
+use calamine::{Data, Reader};
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::Field;
 use serde_json::json;
 
 use super::Fixture;
@@ -142,48 +145,48 @@ fn rows_stream_and_a_closed_pipe_ends_quietly() {
 }
 
 #[test]
-fn a_number_that_is_compared_as_text_draws_a_warning() {
-    let sandbox = crate::support::Sandbox::new();
-    sandbox.write("t.csv", "id,n\n1,5\n20,50\n");
-    sandbox.ctisam("load f.ism t t.csv --key id --type n=integer").ok();
-    let run =
-        |rest| sandbox.ctisam(&format!("sql f.ism 'select id from t {rest}' --param 20")).ok();
-    for rest in ["group by id having sum(n) > ?", "where ? < n * 1"] {
-        run(rest).says("parameter 1 is the text '20'");
-    }
-    for rest in ["where id > 9 and ?", "where id between 1.5 and ?", "where ? and id < 2024-01-31"]
-    {
-        run(rest).says("9 comes after 10");
-    }
-    for rest in [
-        "where id = 20 and n > 9 and cast(id as real) > 9 and ? limit 5",
-        "group by id having sum(n) > ? + 0",
-        "where n > ?",
-        "where n * 1 > ? + 0",
-        "where id > 1 || ?",
-        "where n > ? + 1 and id > char(49)",
-        "where id = ?",
-        "where id in (?, 7)",
-        "where trim(id) = cast(? as text)",
-    ] {
-        let run = run(rest);
-        assert_eq!((&*run.stdout, &*run.stderr), ("id\n20\n", ""), "{rest}");
-    }
+fn a_refusal_comes_before_any_output() {
+    let run = sql(&accounts(), "select id from t union all select id from t where id > 100", "");
+    assert_eq!(run.exits(3).says("in `id > 100`").stdout, "");
 }
 
 #[test]
-fn a_date_compares_with_a_time_as_its_midnight() {
-    let sandbox = crate::support::Sandbox::new();
-    sandbox.write("t.csv", "d\n2023-12-31\n2024-01-01\n2024-02-01\n");
-    sandbox.ctisam("load f.ism t t.csv --key d --type d=date").ok();
-    for condition in [
-        "d between '2024-01-01 00:00' and '2024-01-31 23:59'",
-        "d = '2024-01-01T00:00:00Z'",
-        "d > '2023-12-31 12:00' and d < '2024-02-01 00:00:00'",
-        "d >= '2024-01' and d < '2024-02'",
-        "coalesce(d, '') collate timestamp = '2024-01-01 00:00'",
-    ] {
-        let run = sandbox.ctisam(&format!("sql f.ism \"select d from t where {condition}\"")).ok();
-        assert_eq!(run.stdout, "d\n2024-01-01\n", "{condition}");
-    }
+fn a_computed_column_keeps_its_type_in_every_format() {
+    let fixture = accounts();
+    fixture.put("t", "005|false|107.80|2024-02-01|");
+    let query = "select sum(balance) b, max(day) + 1 d, max(at) t, count(*) > 1 many from t";
+    let expected =
+        json!({"b": "109.30", "d": "2024-02-02", "t": "2024-01-31T17:00:00Z", "many": true});
+    assert_eq!(sql(&fixture, query, "--format jsonl").ok().json(), expected);
+
+    sql(&fixture, query, "--output out.parquet").ok();
+    let file = std::fs::File::open(fixture.sandbox.path("out.parquet")).unwrap();
+    let row = SerializedFileReader::new(file)
+        .unwrap()
+        .get_row_iter(None)
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap();
+    let fields: Vec<_> = row.get_column_iter().map(|(_, field)| field).collect();
+    assert!(
+        matches!(
+            fields[..],
+            [Field::Decimal(_), Field::Date(_), Field::TimestampMicros(_), Field::Bool(true)]
+        ),
+        "{row}"
+    );
+    assert_eq!(fields[0].to_string(), "109.30");
+
+    sql(&fixture, query, "--output out.xlsx").ok();
+    let mut book = calamine::open_workbook_auto(fixture.sandbox.path("out.xlsx")).unwrap();
+    let sheet = book.worksheet_range_at(0).unwrap().unwrap();
+    let cells = sheet.rows().nth(1).unwrap();
+    assert!(
+        matches!(
+            cells,
+            [Data::Float(109.3), Data::DateTime(_), Data::DateTime(_), Data::Bool(true)]
+        ),
+        "{cells:?}"
+    );
 }

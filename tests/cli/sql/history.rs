@@ -1,7 +1,7 @@
 //! Points, changes and history.
 
 use ctisam::sql::Query;
-use ctisam::{ColumnType, Error, KeyDef, TableDef};
+use ctisam::{ColumnType, Decimal, Error, KeyDef, TableDef, Value};
 
 use super::Fixture;
 
@@ -96,6 +96,23 @@ fn columns_are_matched_by_identity_through_renames_and_widenings() {
 }
 
 #[test]
+fn earlier_rows_are_read_as_a_conversion_read_them() {
+    let fixture = Fixture::new();
+    fixture.create("t", "id integer, n text", &["id"]).put("t", "1|1.250").snapshot();
+    fixture.change(|transaction| {
+        let without_separators =
+            |text: &Value| Ok(text.to_string().replace('.', "").parse::<Decimal>()?.into());
+        transaction.table("t")?.convert_column("n", ColumnType::Decimal, without_separators)
+    });
+    fixture.put("t", "1|1300.5").check(&[
+        ("select n from t(1) where n > 1000", "1250"),
+        ("select n from t_changes(0, 1)", "1250"),
+        ("select before_n, delta_n from t_changes(1)", "1250|50.5"),
+        ("select n from t_history", "1250; 1300.5"),
+    ]);
+}
+
+#[test]
 fn a_bad_point_is_an_error_and_never_an_empty_answer() {
     let fixture = example();
     fixture.database.free(1).unwrap();
@@ -116,4 +133,65 @@ fn a_bad_point_is_an_error_and_never_an_empty_answer() {
         fixture.run(Query::new("select 1").as_of(9)),
         Err(Error::NoSuchSnapshot { .. })
     ));
+}
+
+#[test]
+fn a_delete_has_no_after_and_takes_its_amount_away() {
+    let change = "op, k, before_v, v, after_v, delta_v";
+    example().check(&[
+        (&format!("select {change} from t_changes(1, 2)"), "update|C|2|3|3|1; delete|B|1|2||-1"),
+        (
+            &format!("select {change} from t_net_changes(2) order by k"),
+            "update|A|2|1|1|-1; insert|B||5|5|5; delete|C|3|3||-3",
+        ),
+        ("select sum(delta_v), (select sum(v) from t) from t_history", "6|6"),
+    ]);
+    example().refuses(&[("select delta_k from t_changes", "no such column")]);
+}
+
+/// With several changes to a record inside one snapshot, reverts, and amounts that are NULL.
+#[test]
+fn the_deltas_add_up_to_the_movement_between_any_two_points() {
+    let (fixture, mut random) = (Fixture::new(), fastrand::Rng::with_seed(5));
+    fixture.create("t", "id integer, bal decimal", &["id"]);
+    for snapshot in 1..=8 {
+        for _ in 0..12 {
+            fixture.change(|transaction| {
+                if random.bool() {
+                    transaction.set_context("clerk")?;
+                }
+                let (mut table, id) = (transaction.table("t")?, random.i64(..).rem_euclid(6));
+                let amount = Decimal::new(random.i128(-999..999), 2)?;
+                match random.u8(..4) {
+                    0 if table.as_table().read(id)?.is_some() => table.delete(id).map(drop),
+                    kind => table.put((id, (kind != 1).then_some(amount))).map(drop),
+                }
+            });
+        }
+        if snapshot % 3 == 0 {
+            fixture.sandbox.ctisam("revert a.ism --to=-2").ok();
+        }
+        fixture.snapshot();
+    }
+    for (from, to) in (0..=8).flat_map(|from| (from..=8).map(move |to| (from, to))) {
+        let moved =
+            format!("(select total(bal) from t({to})) - (select total(bal) from t({from}))");
+        for view in ["t_changes", "t_net_changes"] {
+            let query = format!("select total(delta_bal) = {moved} from {view}({from}, {to})");
+            fixture.check(&[(&query, "true")]);
+        }
+    }
+}
+
+#[test]
+fn a_wide_table_shows_every_column_and_its_changes() {
+    let fixture = Fixture::new();
+    let each = |spell: fn(usize) -> String, by| (0..1_900).map(spell).collect::<Vec<_>>().join(by);
+    fixture.create("t", &each(|at| format!("c{at} integer"), ", "), &["c0"]);
+    let (old, new) = (each(|at| at.to_string(), "|"), each(|at| (at * 2).to_string(), "|"));
+    fixture.put("t", &old).snapshot().put("t", &new).check(&[
+        ("select * from t", &new),
+        ("select * from t(1)", &old),
+        ("select before_c1899, after_c1899, delta_c1899 from t_changes(1)", "1899|3798|1899"),
+    ]);
 }

@@ -2,8 +2,12 @@
 
 mod command;
 mod decimals;
+mod dialect;
+mod generated;
 mod history;
 mod plans;
+mod times;
+mod types;
 
 use ctisam::sql::Query;
 use ctisam::{Column, ColumnType, Database, KeyDef, TableDef, Value};
@@ -80,6 +84,24 @@ impl Fixture {
         match self.run(Query::new(query)) {
             Ok(rows) => rows,
             Err(error) => panic!("{query}: {error}"),
+        }
+    }
+
+    /// Each query is refused before it gives any row, with a message that has this text.
+    #[track_caller]
+    fn refuses(&self, cases: &[(&str, &str)]) {
+        for (query, expected) in cases {
+            let error = Query::new(*query).prepare(self.database.read().unwrap()).expect_err(query);
+            assert!(error.to_string().contains(expected), "{query}: {error}");
+        }
+    }
+
+    /// The same for queries that fail when they meet a value.
+    #[track_caller]
+    fn fails(&self, cases: &[(&str, &str)]) {
+        for (query, expected) in cases {
+            let error = self.run(Query::new(*query)).expect_err(query);
+            assert!(error.to_string().contains(expected), "{query}: {error}");
         }
     }
 

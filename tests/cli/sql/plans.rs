@@ -1,5 +1,6 @@
 //! Keys are used, and using them changes no answer.
 
+use ctisam::sql::Query;
 use ctisam::{FieldType, KeyDef, Segment, SegmentType, TableDef};
 
 use super::Fixture;
@@ -9,9 +10,16 @@ fn conditions_orders_and_joins_use_the_keys() {
     let fixture = Fixture::new();
     fixture.create("t", "id integer, a text, b date, c text", &["id", "a,b"]);
     let rows: Vec<_> = (0..200).map(|id| format!("{id}|a{id}|2024-01-31|c")).collect();
-    fixture.put("t", &rows.join("; "));
+    fixture.put("t", &rows.join("; ")).create("p", "price decimal", &["price"]);
+    fixture.put("p", &(0..200).map(|price| price.to_string()).collect::<Vec<_>>().join("; "));
     for (query, expected) in [
-        ("select * from t where id = 5", "key 0, 0 = n"),
+        ("select * from t where id = 5", "key 0, 0 = ?"),
+        ("select * from t where id = '5.0'", "key 0, 0 = ?"),
+        ("select * from t where a = 'x' and b < '2024-01-01 00:00'", "key 1, 1 = ?, 2 < ?"),
+        ("select * from p where price between 1 and 2.5 order by price", "key 0 forward, 0 >= ?"),
+        ("with x as (select * from p) select * from x order by 1 desc", "key 0 backward"),
+        ("select * from t join p on p.price = t.id * 1.5", "key 0, 0 = ?"),
+        ("select * from t join p on t.id = cast(p.price as integer)", "key 0, 0 = ?"),
         ("select * from t(0) where a = 'x' and b > '2024-01-01'", "key 1"),
         ("select * from t order by a desc, b desc limit 3", "key 1 backward"),
         ("select * from t_history where id = 5", "key 0"),
@@ -27,10 +35,15 @@ fn conditions_orders_and_joins_use_the_keys() {
 #[test]
 fn a_join_without_a_key_reads_each_table_about_once() {
     let fixture = Fixture::new();
-    fixture.create("t", "id integer, n integer, code text", &["id", "code"]);
-    let rows: Vec<_> = (0..8_000).map(|id| format!("{id}|{}|{id:05}", id / 2)).collect();
+    fixture.create(
+        "t",
+        "id integer, n integer, code text, branch integer",
+        &["id", "code", "branch"],
+    );
+    let rows: Vec<_> = (0..8_000).map(|id| format!("{id}|{}|{id:05}|{}", id / 2, id % 2)).collect();
     fixture.put("t", &rows.join("; ")).check(&[
         ("select count(*) from t a join t b on a.n = b.n", "16000"),
+        ("select count(*) from t a join t b on a.branch = b.branch and a.n = b.n", "8000"),
         ("select count(*) from t a cross join t b on b.code = a.n", "8000"),
         ("select count(*) from t a where exists (select 1 from t b where b.n = a.id)", "4000"),
         ("select sum((select count(*) from t_changes c where c.id = t.n)) from t", "8000"),
@@ -65,7 +78,8 @@ const LITERALS: [&str; 16] = [
     "1e999",
 ];
 
-/// A materialized copy has the same types and collations, and SQLite searches it unaided.
+/// A materialized copy has the same types, and SQLite searches it unaided. What is refused or fails
+/// on the copy is passed over.
 #[test]
 fn every_plan_agrees_with_sqlite_on_a_copy() {
     let mut random = fastrand::Rng::with_seed(4);
@@ -83,7 +97,7 @@ fn every_plan_agrees_with_sqlite_on_a_copy() {
     }
     let names = ["id", "n", "s", "d", "f", "b", "day", "at"];
     let mut found_rows = 0;
-    for _ in 0..300 {
+    for _ in 0..900 {
         let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
         let operators = ["=", "=", "=", "is", "<", "<=", ">", ">="];
         let source = pick(&["t", "t", "t(1)", "t_changes", "t_net_changes(1)", "t_history"]);
@@ -104,7 +118,8 @@ fn every_plan_agrees_with_sqlite_on_a_copy() {
             ),
         };
         let copy = format!("with copy as materialized (select * from {source} limit -1)");
-        let expected = fixture.rows(&format!("{copy} {}", query.replace("SOURCE", "copy")));
+        let on_copy = Query::new(format!("{copy} {}", query.replace("SOURCE", "copy")));
+        let Ok(expected) = fixture.run(on_copy) else { continue };
         fixture.check(&[(&query.replace("SOURCE", source), &expected)]);
         found_rows += usize::from(!expected.is_empty());
     }
@@ -144,6 +159,13 @@ fn byte_records_show_their_fields_or_the_whole_record() {
         ("select n from named where code = 'a' or code = 'b' order by n", "-1.5; 2.0; 10.0"),
         ("select count(*) from named where code = 'a longer one'", "0"),
         ("select count(*) from named where code < 'a longer one'", "2"),
-        ("select sum(n) from named_history where code = 'a'", "12"),
+        ("select sum(n) from named_history where code = 'a'", "12.0"),
+        ("select count(*) from named where code < 'a '", "2"),
     ]);
+    fixture.change(|transaction| transaction.table("named")?.store(b"c 1?3").map(drop)).check(&[
+        ("select * from named where code = 'c'", "c|1?3"),
+        ("select code, n from named where n > 5", "a|10.0"),
+        ("select sum(n) from named where code < 'c'", "10.5"),
+    ]);
+    fixture.fails(&[("select max(n) from named", "has \"1?3\" in \"n\", which is no decimal")]);
 }

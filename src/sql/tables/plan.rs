@@ -5,12 +5,12 @@
 
 use std::fmt;
 
-use rusqlite::types::ValueRef;
 use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
 
-use super::relation::{Content, Kind, Relation, Stored};
+use super::{Content, Kind, Relation};
+use crate::sql::values::{Collation, Type};
 use crate::{
-    ColumnType, Error, FieldType, KeyDef, Segment, SegmentSource, SegmentType, Shape, Table,
+    Column, ColumnType, Error, FieldType, KeyDef, Segment, SegmentSource, SegmentType, Shape, Table,
 };
 
 /// A key, as far as its leading segments are whole columns.
@@ -20,17 +20,17 @@ pub(super) struct Key {
     pub columns: Vec<(usize, bool)>,
     /// Whether `columns` is all of it.
     pub is_whole: bool,
-    is_unique: bool,
+    pub is_unique: bool,
     /// Whether its order is SQLite's too. Bytes that do not fit their field, and NaN, are not.
     sorts_as_sql: bool,
 }
 
-pub(super) fn keys(table: Table, stored: &[Stored]) -> Vec<Key> {
+pub(super) fn keys(table: Table, stored: &[Column]) -> Vec<Key> {
     let key = |(number, key): (usize, &KeyDef)| {
         let place =
             |segment: &Segment| Some((column_of(segment, table, stored)?, segment.descending));
         let columns: Vec<_> = key.segments.iter().map_while(place).collect();
-        let has_floats = columns.iter().any(|&(at, _)| stored[at].column.kind == ColumnType::Float);
+        let has_floats = columns.iter().any(|&(at, _)| stored[at].kind == ColumnType::Float);
         (key.null_byte.is_none() && !columns.is_empty()).then(|| Key {
             number,
             is_whole: columns.len() == key.segments.len(),
@@ -42,16 +42,14 @@ pub(super) fn keys(table: Table, stored: &[Stored]) -> Vec<Key> {
     table.definition().keys.iter().enumerate().filter_map(key).collect()
 }
 
-fn column_of(segment: &Segment, table: Table, stored: &[Stored]) -> Option<usize> {
+fn column_of(segment: &Segment, table: Table, stored: &[Column]) -> Option<usize> {
     match segment.source {
         SegmentSource::Column(ref name) => {
             let column = &table.columns()[table.column_index(name).ok()?];
-            stored
-                .iter()
-                .position(|it| (it.column.id(), it.column.kind) == (column.id(), column.kind))
+            stored.iter().position(|it| (it.id(), it.kind) == (column.id(), column.kind))
         }
         SegmentSource::Bytes { offset, length, kind } => stored.iter().position(|it| {
-            it.column.field.is_some_and(|field| {
+            it.field.is_some_and(|field| {
                 let reads_alike = matches!(
                     (field.kind, kind),
                     (
@@ -90,12 +88,11 @@ const TESTS: [(IndexConstraintOp, Test, &str); 6] = [
 /// A condition, whose value arrives with each search.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Term {
-    /// Its place in the relation's contents.
+    /// Its place in the relation's columns.
     pub column: usize,
     pub test: Test,
-    /// Whether it is a number written in the query. SQLite compares a text column with that as
-    /// text, but with a numeric column as numbers.
-    pub is_literal: bool,
+    /// A collation other than the column's own, by which no key is ordered.
+    pub collation: Option<Collation>,
 }
 
 impl Test {
@@ -122,8 +119,8 @@ impl fmt::Display for Plan {
             None => f.write_str("scan")?,
         }
         self.terms.iter().try_for_each(|term| {
-            let value = if term.is_literal { "n" } else { "?" };
-            write!(f, ", {} {} {value}", term.column, TESTS[term.test as usize].2)
+            write!(f, ", {} {} ?", term.column, TESTS[term.test as usize].2)?;
+            term.collation.map_or(Ok(()), |collation| write!(f, " {}", collation.name()))
         })
     }
 }
@@ -137,7 +134,7 @@ impl Plan {
         let terms = parts.map(|mut words| {
             let (column, symbol) = (words.next()?.parse().ok()?, words.next()?);
             let &(_, test, _) = TESTS.iter().find(|(.., known)| *known == symbol)?;
-            Some(Term { column, test, is_literal: words.next()? == "n" })
+            Some(Term { column, test, collation: words.nth(1).and_then(Collation::named) })
         });
         Some(Self { terms: terms.collect::<Option<_>>()?, key, reverse })
     }
@@ -146,7 +143,8 @@ impl Plan {
 /// Answers SQLite's request. False rules it out, because a point is not yet known.
 pub(super) fn choose(relation: &Relation, request: &mut IndexInfo) -> rusqlite::Result<bool> {
     let Some(taken) = take_terms(relation, request)? else { return Ok(false) };
-    let is_argument = |term: &Term| matches!(relation.contents[term.column], Content::Argument(_));
+    let is_argument =
+        |term: &Term| matches!(relation.columns[term.column].content, Content::Argument(_));
     for (number, (constraint, term)) in (1..).zip(&taken) {
         let mut usage = request.constraint_usage(*constraint);
         usage.set_argv_index(number);
@@ -192,18 +190,21 @@ fn take_terms(
         let (Some(&(_, test, _)), Ok(column)) = (test, usize::try_from(constraint.column())) else {
             continue;
         };
-        let term = Term { column, test, is_literal: false };
-        match relation.contents[column] {
+        let term = Term { column, test, collation: None };
+        match relation.columns[column].content {
             Content::Argument(_) if test != Test::Equal => {}
             Content::Argument(_) if !constraint.is_usable() => awaited.push(term),
             Content::Argument(_) if taken.iter().any(|(_, known)| *known == term) => {}
             Content::Argument(_) => taken.push((number, term)),
             Content::Identity => return Err(too_many_arguments(relation)),
-            _ if constraint.is_usable()
-                && relation.declared[column].agrees_with(request.collation(number)?) =>
-            {
-                let is_literal = matches!(request.rhs_value(number)?, Some(ValueRef::Integer(_)));
-                conditions.push((number, Term { is_literal, ..term }));
+            _ if constraint.is_usable() => {
+                let own = Collation::of(relation.columns[column].kind);
+                let is_text = matches!(relation.columns[column].kind, Type::Text | Type::Decimal);
+                let collation = Collation::named(request.collation(number)?);
+                let collation = collation.filter(|&collation| is_text && collation != own);
+                if collation.is_none() || test.is_equality() {
+                    conditions.push((number, Term { collation, ..term }));
+                }
             }
             _ => {}
         }
@@ -223,7 +224,10 @@ fn too_many_arguments(relation: &Relation) -> rusqlite::Error {
 /// A guess at the share of the table that a search of this key reads, if the key is of any use.
 fn share(relation: &Relation, key: &Key, plan: &Plan) -> Option<f64> {
     let is_tested = |column: usize, as_equal: bool| {
-        let is_on_column = |term: &&Term| relation.contents[term.column] == Content::Stored(column);
+        let is_on_column = |term: &&Term| {
+            relation.columns[term.column].content == Content::Stored(column)
+                && term.collation.is_none()
+        };
         plan.terms.iter().filter(is_on_column).any(|term| term.test.is_equality() == as_equal)
     };
     let equal = key.columns.iter().take_while(|&&(column, _)| is_tested(column, true)).count();

@@ -1,0 +1,95 @@
+//! Casts, those that a query asks for and those that bring two values to one type.
+
+use crate::local_time::Zone;
+use crate::sql::values::Type;
+use crate::{ColumnType, Date, Decimal, Error, Result, Timestamp, Value};
+
+/// The characters of a value that an error shows.
+const SHOWN: usize = 60;
+
+/// The value as a `to`. Days begin, and times without an offset lie, in `zone` or else in UTC.
+pub fn convert(value: &Value, to: Type, zone: Option<&Zone>) -> Result<Value<'static>> {
+    let Some(kind) = to.stored() else { return Ok(value.clone().into_owned()) };
+    let converted = match (value, to) {
+        (Value::Text(text), Type::Timestamp) => instant(text, zone)?.map(Value::from),
+        (Value::Text(text), Type::Date) => match Date::parse(text) {
+            None => instant(text, zone)?.map(|time| day_of(time, zone)).transpose()?,
+            date => date,
+        }
+        .map(Value::from),
+        (Value::Text(text), Type::Bool) => truth(text.trim()).map(Value::from),
+        (Value::Text(text), Type::Integer) => Decimal::parse(text.trim()).and_then(truncate),
+        (Value::Text(text), Type::Decimal | Type::Float) => Value::from(text.trim()).convert(kind),
+        (Value::Date(date), Type::Timestamp) if zone.is_some() => {
+            instant(&date.to_string(), zone)?.map(Value::from)
+        }
+        (&Value::Timestamp(time), Type::Date) => Some(day_of(time, zone)?.into()),
+        (&Value::Integer(days), Type::Date) => {
+            let date = days.try_into().ok().map(Date::from_days);
+            date.filter(|date| date.midnight().is_some()).map(Value::from)
+        }
+        (&Value::Bool(truth), _) if to.is_number() && to != Type::Bool => {
+            Value::Integer(truth.into()).convert(kind)
+        }
+        (&Value::Integer(whole), Type::Bool) => Some((whole != 0).into()),
+        (&Value::Integer(whole), Type::Float) => Some((whole as f64).into()),
+        (&Value::Decimal(number), Type::Integer) => truncate(number),
+        (Value::Decimal(number), Type::Float) => number.to_string().parse().ok().map(Value::Float),
+        (&Value::Float(float), Type::Integer) => {
+            (float.abs() < i64::MAX as f64).then_some(Value::Integer(float as i64))
+        }
+        // Like PostgreSQL, this keeps the 15 digits that a float is sure to have right.
+        (Value::Float(float), Type::Decimal) => {
+            let rounded = format!("{float:.*e}", f64::DIGITS as usize - 1).parse().ok();
+            rounded.and_then(|rounded| Value::Float(rounded).convert(kind))
+        }
+        (Value::Text(_) | Value::Bytes(_) | Value::Null, _) => value.convert(kind),
+        (_, Type::Bytes) => Some(value.to_string().into_bytes().into()),
+        _ => value.convert(kind),
+    };
+    converted.map(Value::into_owned).ok_or_else(|| refusal(value, kind))
+}
+
+/// Reads a time exactly as a condition of a select does.
+fn instant(text: &str, zone: Option<&Zone>) -> Result<Option<Timestamp>> {
+    let local = zone.map_or(Ok(None), |zone| zone.time_if_local(text))?;
+    Ok(local.or_else(|| Timestamp::parse(text)))
+}
+
+pub fn clock_at(time: Timestamp, zone: Option<&Zone>) -> Result<Timestamp> {
+    zone.map_or(Ok(time), |zone| zone.clock_at(time))
+}
+
+fn day_of(time: Timestamp, zone: Option<&Zone>) -> Result<Date> {
+    Ok(clock_at(time, zone)?.date())
+}
+
+fn truth(text: &str) -> Option<bool> {
+    match &*text.to_ascii_lowercase() {
+        "true" | "1" => Some(true),
+        "false" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+fn truncate(number: Decimal) -> Option<Value<'static>> {
+    let whole = number.mantissa() / 10i128.pow(number.scale().into());
+    whole.try_into().ok().map(Value::Integer)
+}
+
+fn refusal(value: &Value, kind: ColumnType) -> Error {
+    let wanted = match kind {
+        ColumnType::Text | ColumnType::Bytes => "text in UTF-8",
+        ColumnType::Bool => "true or false",
+        ColumnType::Integer if value.as_decimal().is_some() => {
+            "within a 64-bit integer; keep it a decimal, as in sum(cast(x as decimal))"
+        }
+        ColumnType::Integer => "a number within a 64-bit integer",
+        ColumnType::Decimal => "a number of at most 38 digits, like -12.50",
+        ColumnType::Float => "a number like -12.5 or 1e-9",
+        ColumnType::Date => "a date like 2024-01-31",
+        ColumnType::Timestamp => "a date or time like 2024-01-31 or 2024-01-31T17:00:00Z",
+    };
+    let shown: String = value.to_string().chars().take(SHOWN).collect();
+    Error::invalid(format!("{shown:?} is not {wanted}"))
+}

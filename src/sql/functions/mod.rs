@@ -1,0 +1,105 @@
+//! The functions that a translated query calls. Each gives an exact result or an error.
+//!
+//! A query cannot call them itself, since the translation refuses every name that it does not know.
+
+mod arithmetic;
+mod convert;
+mod fixed;
+mod sum;
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::types::ValueRef;
+
+pub(super) use arithmetic::Operation;
+pub(super) use convert::convert;
+
+use super::session::Session;
+use super::tables::Fingerprint;
+use super::values::{self, Collation, Sql, Type};
+use crate::{Result, Value};
+
+/// `(value, its type, the type wanted)`, with the types as numbers.
+pub(super) const CONVERT: &str = "exact_convert";
+/// `(decimal, places)`
+pub(super) const ROUND: &str = "exact_round";
+/// `(decimal, precision, places)`, as a cast to `decimal(p, s)`.
+pub(super) const FIT: &str = "exact_fit";
+/// `(decimal)`
+pub(super) const ABS: &str = "exact_abs";
+/// `(decimal, flags, width, places)`, as `%f` prints it.
+pub(super) const FIXED: &str = "exact_fixed";
+/// `(timestamp)`, moved so that in UTC it reads as the clocks of the query's zone did.
+pub(super) const CLOCK: &str = "local_clock";
+/// `(value, its collation, …)`: a hash for a join, which is NULL if any value is.
+pub(super) const FINGERPRINT: &str = "join_fingerprint";
+/// Aggregates of integers or decimals, whose result is a decimal.
+pub(super) const SUM: &str = "decimal_sum";
+pub(super) const AVERAGE: &str = "decimal_avg";
+
+type Scalar = dyn Fn(&Context, &Session) -> Result<Value<'static>> + Send;
+
+pub(super) fn register(connection: &Connection, session: &Arc<Session>) -> rusqlite::Result<()> {
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    let scalar = |name: &str, arguments, function: Box<Scalar>| {
+        let session = Arc::clone(session);
+        connection.create_scalar_function(name, arguments, flags, move |context| {
+            function(context, &session).map(Sql::of).map_err(|error| session.fail(error))
+        })
+    };
+    for operation in Operation::ALL {
+        let apply = move |it: &Context, _: &_| operation.apply(&number(it, 0), &number(it, 1));
+        scalar(operation.function(), 2, Box::new(apply))?;
+    }
+    scalar(ROUND, 2, Box::new(|it, _| arithmetic::round(&number(it, 0), &number(it, 1))))?;
+    scalar(ABS, 1, Box::new(|it, _| arithmetic::abs(number(it, 0))))?;
+    scalar(FIT, 3, Box::new(|it, _| arithmetic::fit(&number(it, 0), whole(it, 1), whole(it, 2))))?;
+    scalar(FIXED, 4, Box::new(|it, _| Ok(fixed::print(it).into())))?;
+    scalar(CONVERT, 3, Box::new(converted))?;
+    scalar(CLOCK, 1, Box::new(clock))?;
+    scalar(FINGERPRINT, -1, Box::new(|it, _| Ok(fingerprint(it).into())))?;
+    for (name, outcome) in [(SUM, sum::Outcome::Sum), (AVERAGE, sum::Outcome::Average)] {
+        let sum = sum::Sum { session: Arc::clone(session), outcome };
+        connection.create_window_function(name, 1, flags, sum)?;
+    }
+    Ok(())
+}
+
+/// An integer, a decimal or a float, which each have a type of their own in SQLite.
+fn number<'a>(context: &'a Context, index: usize) -> Value<'a> {
+    values::decode(context.get_raw(index), Type::Decimal)
+}
+
+/// An integer that the translation wrote.
+fn whole(context: &Context, index: usize) -> i64 {
+    context.get_raw(index).as_i64().unwrap_or_default()
+}
+
+fn converted(context: &Context, session: &Session) -> Result<Value<'static>> {
+    let [from, to] = [1, 2].map(|at| Type::numbered(whole(context, at)).unwrap_or(Type::Null));
+    match values::decode(context.get_raw(0), from) {
+        // A blank cell is as empty as one that `load` reads.
+        Value::Text(text) if to > Type::Bytes && text.trim().is_empty() => Ok(Value::Null),
+        // A number in JSON was written as digits, and these are the ones.
+        value @ (Value::Float(_) | Value::Integer(_)) if from == Type::Json && to != Type::Bool => {
+            convert(&value.to_string().into(), to, session.zone())
+        }
+        value => convert(&value, to, session.zone()),
+    }
+}
+
+fn clock(context: &Context, session: &Session) -> Result<Value<'static>> {
+    let time = values::decode(context.get_raw(0), Type::Timestamp).as_timestamp();
+    Ok(time.map(|time| convert::clock_at(time, session.zone())).transpose()?.into())
+}
+
+fn fingerprint(context: &Context) -> Option<i64> {
+    let mut fingerprint = Fingerprint::default();
+    for at in (1..context.len()).step_by(2) {
+        let value = Some(context.get_raw(at - 1)).filter(|it| *it != ValueRef::Null)?;
+        fingerprint.add(value, *Collation::ALL.get(whole(context, at) as usize)?);
+    }
+    Some(fingerprint.finish())
+}

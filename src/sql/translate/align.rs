@@ -1,0 +1,126 @@
+//! Brings terms that stand beside each other to one type, or refuses them.
+
+use super::Translator;
+use super::literal::Literal;
+use super::term::{Collated, Term};
+use crate::sql::functions::convert;
+use crate::sql::values::Type;
+use crate::{Error, Result, Value};
+
+/// Why terms must have one type.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Equality,
+    Order,
+    /// Any of them may be the result, as in `case`, `coalesce` or `union`.
+    Choice,
+}
+
+impl Translator<'_> {
+    /// Gives all the terms one type and one collation, and returns the type.
+    pub(super) fn align<'t>(
+        &self,
+        terms: impl IntoIterator<Item = &'t mut Term>,
+        purpose: Purpose,
+    ) -> Result<Type> {
+        let mut terms: Vec<_> = terms.into_iter().collect();
+        let collated = collation(&terms);
+        let widest = |terms: &[&mut Term], counts: fn(&Term) -> bool| {
+            let mut kinds = terms.iter().filter(|term| counts(term)).map(|term| term.kind);
+            kinds.try_fold(Type::Null, |one, other| common(one, other, purpose))
+        };
+        let mut beside = widest(&terms, |term| term.literal.is_none())?;
+        let is_parameter = |term: &&mut Term| matches!(term.literal, Some(Literal::Parameter(_)));
+        if (beside, purpose) == (Type::Json, Purpose::Order) && terms.iter().any(is_parameter) {
+            return Err(Error::invalid(
+                "neither JSON nor a parameter has a type; cast one of them",
+            ));
+        }
+        if beside <= Type::Json {
+            beside = widest(&terms, |term| matches!(term.literal, Some(Literal::Number(_))))?;
+        }
+        if beside != Type::Null {
+            let settled = terms.iter_mut().try_for_each(|term| self.settle(term, beside, purpose));
+            settled.map_err(|error| match purpose {
+                Purpose::Choice => Error::invalid(format!("{error}; or cast the {beside} as text")),
+                _ => error,
+            })?;
+        }
+        let kind = widest(&terms, |_| true)?;
+        for term in terms {
+            *term = Term { collated, ..term.clone().converted(kind) };
+        }
+        Ok(kind)
+    }
+
+    /// Makes a literal a constant. In a comparison, it takes the very type of its neighbour if it
+    /// can, so that a column stays as it is and its key can be searched.
+    pub(super) fn settle(&self, term: &mut Term, beside: Type, purpose: Purpose) -> Result<()> {
+        let Some(literal) = &term.literal else { return Ok(()) };
+        if let (Literal::Number(_), Type::Text, Purpose::Order) = (literal, beside, purpose) {
+            return Err(mismatch(beside, term.kind, purpose));
+        }
+        let mut value = self.read_beside(literal, beside)?;
+        let own = Type::of(&value);
+        let as_type = |value: &Value, kind| convert(value, kind, self.session.zone()).ok();
+        if purpose != Purpose::Choice && common(own, beside, purpose).is_ok() {
+            let is_same = |it: &Value| as_type(it, own).as_ref() == Some(&value);
+            value = as_type(&value, beside).filter(is_same).unwrap_or(value);
+        }
+        let literal = term.literal.take().filter(|_| beside == Type::Text);
+        *term = Term { literal, collated: term.collated, ..Term::constant(value) };
+        Ok(())
+    }
+
+    /// A term where only one type will do, such as the places of `round`.
+    pub(super) fn expect(&self, mut term: Term, kind: Type) -> Result<Term> {
+        self.settle(&mut term, kind, Purpose::Equality)?;
+        if term.kind > Type::Json && common(term.kind, kind, Purpose::Choice).ok() != Some(kind) {
+            let found = term.kind;
+            return Err(Error::invalid(format!("{kind} is needed here, not {found}; cast it")));
+        }
+        Ok(term.converted(kind))
+    }
+}
+
+/// The type that two others are both converted to.
+fn common(one: Type, other: Type, purpose: Purpose) -> Result<Type> {
+    let (low, high) = (one.min(other), one.max(other));
+    // Text and JSON may hold a fraction, or a time of day.
+    let any_number = high.max(Type::Decimal);
+    match (low, high) {
+        (Type::Null, _) => Ok(high),
+        (Type::Json, Type::Integer) => Ok(any_number),
+        (Type::Json, Type::Date) => Ok(Type::Timestamp),
+        (Type::Json, _) => Ok(high),
+        _ if low == high || low.is_time() || low.is_number() && high.is_number() => Ok(high),
+        (Type::Text, _) if high.is_time() && purpose != Purpose::Choice => Ok(Type::Timestamp),
+        (Type::Text, Type::Bool) if purpose == Purpose::Equality => Ok(high),
+        (Type::Text, _) if high.is_number() && purpose == Purpose::Equality => Ok(any_number),
+        _ => Err(mismatch(low, high, purpose)),
+    }
+}
+
+fn mismatch(low: Type, high: Type, purpose: Purpose) -> Error {
+    Error::invalid(match (low, purpose) {
+        (_, Purpose::Choice) => {
+            format!("one result cannot be both {low} and {high}; cast one of them, perhaps as text")
+        }
+        (Type::Text, _) if high.is_number() => {
+            "text is compared with a number, and in text 9 comes after 10; quote the number to \
+             compare as text, or cast the text as decimal"
+                .to_owned()
+        }
+        _ if low.is_number() && high.is_time() => {
+            format!("a {high} is compared with a number; put a date in quotes, like '2024-01-31'")
+        }
+        _ => format!("{low} cannot be compared with {high}; cast one of them"),
+    })
+}
+
+/// The first explicit collation, or else the first inherited one.
+fn collation(terms: &[&mut Term]) -> Collated {
+    let given = || terms.iter().map(|term| term.collated);
+    let explicit = given().find(|collated| matches!(collated, Collated::Explicit(_)));
+    explicit.or(given().find(|&it| it != Collated::Default)).unwrap_or(Collated::Default)
+}

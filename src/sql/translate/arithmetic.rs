@@ -1,0 +1,73 @@
+//! The types of arithmetic, on numbers and on dates.
+
+use super::Translator;
+use super::align::Purpose;
+use super::literal::Literal;
+use super::term::Term;
+use crate::sql::functions::Operation;
+use crate::sql::values::Type;
+use crate::{Date, Error, Result};
+
+impl Translator<'_> {
+    pub(super) fn arithmetic(&self, operation: Operation, mut operands: [Term; 2]) -> Result<Term> {
+        if operands.iter().any(|operand| operand.kind.is_time()) {
+            return self.date_arithmetic(operation, operands);
+        }
+        if operands.iter().any(|operand| operand.kind == Type::Float) {
+            operands.iter_mut().try_for_each(|it| self.settle(it, Type::Float, Purpose::Choice))?;
+        }
+        let [left, right] = operands.map(|operand| self.number(operand));
+        let mut operands = [left?, right?];
+        let kind = operands[0].kind.max(operands[1].kind);
+        // Our functions take an integer beside a decimal as it is.
+        if kind == Type::Float {
+            operands = operands.map(|operand| operand.converted(kind));
+        }
+        Ok(Term::call(kind, operation.function(), operands))
+    }
+
+    /// A date and a number of days, or the days between two dates.
+    fn date_arithmetic(&self, operation: Operation, mut operands: [Term; 2]) -> Result<Term> {
+        for operand in &mut operands {
+            let is_date = matches!(&operand.literal, Some(Literal::Text(text) | Literal::Parameter(text))
+                if text.contains('-') && Date::parse(text).is_some());
+            self.settle(
+                operand,
+                if is_date { Type::Date } else { Type::Integer },
+                Purpose::Choice,
+            )?;
+        }
+        let days = Term::call(Type::Integer, operation.function(), &operands);
+        match (operation, operands.map(|operand| operand.kind)) {
+            (Operation::Subtract, [Type::Date | Type::Null, Type::Date]) => Ok(days),
+            (Operation::Add | Operation::Subtract, [Type::Date, Type::Integer | Type::Null])
+            | (Operation::Add, [Type::Integer | Type::Null, Type::Date]) => {
+                Ok(days.converted(Type::Date))
+            }
+            _ => Err(Error::invalid(
+                "only whole days can be added to a date, and only dates subtracted; for the rest, \
+                 write datetime(x, '+1 hour') or unixepoch(x) - unixepoch(y)",
+            )),
+        }
+    }
+
+    pub(super) fn negate(&self, term: Term) -> Result<Term> {
+        if let Some(Literal::Number(spelling)) = &term.literal {
+            let opposite = spelling.strip_prefix('-').map_or(format!("-{spelling}"), str::to_owned);
+            return Ok(Literal::Number(opposite).into_term());
+        }
+        self.arithmetic(Operation::Subtract, [Term::constant(0), self.number(term)?])
+    }
+
+    /// The term as an integer, a decimal or a float.
+    pub(super) fn number(&self, mut term: Term) -> Result<Term> {
+        self.settle(&mut term, Type::Decimal, Purpose::Choice)?;
+        match term.kind {
+            Type::Null | Type::Bool => Ok(term.converted(Type::Integer)),
+            Type::Json => Ok(term.converted(Type::Decimal)),
+            kind if kind.is_number() => Ok(term),
+            Type::Text => Err(Error::invalid("text is not a number; cast it as decimal")),
+            kind => Err(Error::invalid(format!("a number is needed here, not {kind}"))),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Comparisons, `between` and `in`, of single values or of rows.
+
+use sqlite3_parser::ast::{Expr, Operator};
+
+use super::align::Purpose;
+use super::expression::{column, truth_word};
+use super::query::{Role, Rows};
+use super::scope::{Read, Scope};
+use super::term::Term;
+use super::{Translator, list, unsupported};
+use crate::sql::values::Type;
+use crate::{Error, Result};
+
+/// A condition, with what a join needs to know of it.
+pub struct Condition {
+    pub term: Term,
+    pub reads: Vec<Read>,
+    /// The pairs of values that it requires to be equal.
+    pub equalities: Vec<Equality>,
+}
+
+pub struct Equality {
+    pub sides: [Side; 2],
+    /// Whether it is `IS`, for which NULL equals NULL.
+    pub matches_null: bool,
+}
+
+#[derive(Clone)]
+pub struct Side {
+    pub term: Term,
+    pub reads: Vec<Read>,
+}
+
+/// A value, or a row of them.
+struct Operand {
+    values: Vec<Side>,
+    /// The subquery whose columns they are.
+    from: Option<String>,
+}
+
+impl Operand {
+    fn of(rows: Rows, reads: Vec<Read>) -> Self {
+        let columns = rows.columns.into_iter();
+        let values = columns.map(|column| Side { term: column.term, reads: reads.clone() });
+        Self { values: values.collect(), from: Some(rows.sql) }
+    }
+
+    fn sql(&self) -> String {
+        let values = list(self.values.iter().map(|value| value.term.compared()));
+        match &self.from {
+            Some(subquery) => format!("(SELECT {values} FROM ({subquery}))"),
+            None if self.values.len() > 1 => format!("({values})"),
+            None => values,
+        }
+    }
+}
+
+impl Translator<'_> {
+    /// The conditions that `and` joins in a `where` or an `on`.
+    pub(super) fn conditions(&mut self, expr: &Expr, scope: &Scope) -> Result<Vec<Condition>> {
+        let (mut waiting, mut conditions) = (vec![expr], Vec::new());
+        while let Some(expr) = waiting.pop() {
+            let first = self.reads.len();
+            match expr {
+                Expr::Binary(left, Operator::And, right) => waiting.extend([right, left]),
+                Expr::Parenthesized(exprs) if exprs.len() == 1 => waiting.push(&exprs[0]),
+                Expr::Binary(left, operator @ (Operator::Equals | Operator::Is), right) => {
+                    let condition = self.comparison(left, *operator, right, scope);
+                    conditions.push(self.blame(expr, condition)?);
+                }
+                _ => {
+                    let (term, equalities) = (self.truth(expr, scope)?, Vec::new());
+                    conditions.push(Condition { term, reads: self.reads_since(first), equalities });
+                }
+            }
+        }
+        Ok(conditions)
+    }
+
+    pub(super) fn comparison(
+        &mut self,
+        left: &Expr,
+        operator: Operator,
+        right: &Expr,
+        scope: &Scope,
+    ) -> Result<Condition> {
+        let mut operands = [self.operand(left, scope)?, self.operand(right, scope)?];
+        let is_truth_test = matches!(operator, Operator::Is | Operator::IsNot)
+            && truth_word(right).is_some()
+            && column(right, scope).is_none();
+        if is_truth_test {
+            let value = &mut operands[0].values[0];
+            value.term = self.as_truth(value.term.clone())?;
+        }
+        self.compare(operator, operands)
+    }
+
+    /// The equality that `USING` stands for.
+    pub(super) fn equal(&self, sides: [Side; 2]) -> Result<Condition> {
+        self.compare(Operator::Equals, sides.map(|side| Operand { values: vec![side], from: None }))
+    }
+
+    fn compare(&self, operator: Operator, mut operands: [Operand; 2]) -> Result<Condition> {
+        let (symbol, purpose) = match operator {
+            Operator::Equals => ("=", Purpose::Equality),
+            Operator::NotEquals => ("<>", Purpose::Equality),
+            Operator::Is => ("IS", Purpose::Equality),
+            Operator::IsNot => ("IS NOT", Purpose::Equality),
+            Operator::Less => ("<", Purpose::Order),
+            Operator::LessEquals => ("<=", Purpose::Order),
+            Operator::Greater => (">", Purpose::Order),
+            _ => (">=", Purpose::Order),
+        };
+        self.align_rows(&mut operands, purpose)?;
+        let [left, right] = operands;
+        let term = Term::new(Type::Bool, format!("({} {symbol} {})", left.sql(), right.sql()));
+        let reads =
+            left.values.iter().chain(&right.values).flat_map(|it| it.reads.clone()).collect();
+        let matches_null = operator == Operator::Is;
+        let is_equality = (matches_null || operator == Operator::Equals)
+            && left.from.is_none()
+            && right.from.is_none();
+        let pairs = left.values.into_iter().zip(right.values).filter(|_| is_equality);
+        let equalities = pairs.map(|pair| Equality { sides: pair.into(), matches_null }).collect();
+        Ok(Condition { term, reads, equalities })
+    }
+
+    /// `between`, or `in` with a list, a subquery or a table.
+    pub(super) fn membership(&mut self, expr: &Expr, scope: &Scope) -> Result<Term> {
+        let (subject, is_negated, others, purpose) = match expr {
+            Expr::Between { lhs, not, start, end } => {
+                let bounds = vec![self.operand(start, scope)?, self.operand(end, scope)?];
+                (lhs, not, bounds, Purpose::Order)
+            }
+            Expr::InList { lhs, not, rhs: Some([Expr::Subquery(select)]) }
+            | Expr::InSelect { lhs, not, rhs: select } => {
+                let rows = self.query(select, scope, Role::Inner)?;
+                (lhs, not, vec![Operand::of(rows, Vec::new())], Purpose::Equality)
+            }
+            Expr::InList { lhs, not, rhs } => {
+                let items = rhs.unwrap_or_default().iter().map(|item| self.operand(item, scope));
+                (lhs, not, items.collect::<Result<_>>()?, Purpose::Equality)
+            }
+            Expr::InTable { lhs, not, rhs, args } => {
+                let rows = self.whole_table(rhs, args.unwrap_or_default(), scope)?;
+                (lhs, not, vec![Operand::of(rows, Vec::new())], Purpose::Equality)
+            }
+            _ => return Err(unsupported("this test", "use BETWEEN or IN")),
+        };
+        let mut operands = vec![self.operand(subject, scope)?];
+        operands.extend(others);
+        self.align_rows(&mut operands, purpose)?;
+        let test = match &operands[1..] {
+            [low, high] if purpose == Purpose::Order => {
+                format!("BETWEEN {} AND {}", low.sql(), high.sql())
+            }
+            [rows @ Operand { from: Some(_), .. }] => format!("IN {}", rows.sql()),
+            items => format!("IN ({})", list(items.iter().map(Operand::sql))),
+        };
+        let not = if *is_negated { "NOT " } else { "" };
+        Ok(Term::new(Type::Bool, format!("({} {not}{test})", operands[0].sql())))
+    }
+
+    fn operand(&mut self, expr: &Expr, scope: &Scope) -> Result<Operand> {
+        let mut side = |expr| {
+            let first = self.reads.len();
+            Ok(Side { term: self.expression(expr, scope)?, reads: self.reads_since(first) })
+        };
+        let values = match expr {
+            Expr::Parenthesized(exprs) if exprs.len() == 1 => {
+                return self.operand(&exprs[0], scope);
+            }
+            Expr::Parenthesized(exprs) => exprs.iter().map(side).collect::<Result<_>>()?,
+            Expr::Subquery(select) => {
+                let first = self.reads.len();
+                let (rows, reads) =
+                    (self.query(select, scope, Role::Inner)?, self.reads_since(first));
+                match &rows.columns[..] {
+                    [only] => {
+                        vec![Side {
+                            term: Term::new(only.term.kind, format!("({})", rows.sql)),
+                            reads,
+                        }]
+                    }
+                    _ => return Ok(Operand::of(rows, reads)),
+                }
+            }
+            _ => vec![side(expr)?],
+        };
+        Ok(Operand { values, from: None })
+    }
+
+    fn align_rows(&self, operands: &mut [Operand], purpose: Purpose) -> Result<()> {
+        let width = operands[0].values.len();
+        if operands.iter().any(|operand| operand.values.len() != width) {
+            return Err(Error::invalid("rows of different lengths are compared"));
+        }
+        (0..width).try_for_each(|at| {
+            self.align(operands.iter_mut().map(|it| &mut it.values[at].term), purpose).map(drop)
+        })
+    }
+}
