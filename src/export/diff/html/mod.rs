@@ -149,20 +149,19 @@ struct Section<'o> {
     source = r#"{% if !outline.steps.is_empty() -%}
 <h2 class="table">Snapshots and their sources</h2>
 <table class="steps">
-<thead><tr><th>Snapshot</th><th>Time</th><th>Notes and inputs</th><th>Inserted</th><th>Updated</th><th>Deleted</th></tr></thead>
+<thead><tr><th>Snapshot</th><th>Time, notes and inputs</th><th>Inserted</th><th>Updated</th><th>Deleted</th></tr></thead>
 {%- for step in outline.steps %}
 <tr><td>{{ step.name() }}</td>
 {%- if let Some(snapshot) = step.snapshot -%}
-<td>{{ self::in_words(*snapshot.time) }}</td><td>
-{%- if let Some(label) = snapshot.label %}<p><b>{{ self::printable(label) }}</b></p>{% endif %}
+<td><p>{{ self::in_words(*snapshot.time) }}{% if let Some(label) = snapshot.label %}, <b>{{ self::printable(label) }}</b>{% endif %}</p>
 {%- if let Some(message) = snapshot.message %}<p>{{ cell::spelled_text(message) }}</p>{% endif %}
 {%- for input in snapshot.inputs -%}
-<p>{{ self::printable(input.name) }}{% if let Some(table) = input.table %} into {{ self::printable(table) }}{% endif -%}
+<p class="aside">{{ self::printable(input.name) }}{% if let Some(table) = input.table %} into {{ self::printable(table) }}{% endif -%}
 , {{ self::grouped(*input.size_bytes) }} bytes<code>SHA-256 {{ self::sha256(input) }}</code></p>
 {%- else %}{% if let Some(source) = snapshot.source %}<p class="aside">{{ self::printable(source) }}</p>{% endif %}
 {%- endfor %}</td>
 {%- else -%}
-<td></td><td class="aside">Changes after the last snapshot</td>
+<td class="aside">Changes after the last snapshot</td>
 {%- endif %}
 {%- for count in step.figures() -%}
 <td>{{ self::grouped(*count) }}</td>

@@ -4,7 +4,9 @@ mod summary;
 
 use std::collections::HashSet;
 
-use rust_xlsxwriter::{Color, Format as CellFormat, FormatBorder, Workbook, Worksheet};
+use rust_xlsxwriter::{
+    Color, Format as CellFormat, FormatAlign, FormatBorder, Workbook, Worksheet,
+};
 
 use super::outline::{Outline, TableOutline};
 use super::{Detail, Diff, too_large};
@@ -18,10 +20,12 @@ const SUMMARY: &str = "Summary";
 /// Excel keeps this name for a sheet of its own.
 const RESERVED: &str = "History";
 const NAME_CHARACTERS: usize = 31;
+const WRAPS_FROM: usize = 50;
 const A4: u8 = 9;
 /// More would be shrunk past reading.
-const PAIRS_ACROSS_A_PAGE: usize = 6;
+const PAIRS_ACROSS_A_PAGE: usize = 3;
 const HEADER: Color = Color::RGB(0xE8_ECF1);
+const RULE: Color = Color::RGB(0xD9_DEE5);
 const OLD: Color = Color::RGB(0xFB_D9D6);
 const NEW: Color = Color::RGB(0xCF_EED8);
 
@@ -89,9 +93,7 @@ fn write_table(sheet: &mut Worksheet, table: &TableOutline<'_, '_>) -> Result<Ve
     let is_paired = |place: &usize| others.contains(place) || table.tally.cells[*place] > 0;
     let mut paired: Vec<usize> = (0..columns.headings.len()).filter(is_paired).collect();
     paired.sort_by_key(|&place| table.tally.cells[place] == 0);
-    if paired.len() <= PAIRS_ACROSS_A_PAGE {
-        sheet.set_print_fit_to_pages(1, 0);
-    }
+    sheet.set_print_fit_to_pages(paired.len().div_ceil(PAIRS_ACROSS_A_PAGE).max(1) as u16, 0);
     let key = columns.key.iter().map(|&place| columns.name(place).to_owned());
     let mut names: Vec<String> = ["Change".into()].into_iter().chain(key).collect();
     names.push("Changed columns".into());
@@ -139,12 +141,19 @@ fn kind(change: &Change<'_>) -> &'static str {
 /// Shows values so that two which differ do not look alike.
 struct Look {
     usual: Style,
+    wrapping: Style,
     quoting: Style,
 }
 
 impl Look {
     fn new(format: CellFormat) -> Self {
-        Self { usual: Style::new(format.clone()), quoting: Style::new(format).quoting() }
+        // A fill hides the grid lines, so the cell draws its own.
+        let format = format
+            .set_border(FormatBorder::Thin)
+            .set_border_color(RULE)
+            .set_align(FormatAlign::Top);
+        let wrapping = || Style::new(format.clone().set_text_wrap());
+        Self { wrapping: wrapping(), quoting: wrapping().quoting(), usual: Style::new(format) }
     }
 
     fn cell<'a>(&self, value: &Value<'a>) -> (Value<'a>, &Style) {
@@ -152,6 +161,10 @@ impl Look {
             // A cell cannot hold empty text, and a blank one stands for NULL.
             _ if value.as_bytes().is_some_and(<[u8]>::is_empty) => ("\"\"".into(), &self.usual),
             Value::Text(text) if text.trim() != text => (value.clone(), &self.quoting),
+            // On one line, a long value from before would run on into a blank cell for after.
+            Value::Text(text) if text.len() > WRAPS_FROM || text.contains('\n') => {
+                (value.clone(), &self.wrapping)
+            }
             // A spreadsheet shows no more than milliseconds.
             Value::Timestamp(time) if time.micros() % 1_000 != 0 => {
                 (time.to_string().into(), &self.usual)

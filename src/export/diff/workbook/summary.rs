@@ -28,7 +28,9 @@ impl<'w> Summary<'w> {
             ends.map(|end| vec![end.side.into(), end.time.as_ref().into(), (&end.name).into()]);
         summary.table("Points compared", &["Point", "Time", "Name"], ends)?;
         summary.tables(&outline.tables)?;
-        summary.steps(outline)
+        summary.steps(outline)?;
+        // The last column is room for the texts that run on.
+        summary.sheet.set_column_width(6, 50)?.set_print_area(0, 0, summary.row, 6).map(drop)
     }
 
     fn tables(&mut self, tables: &[TableOutline<'_, '_>]) -> Result<()> {
@@ -89,8 +91,10 @@ impl<'w> Summary<'w> {
         let bold = CellFormat::new().set_bold().set_font_size(12);
         self.sheet.write_string_with_format(self.row + 1, 0, title, &bold)?;
         let top = CellFormat::new().set_align(FormatAlign::Top);
-        let (count, last) =
-            (top.clone().set_num_format("#,##0"), top.set_num_format("@").set_indent(1));
+        let (count, last) = (
+            top.clone().set_num_format("#,##0"),
+            top.set_num_format("@").set_align(FormatAlign::Left).set_indent(1),
+        );
         // The last text of a row runs on to the right, where the others would be cut off.
         let wrapped = last.clone().set_text_wrap();
         for ((column, name), value) in (0..).zip(names).zip(first) {
