@@ -37,29 +37,49 @@ pub(super) struct Layout {
 
 /// One column at the target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "StoredSlot", try_from = "StoredSlot")]
 pub(super) struct Slot {
     pub name: String,
-    #[serde(rename = "type", with = "as_text")]
     pub kind: ColumnType,
     pub holds: Holds,
-    #[serde(default, skip_serializing_if = "Form::is_printed")]
     pub form: Form,
 }
 
 /// How a target stores a type that it has no exact match for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
     /// As the text that the value prints as. A column for which there is no choice has this too.
-    #[default]
     Printed,
     /// So that the target compares it rightly: a decimal as a number, a time at a fixed width.
     Sortable,
 }
 
-impl Form {
-    fn is_printed(&self) -> bool {
-        *self == Self::Printed
+/// The form is part of the type's name, so that a release which knows no forms refuses the target
+/// rather than write to it in the wrong one.
+#[derive(Serialize, Deserialize)]
+struct StoredSlot {
+    name: String,
+    #[serde(rename = "type")]
+    kind: String,
+    holds: Holds,
+}
+
+const SORTABLE: &str = "sortable ";
+
+impl From<Slot> for StoredSlot {
+    fn from(Slot { name, kind, holds, form }: Slot) -> Self {
+        let prefix = if form == Form::Sortable { SORTABLE } else { "" };
+        Self { name, kind: format!("{prefix}{kind}"), holds }
+    }
+}
+
+impl TryFrom<StoredSlot> for Slot {
+    type Error = Error;
+
+    fn try_from(StoredSlot { name, kind, holds }: StoredSlot) -> Result<Self> {
+        let sortable = kind.strip_prefix(SORTABLE);
+        let form = if sortable.is_some() { Form::Sortable } else { Form::Printed };
+        Ok(Self { name, kind: sortable.unwrap_or(&kind).parse()?, holds, form })
     }
 }
 
