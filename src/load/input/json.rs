@@ -179,28 +179,22 @@ fn next_mark(window: &mut Window) -> Result<Option<u8>> {
 }
 
 fn value_length(window: &mut Window, number: u64) -> Result<usize> {
+    let mut is_all = false;
     loop {
-        let mut values = serde_json::Deserializer::from_slice(window.rest()).into_iter();
+        let rest = window.rest();
+        let mut values = serde_json::Deserializer::from_slice(rest).into_iter();
+        // Where the window cuts a number off, it may look wrong rather than unfinished.
+        let may_be_cut = !is_all && rest.last().is_some_and(|last| b"-+.eE".contains(last));
         match values.next() {
             Some(Ok(IgnoredAny)) => return Ok(values.byte_offset()),
-            // A number that the window cuts off may look wrong rather than unfinished.
-            Some(Err(error))
-                if !error.is_eof() && window.rest().len() > error_end(window, &error) =>
-            {
-                let text = String::from_utf8_lossy(window.rest());
-                return Err(malformed(Unit::Row, number, &text, &error));
+            Some(Err(error)) if !error.is_eof() && !may_be_cut => {
+                return Err(malformed(Unit::Row, number, &String::from_utf8_lossy(rest), &error));
             }
-            _ if window.rest().len() > ROW_BYTES => return Ok(window.rest().len()),
-            _ if window.grow()? => {}
-            _ => return Err(Unit::Row.refuse(number, "the array is cut short")),
+            _ if is_all => return Err(Unit::Row.refuse(number, "the array is cut short")),
+            _ if rest.len() > ROW_BYTES => return Ok(rest.len()),
+            _ => is_all = !window.grow()?,
         }
     }
-}
-
-/// The offset just after the byte at which parsing the window failed.
-fn error_end(window: &Window, error: &serde_json::Error) -> usize {
-    let lines = window.rest().split_inclusive(|&byte| byte == b'\n');
-    lines.take(error.line().saturating_sub(1)).map(<[u8]>::len).sum::<usize>() + error.column()
 }
 
 fn malformed(unit: Unit, number: u64, text: &str, error: &serde_json::Error) -> Error {

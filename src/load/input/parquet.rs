@@ -2,7 +2,9 @@
 
 use std::fs::File;
 
-use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::basic::{
+    Compression, ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical,
+};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{DataType, Int96};
 use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -15,6 +17,8 @@ use crate::remedy::Remedy;
 use crate::{ColumnType, Date, Decimal, Error, Result, Value, limits};
 
 const FORMAT: &str = "Parquet";
+/// The name under which pandas writes its row numbers.
+const ROW_NUMBERS: &str = "__index_level_0__";
 /// How many rows of a column are decoded at once.
 const CHUNK_ROWS: usize = 256;
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
@@ -54,7 +58,12 @@ impl Parquet {
         let schema = file.metadata().file_metadata().schema_descr();
         let fields = schema.root_schema().get_fields();
         limits::check("columns", fields.len(), limits::COLUMNS)?;
-        let mut leaves = vec![None; fields.len()];
+        let mut chunks = file.metadata().row_groups().iter().flat_map(|group| group.columns());
+        if chunks.any(|it| matches!(it.compression(), Compression::BROTLI(_) | Compression::LZO)) {
+            let problem = "it is compressed with Brotli or LZO; write it with Snappy or Zstandard";
+            return Err(Error::invalid(problem));
+        }
+        let mut leaves: Vec<Option<Leaf>> = vec![None; fields.len()];
         for (index, column) in schema.columns().iter().enumerate() {
             let place = schema.get_column_root_idx(index);
             let info = fields[place].get_basic_info();
@@ -64,21 +73,27 @@ impl Parquet {
             leaves[place] = meaning.map(|meaning| Leaf { index, meaning, is_optional });
         }
         let mut header = Header::new(Names::default(), Unit::Row);
-        for (field, leaf) in fields.iter().zip(&mut leaves) {
+        let mut kept = Vec::new();
+        for (field, mut leaf) in fields.iter().zip(leaves) {
             let name = field.name();
+            let is_whole = leaf.is_some_and(|leaf| leaf.meaning.kind() == ColumnType::Integer);
+            if name == ROW_NUMBERS && is_whole && !dialect.key.iter().any(|key| key == name) {
+                continue;
+            }
             if header.names.insert(name) < header.kinds.len() {
                 return Err(Error::invalid(format!("two columns are named {}", quoted(name))));
             } else if dialect.excluded.contains(name) {
-                *leaf = None;
+                leaf = None;
             } else if leaf.is_none() {
                 let problem =
                     format!("column {} is nested, or of a type that no table has", quoted(name));
                 return Err(refusal(problem, [Remedy::set_to("exclude", list_item(name))]));
             }
             header.kinds.push(leaf.map_or(ColumnType::Text, |leaf| leaf.meaning.kind()));
+            kept.push(leaf);
         }
         header.check_key(&dialect.key)?;
-        Ok(Self { file, leaves, header })
+        Ok(Self { file, leaves: kept, header })
     }
 }
 

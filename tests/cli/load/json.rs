@@ -104,6 +104,7 @@ fn bad_json_is_refused_with_its_place() {
             .refuses_named("in.json", format!("[{{\"id\":1,\"v\":\"a\"}}{rest}"), "")
             .says("row 2");
     }
+    staging.refuses_named("in.json", "[{\"id\":1},]", "").says("expected value");
     staging.refuses_named("in.json", "[][]", "").says("more follows");
     staging.refuses_named("in.json", "[ ]", "").says("no rows");
     staging.refuses_named("in.json", r#"{"id":1,"v":"a"}"#, "--columns id").says("no meaning");

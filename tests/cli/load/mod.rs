@@ -9,6 +9,7 @@ mod json;
 mod modes;
 mod parquet;
 mod public_data;
+mod random;
 mod remembered;
 mod totals;
 mod types;

@@ -63,7 +63,7 @@ fn what_duckdb_writes_is_read_as_duckdb_shows_it() {
         TIMESTAMP '2024-01-31 17:00:00' AS local, TIMESTAMPTZ '2024-01-31 17:00:00Z' AS instant, \
         TIMESTAMP_NS '2024-01-31 17:00:00.123456789' AS fine, TIME '17:30:05' AS time, \
         UUID '00112233-4455-6677-8899-aabbccddeeff' AS uuid, NULL::DATE AS never, \
-        CASE WHEN i % 3 > 0 THEN 'é' || i END AS v, [i] AS list FROM range(5000) AS rows(i)";
+        CASE WHEN i % 3 > 0 THEN 'é' || i END AS v, [i] AS list, i AS __index_level_0__ FROM range(5000) AS rows(i)";
     let file = write(query, "COMPRESSION snappy");
     staging.refuses_named("in.parquet", &file, "--key id").says("--exclude list");
     staging.load_named("in.parquet", &file, "--key id --exclude list --values-tz +01:00").ok();
@@ -72,6 +72,7 @@ fn what_duckdb_writes_is_read_as_duckdb_shows_it() {
         00112233-4455-6677-8899-aabbccddeeff,,é4999";
     assert_eq!(staging.select("--reverse --limit 1").lines().nth(1), Some(row));
     assert!(staging.types().contains("fine=text,time=text,uuid=text,never=date"));
+    staging.refuses_named("in.parquet", write(query, "COMPRESSION brotli"), "").says("Brotli");
     for options in ["COMPRESSION zstd, ROW_GROUP_SIZE 2048", "COMPRESSION gzip", "COMPRESSION lz4"]
     {
         let run =
