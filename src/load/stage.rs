@@ -86,6 +86,8 @@ struct Column<'a> {
     field: &'a Field,
     /// Its place in the table.
     place: usize,
+    /// Whether its untyped cells need no reading, which is the commonest case.
+    is_verbatim: bool,
     watch: Option<Watch>,
 }
 
@@ -107,7 +109,13 @@ impl<'a> Converter<'a> {
                 _ => field.typing == Typing::Declared,
             };
             let watch = Watch::new(field.kind, target.unit).filter(|_| needs_watch);
-            columns.push(Column { field, place, watch });
+            let is_text = field.kind == ColumnType::Text && field.typing != Typing::Open;
+            columns.push(Column {
+                field,
+                place,
+                is_verbatim: is_text && spelling.keeps_text(),
+                watch,
+            });
         }
         Self {
             target,
@@ -130,8 +138,12 @@ impl<'a> Converter<'a> {
             if let Some(lacking) = &self.gaps {
                 gaps.0.clone_from(&lacking.0);
             }
-            for Column { field, place, watch } in &mut self.columns {
+            for Column { field, place, is_verbatim, watch } in &mut self.columns {
                 let (cell, value) = (row.cell(field.cell), &mut values[*place]);
+                if *is_verbatim && cell.kind == Kind::Untyped {
+                    *value = cell.text.into();
+                    continue;
+                }
                 if let Err(misfit) = read(field, cell, self.spelling, value) {
                     return Err(match (misfit, field.typing) {
                         (Misfit::CommaAmount, _) => Stop::NeedsComma,

@@ -5,14 +5,14 @@
 //! the column widened, and the staging begun again.
 
 use super::fields::{self, Field, Typing};
-use super::input;
+use super::input::{self, Header};
 use super::job::Job;
 use super::names::{self, Names};
 use super::plan::Plan;
 use super::report::{Retyped, Warning};
 use super::resaved::Resaved;
 use super::rows::Rows;
-use super::spelling::Spelling;
+use super::spelling::{PointDoubt, Spelling};
 use super::stage::{self, Staged, Stop};
 use super::target::Target;
 use super::wording::give_type;
@@ -81,23 +81,8 @@ impl Job<'_> {
             self.retype(fields, known, spelling)?;
             let target = self.target(rows.header().unit)?;
             match stage::run(rows, fields, &target, spelling, self.report.mode) {
-                Ok(staged) => {
-                    // Among semicolons, 1.200 is too often twelve hundred to be taken for a fraction
-                    // unasked. As text it can still be converted either way, history and all.
-                    let doubt = staged
-                        .point_doubt
-                        .warning("such a column is text until it is given a type");
-                    let is_likely = doubt.is_some() && rows.header().delimiter == Some(b';');
-                    let mut guessed =
-                        fields.iter_mut().filter(|it| is_likely && it.is_new_decimal()).peekable();
-                    if guessed.peek().is_none() {
-                        self.report
-                            .warn(staged.point_doubt.warning("it is read as a decimal point"));
-                        return Ok((target, staged));
-                    }
-                    guessed.for_each(|field| field.kind = ColumnType::Text);
-                    self.report.warn(doubt);
-                }
+                Ok(staged) if self.withdraws_decimals(&staged, rows.header(), fields) => {}
+                Ok(staged) => return Ok((target, staged)),
                 Err(Stop::Refused(error)) => return Err(error),
                 Err(Stop::NeedsSurvey) => survey(rows, fields, spelling)?,
                 Err(Stop::NeedsComma) => {
@@ -107,6 +92,27 @@ impl Job<'_> {
                 }
             }
         }
+    }
+
+    /// Warns if every point in the extract could group thousands. Among semicolons that is likely, so
+    /// the columns that were just taken for decimals become text, which can still be converted either
+    /// way. True if any did.
+    fn withdraws_decimals(
+        &mut self,
+        staged: &Staged,
+        header: &Header,
+        fields: &mut [Field],
+    ) -> bool {
+        let PointDoubt::Open(Some(_)) = staged.point_doubt else { return false };
+        let withdraws = header.delimiter == Some(b';') && fields.iter().any(Field::is_new_decimal);
+        for field in fields.iter_mut().filter(|field| withdraws && field.is_new_decimal()) {
+            field.kind = ColumnType::Text;
+        }
+        self.report.warn(staged.point_doubt.warning(match withdraws {
+            true => "such a column is text until it is given a type",
+            false => "it is read as a decimal point",
+        }));
+        withdraws
     }
 
     /// Applies the types and indexes that the options give.

@@ -1,5 +1,7 @@
 //! Rows of cells, gathered so that one thread can find them while another converts them.
 
+use std::ops::Range;
+
 use crate::ColumnType;
 
 /// What a format knows about a cell, beyond its text.
@@ -8,7 +10,7 @@ pub enum Kind {
     /// The row does not mention the column.
     Absent,
     Null,
-    /// Text from a format without types, which may spell a value of any.
+    /// Text that is not empty, from a format without types. It may spell a value of any.
     Untyped,
     /// A value as it prints. A timestamp without an offset is a local time.
     Typed(ColumnType),
@@ -32,16 +34,17 @@ impl Cell<'_> {
 
 #[derive(Default)]
 pub struct Batch {
-    /// The cells' texts, end to end.
+    /// The rows' texts, end to end.
     pub(super) text: String,
-    /// Where each cell ends in `text`, row after row.
-    cells: Vec<CellEnd>,
+    cells: Vec<Place>,
     rows: Vec<RowEnd>,
 }
 
+/// Where a cell lies in the text of its row. A row that is too long for this is refused.
 #[derive(Clone, Copy)]
-struct CellEnd {
-    text: usize,
+struct Place {
+    start: u32,
+    end: u32,
     kind: Kind,
 }
 
@@ -57,16 +60,14 @@ pub struct Row<'a> {
     /// The line on which it begins, or its place among the rows.
     pub number: u64,
     text: &'a str,
-    start: usize,
-    cells: &'a [CellEnd],
+    cells: &'a [Place],
 }
 
 impl<'a> Row<'a> {
     #[inline]
     pub fn cell(&self, place: usize) -> Cell<'a> {
-        let start = place.checked_sub(1).map_or(self.start, |before| self.cells[before].text);
-        let CellEnd { text: end, kind } = self.cells[place];
-        Cell { text: &self.text[start..end], kind }
+        let Place { start, end, kind } = self.cells[place];
+        Cell { text: &self.text[start as usize..end as usize], kind }
     }
 
     pub fn cells(self) -> impl Iterator<Item = Cell<'a>> {
@@ -80,15 +81,16 @@ impl Batch {
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        let mut before = RowEnd::default();
-        self.rows.iter().map(move |&end| {
-            let RowEnd { cells, text: start, .. } = std::mem::replace(&mut before, end);
-            Row {
-                number: end.number,
-                text: &self.text,
-                start,
-                cells: &self.cells[cells..end.cells],
-            }
+        self.rows_from(0)
+    }
+
+    fn rows_from(&self, first: usize) -> impl Iterator<Item = Row<'_>> {
+        let mut before = self.rows[..first].last().copied().unwrap_or_default();
+        self.rows[first..].iter().map(move |&end| {
+            let start = std::mem::replace(&mut before, end);
+            let (text, cells) =
+                (&self.text[start.text..end.text], &self.cells[start.cells..end.cells]);
+            Row { number: end.number, text, cells }
         })
     }
 
@@ -100,17 +102,22 @@ impl Batch {
         self.text.truncate(end.text);
     }
 
-    /// Makes a cell of what was added to `text` since the last one.
+    /// Adds cells, by their places in the text of the row that has not been ended.
     #[inline]
-    pub(super) fn end_cell(&mut self, kind: Kind) {
-        self.cells.push(CellEnd { text: self.text.len(), kind });
+    pub(super) fn add_cells(&mut self, cells: impl IntoIterator<Item = (Range<usize>, Kind)>) {
+        let place = |(at, kind): (Range<usize>, _)| Place {
+            start: at.start as u32,
+            end: at.end as u32,
+            kind,
+        };
+        self.cells.extend(cells.into_iter().map(place));
     }
 
     pub(super) fn end_row(&mut self, number: u64) {
         self.rows.push(RowEnd { number, cells: self.cells.len(), text: self.text.len() });
     }
 
-    /// The text of the row that has not been ended.
+    /// The length of the text of the row that has not been ended.
     pub(super) fn open_bytes(&self) -> usize {
         self.text.len() - self.rows.last().map_or(0, |end| end.text)
     }
@@ -121,11 +128,9 @@ impl Batch {
 
     /// Moves all but the first `rows` to the end of `other`.
     pub(super) fn move_rest(&mut self, rows: usize, other: &mut Self) {
-        for row in self.rows().skip(rows) {
-            for cell in row.cells() {
-                other.text.push_str(cell.text);
-                other.end_cell(cell.kind);
-            }
+        for row in self.rows_from(rows) {
+            other.text.push_str(row.text);
+            other.cells.extend(row.cells);
             other.end_row(row.number);
         }
         self.truncate(rows);

@@ -181,10 +181,15 @@ impl Reader<'_> {
                 sink.warn([warning.with_remedy(Remedy::set("trim").when("to drop such spaces"))]);
             }
         }
-        let cells = self.spans.iter().map(|span| {
-            let kind = if span.place.is_empty() { Kind::Null } else { Kind::Untyped };
-            (self.splitter.cell(row, span), kind)
-        });
+        let kind = |span: &Span| if span.place.is_empty() { Kind::Null } else { Kind::Untyped };
+        let first = &row[self.spans[0].place.clone()];
+        if self.grid.is_plain(self.spans.len(), first)
+            && !self.spans.iter().any(|it| it.has_escapes)
+        {
+            sink.cells(row, self.spans.iter().map(|span| (span.place.clone(), kind(span))));
+            return sink.end_row(line);
+        }
+        let cells = self.spans.iter().map(|span| (self.splitter.cell(row, span), kind(span)));
         self.grid.add_row(line, cells, sink)
     }
 

@@ -34,6 +34,7 @@ pub fn has_own_header(first_row: &[String], columns: &[String]) -> Result<bool> 
 pub struct Grid {
     /// The header's cells, some of which may be empty.
     cells: Vec<String>,
+    is_all_named: bool,
     unit: Unit,
     /// Whether a row has repeated the header.
     was_repeated: bool,
@@ -51,7 +52,12 @@ impl Grid {
             }
             seen.insert(name);
         }
-        Ok(Self { cells, unit, was_repeated: false })
+        Ok(Self {
+            is_all_named: seen.list().len() == cells.len(),
+            cells,
+            unit,
+            was_repeated: false,
+        })
     }
 
     pub fn names(&self) -> Names {
@@ -67,8 +73,14 @@ impl Grid {
         self.cells.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)
     }
 
-    /// Adds a row that is not blank, and has at least the [`named_width`](Self::named_width).
+    /// Whether a row of this `width` that begins with `first` needs none of the checks of
+    /// [`add_row`](Self::add_row).
     #[inline]
+    pub fn is_plain(&self, width: usize, first: &str) -> bool {
+        self.is_all_named && width == self.cells.len() && !is_name(first, &self.cells[0])
+    }
+
+    /// Adds a row that is not blank, and has at least the [`named_width`](Self::named_width).
     pub fn add_row<'a>(
         &mut self,
         number: u64,
@@ -79,8 +91,7 @@ impl Grid {
         for (place, (text, kind)) in cells.enumerate() {
             match self.cells.get(place).filter(|name| !name.is_empty()) {
                 Some(name) => {
-                    // A file that was joined on may bring its byte-order mark.
-                    repeats_header = repeats_header && text.trim_matches(['\u{feff}', '"']) == name;
+                    repeats_header = repeats_header && is_name(&text, name);
                     sink.cell(&text, kind);
                 }
                 None if text.trim().is_empty() || place == 0 && is_row_number(&text) => {}
@@ -104,6 +115,12 @@ impl Grid {
         }
         Ok(())
     }
+}
+
+/// The header of a file that was joined on may bring its byte-order mark, which hides its quotes.
+#[inline]
+fn is_name(cell: &str, name: &str) -> bool {
+    cell.strip_prefix('\u{feff}').map_or(cell, |rest| rest.trim_matches('"')) == name
 }
 
 /// Data-frame libraries write their rows' numbers in a first column without a name.

@@ -2,6 +2,7 @@
 //! may be a footer.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::{mem, panic, thread};
 
@@ -93,12 +94,8 @@ pub fn feed<E: From<Error> + Send>(
 }
 
 impl Sink {
-    #[inline]
     pub fn cell(&mut self, text: &str, kind: Kind) {
-        if self.batch.open_bytes() <= ROW_BYTES {
-            self.batch.text.push_str(text);
-        }
-        self.batch.end_cell(kind);
+        self.write_cell(kind, |row| row.push_str(text));
     }
 
     pub fn value(&mut self, value: &Value<'_>) {
@@ -110,10 +107,24 @@ impl Sink {
 
     /// A value of this `kind`, which `value` prints.
     pub fn printed(&mut self, value: impl std::fmt::Display, kind: ColumnType) {
-        if self.batch.open_bytes() <= ROW_BYTES {
-            write!(self.batch.text, "{value}").expect("a string takes any text");
+        self.write_cell(Kind::Typed(kind), |row| {
+            write!(row, "{value}").expect("a string takes any text")
+        });
+    }
+
+    fn write_cell(&mut self, kind: Kind, write: impl FnOnce(&mut String)) {
+        let start = self.batch.open_bytes();
+        if start <= ROW_BYTES {
+            write(&mut self.batch.text);
         }
-        self.batch.end_cell(Kind::Typed(kind));
+        self.batch.add_cells([(start..self.batch.open_bytes(), kind)]);
+    }
+
+    /// All the cells of a row at once, by their places in its `text`.
+    #[inline]
+    pub fn cells(&mut self, text: &str, cells: impl Iterator<Item = (Range<usize>, Kind)>) {
+        self.batch.text.push_str(text);
+        self.batch.add_cells(cells);
     }
 
     /// Makes a row of the cells given since the last one, which must be one for each column.

@@ -44,7 +44,7 @@ pub struct Span {
     pub place: Range<usize>,
     /// The first byte after the separator.
     pub start: usize,
-    has_escapes: bool,
+    pub has_escapes: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,9 +113,28 @@ impl Splitter {
                 (end, has_escapes) = (end + 1 + usize::from(is_escape), has_escapes || is_escape);
             }
         } else {
-            end += text[first..].iter().take_while(|&&byte| !self.ends_cell(byte)).count();
+            end += self.bare_length(&text[first..]);
         }
         Span { place: first..end, start, has_escapes }
+    }
+
+    /// Looks at eight bytes at a time. Cells are too short for a call of `memchr` to pay.
+    #[inline]
+    fn bare_length(self, text: &[u8]) -> usize {
+        const ONES: u64 = u64::MAX / 0xff;
+        let mut rest = text;
+        while let Some((word, after)) = rest.split_first_chunk() {
+            // The lowest bit that this sets is in the first byte that equals `byte`.
+            let marks = |byte: u8| {
+                let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+                differences.wrapping_sub(ONES) & !differences & (ONES << 7)
+            };
+            match marks(self.delimiter) | marks(b'\r') | marks(b'\n') {
+                0 => rest = after,
+                found => return text.len() - rest.len() + found.trailing_zeros() as usize / 8,
+            }
+        }
+        text.len() - rest.len() + rest.iter().take_while(|&&byte| !self.ends_cell(byte)).count()
     }
 
     /// `None` if the quote is not closed.

@@ -1,6 +1,6 @@
 //! Says why a cell was refused. An option is offered only after it has been tried on the cell.
 
-use super::{Misfit, Spelling};
+use super::{Marks, Misfit, Spelling, time};
 use crate::load::DecimalMark;
 use crate::load::input::{Cell, Kind};
 use crate::load::wording::{give_type, quoted, refusal};
@@ -29,76 +29,68 @@ const DATE_ORDERS: [([&str; 3], &str); 8] = [
 impl Spelling {
     /// What is wrong with a cell of `column`, and what settles it.
     pub fn refusal(&self, cell: Cell, column: &str, kind: ColumnType, misfit: Misfit) -> Error {
-        let reads = |spelling: &Self, kind| spelling.value(cell, kind).is_ok();
-        let mut respellings: Vec<Remedy> = (self.respellings(cell, kind).into_iter())
-            .filter_map(|(remedy, spelling)| reads(&spelling, kind).then_some(remedy))
-            .collect();
-        let as_text = give_type(column, Text).when("to keep it as it is written");
-        let wider = [(Integer, Decimal), (Integer, Float), (Decimal, Float), (Date, Timestamp)];
-        let wider = wider.into_iter().find(|&(own, wider)| own == kind && reads(self, wider));
-        let wider = wider.map(|(_, wider)| give_type(column, wider));
-        let (problem, remedies): (String, Vec<Remedy>) = match misfit {
-            Misfit::AmbiguousNumber | Misfit::AmbiguousDate if !respellings.is_empty() => {
-                ("is ambiguous".into(), respellings)
-            }
-            Misfit::AmbiguousNumber | Misfit::AmbiguousDate => {
-                let format = Remedy::set("date_format").when("with the format of this extract");
-                let mark = Remedy::set("decimal_point").when("if a point starts the fraction");
-                (
-                    "is ambiguous".into(),
-                    vec![if misfit == Misfit::AmbiguousDate { format } else { mark }],
-                )
-            }
-            Misfit::FormerNull => (
-                "has stood for no value in some of the table's extracts, and not in others".into(),
-                vec![
-                    Remedy::set_to("null", cell.text.trim()).when("if it does here"),
-                    Remedy::set_to("null", "").when("if only an empty cell does"),
-                ],
-            ),
-            Misfit::Rounded => (
+        let is_day_number = matches!(kind, Date | Timestamp) && day_number(cell.text).is_some();
+        let problem = match &misfit {
+            Misfit::AmbiguousNumber | Misfit::AmbiguousDate => "is ambiguous",
+            Misfit::FormerNull => "has stood for no value in some of the table's extracts only",
+            Misfit::Rounded => {
                 "looks like a long number that a spreadsheet has rounded; format the cells as \
                  numbers and save again"
-                    .into(),
-                vec![give_type(column, Float).when("if the numbers are not exact"), as_text],
-            ),
-            Misfit::HasTimeOfDay => ("has a time of day".into(), vec![wider.unwrap_or(as_text)]),
-            Misfit::TooFine => ("is finer than a microsecond".into(), vec![as_text]),
-            Misfit::NoOneTime(cause) => (format!("is no one time: {cause}"), vec![as_text]),
+            }
+            Misfit::HasTimeOfDay => "has a time of day",
+            Misfit::TooFine => "is finer than a microsecond",
+            Misfit::NoOneTime(cause) => &format!("is no one time: {cause}"),
             Misfit::OtherZone => {
-                let name = |zone: &Option<Zone>| {
-                    zone.as_ref().and_then(Zone::name).unwrap_or("UTC".into())
-                };
-                let (own, rival) = (name(&self.zone), name(&self.rival_zone));
-                (
-                    format!(
-                        "has no offset, and the table's times are in {own}, but `tz` is {rival}"
-                    ),
-                    vec![
-                        Remedy::set_to("values_tz", own).when("if they still are"),
-                        Remedy::set_to("values_tz", rival)
-                            .when("to read them in that zone from now on"),
-                    ],
-                )
+                let (own, rival) = (zone_name(&self.zone), zone_name(&self.rival_zone));
+                &format!("has no offset, and the table's times are in {own}, but `tz` is {rival}")
             }
-            _ if matches!(kind, Date | Timestamp) && day_number(cell.text).is_some() => (
+            _ if is_day_number => {
                 "looks like a spreadsheet's day number; format the cells as dates and save again"
-                    .into(),
-                vec![as_text],
-            ),
-            _ => {
-                respellings.extend(wider);
-                if respellings.is_empty() {
-                    let is_unknown_date =
-                        matches!(kind, Date | Timestamp) && give_null(cell).is_none();
-                    let format = Remedy::set("date_format").when("with its format, if it has one");
-                    respellings.extend(give_null(cell).into_iter().chain([as_text]));
-                    respellings.extend(is_unknown_date.then_some(format));
-                }
-                (format!("does not fit the type {kind}{}", self.describe(kind)), respellings)
             }
+            _ => &format!("does not fit the type {kind}{}", self.describe(kind)),
+        };
+        let as_text = give_type(column, Text).when("to keep it as it is written");
+        let remedies = match misfit {
+            Misfit::FormerNull => vec![
+                Remedy::set_to("null", cell.text.trim()).when("if it does here"),
+                Remedy::set_to("null", "").when("if only an empty cell does"),
+            ],
+            Misfit::OtherZone => vec![
+                Remedy::set_to("values_tz", zone_name(&self.zone)).when("if they still are"),
+                Remedy::set_to("values_tz", zone_name(&self.rival_zone)).when("to move them"),
+            ],
+            Misfit::Rounded => vec![give_type(column, Float).when("if it is not exact"), as_text],
+            Misfit::TooFine | Misfit::NoOneTime(_) => vec![as_text],
+            _ if is_day_number => vec![as_text],
+            _ => self.ways_to_read(cell, column, kind, as_text),
         };
         refusal(format!("{} {problem}", quoted(cell.text)), remedies)
+    }
+
+    /// The spellings and wider types in which the cell is a value. Only if there are none, the ways
+    /// of giving up on it.
+    fn ways_to_read(
+        &self,
+        cell: Cell,
+        column: &str,
+        kind: ColumnType,
+        as_text: Remedy,
+    ) -> Vec<Remedy> {
+        let mut others = self.respellings(cell, kind);
+        others.retain(|(_, other)| other.value(cell, kind).is_ok());
+        let mut ways: Vec<Remedy> = others.into_iter().map(|(remedy, _)| remedy).collect();
+        let wider = [(Integer, Decimal), (Integer, Float), (Decimal, Float), (Date, Timestamp)];
+        let wider =
+            wider.into_iter().find(|&(own, wider)| own == kind && self.value(cell, wider).is_ok());
+        ways.extend(wider.map(|(_, wider)| give_type(column, wider)));
+        let can_be_read = !ways.is_empty();
+        // Data frames write NaN for no value, so that is offered even though a float could hold it.
+        ways.extend(give_null(cell).filter(|_| !can_be_read || !cell.text.contains('0')));
+        if ways.is_empty() && matches!(kind, Date | Timestamp) {
+            ways.push(Remedy::set("date_format").when("with its format, if it has one"));
+        }
+        ways.extend((!can_be_read).then_some(as_text));
+        ways
     }
 
     /// If `text` is just another way of writing `old`, of a column whose inferred type it does not
@@ -154,7 +146,7 @@ impl Spelling {
                     (remedy, Self { date_formats: vec![format], ..self.clone() })
                 };
                 // Every format falls back on ISO, so one that is offered must be needed.
-                let is_iso = super::time::by_iso(cell.text).is_some() && mark == "-";
+                let is_iso = time::by_iso(cell.text).is_some() && mark == "-";
                 DATE_ORDERS.into_iter().filter(|_| !is_iso).map(respelling).collect()
             }
             _ => Vec::new(),
@@ -165,9 +157,7 @@ impl Spelling {
     fn describe(&self, kind: ColumnType) -> String {
         match (kind, &self.date_formats[..]) {
             (Date | Timestamp, [format, ..]) => format!(" in the format {}", quoted(format)),
-            (Integer | Decimal | Float, _)
-                if self.marks == super::Marks::One(DecimalMark::Comma) =>
-            {
+            (Integer | Decimal | Float, _) if self.marks == Marks::One(DecimalMark::Comma) => {
                 " with a decimal comma".into()
             }
             _ => String::new(),
@@ -179,6 +169,10 @@ impl Spelling {
 pub fn give_null(cell: Cell) -> Option<Remedy> {
     let has_digits = cell.text.contains(|letter: char| letter.is_numeric() && letter != '0');
     (!has_digits).then(|| Remedy::set_to("null", cell.text).when("if it stands for no value"))
+}
+
+fn zone_name(zone: &Option<Zone>) -> String {
+    zone.as_ref().and_then(Zone::name).unwrap_or("UTC".into())
 }
 
 /// The days since 1970, if `text` could be a spreadsheet's number for a day.

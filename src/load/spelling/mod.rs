@@ -78,6 +78,11 @@ impl Spelling {
         Self { marks: Marks::One(mark), string_marks: Marks::One(mark), ..self.clone() }
     }
 
+    /// Whether text that is not empty is always stored just as it is.
+    pub fn keeps_text(&self) -> bool {
+        !self.trim && self.nulls.is_empty() && self.former_nulls.is_empty()
+    }
+
     /// Reads a cell as a declared type. It sets `value` in place, since moving one out of a
     /// `Result` costs more than reading most cells.
     #[inline]
@@ -252,7 +257,12 @@ fn date(Written { date, time, .. }: Written) -> Result<Date, Misfit> {
     if time.is_some_and(|time| time != Time::midnight()) {
         return Err(Misfit::HasTimeOfDay);
     }
-    Ok(Date::from_days((date.duration_since(EPOCH.date()).as_hours() / 24) as i32))
+    Ok(day(date))
+}
+
+#[inline]
+fn day(date: jiff::civil::Date) -> Date {
+    Date::from_days((date.duration_since(EPOCH.date()).as_hours() / 24) as i32)
 }
 
 fn boolean(text: &str) -> Option<bool> {

@@ -46,7 +46,8 @@ pub fn number(text: &str) -> Option<Decimal> {
 #[inline]
 fn date(text: &[u8]) -> Option<Date> {
     let [_, _, _, _, b'-', _, _, b'-', _, _] = text else { return None };
-    Date::new(digits(&text[..4])? as i32, digits(&text[5..7])? as u8, digits(&text[8..])? as u8)
+    let (year, month, day) = (digits(&text[..4])?, digits(&text[5..7])?, digits(&text[8..])?);
+    jiff::civil::Date::new(year as i16, month as i8, day as i8).ok().map(super::day)
 }
 
 fn timestamp(text: &str) -> Option<Timestamp> {

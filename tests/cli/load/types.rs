@@ -169,6 +169,15 @@ fn a_type_is_corrected_in_place() {
 }
 
 #[test]
+fn a_column_that_was_widened_to_text_can_have_its_type_back() {
+    let (staging, extract) = (Staging::with(&column(&["1.50"]), ""), column(&["1.50", "n/a"]));
+    staging.load(&extract, "").ok();
+    staging.refuses(&extract, "--type v=decimal").says("--null n/a");
+    assert_eq!(staging.counts(&extract, "--type v=decimal --null n/a"), [0, 0, 0]);
+    assert_eq!((staging.rows(), staging.select("--as-of 2")), (column(&["1.50", ""]), extract));
+}
+
+#[test]
 fn a_value_in_history_can_stop_a_correction_but_not_rekey() {
     let staging = Staging::with(&column(&["6.5"]), "");
     staging.load(column(&["7"]), "").ok();
@@ -207,7 +216,8 @@ fn among_semicolons_points_that_may_group_thousands_make_no_decimals() {
     for staging in [Staging::new(), Staging::with("id;v\n1;5\n", "")] {
         staging.load(extract, "--key id").ok().says("could group thousands");
         assert_eq!(staging.types(), "id=text,v=text");
-        assert_eq!(staging.rows(), column(&["5", "1.200"]));
+        assert_eq!(staging.counts(extract, "--type v=integer --decimal-comma"), [0, 0, 0]);
+        assert_eq!(staging.rows(), column(&["5", "1200"]));
     }
     assert_eq!(Staging::with("id;v\n1;0.500\n2;1.200\n", "").types(), "id=text,v=decimal");
 }

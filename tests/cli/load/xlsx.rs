@@ -59,7 +59,7 @@ fn cells_bring_their_own_types() {
     {
         let (time, format) =
             (ExcelDateTime::parse_from_str(text), Format::new().set_num_format("d/m/yy h:mm"));
-        sheet.write_with_format(row, column, &time.unwrap(), &format).unwrap();
+        sheet.write_with_format(row, column, time.unwrap(), &format).unwrap();
     }
     sheet.write(3, 4, true).unwrap();
     let (staging, book) = (Staging::new(), book.save_to_buffer().unwrap());
