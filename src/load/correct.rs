@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::spelling::hexadecimal;
 use crate::local_time::Zone;
 use crate::remedy::Remedy;
 use crate::{
@@ -144,7 +145,7 @@ impl Correction {
         value: &Value<'a>,
     ) -> Result<Value<'a>> {
         let typed = match (value.as_str(), kind) {
-            (Some(text), ColumnType::Bytes) => from_hexadecimal(text).map(Value::from),
+            (Some(text), ColumnType::Bytes) => hexadecimal(text).map(Value::from),
             (Some(text), ColumnType::Timestamp) => self.time(table, text)?,
             _ => value.convert(*kind),
         };
@@ -202,9 +203,4 @@ fn example(kind: ColumnType) -> &'static str {
         ColumnType::Date => "2024-01-31",
         ColumnType::Timestamp => "2024-01-31T17:00:00Z",
     }
-}
-
-fn from_hexadecimal(text: &str) -> Option<Vec<u8>> {
-    let digits: Vec<u32> = text.chars().map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
-    digits.chunks(2).map(|pair| Some((pair[0] * 16 + pair.get(1)?) as u8)).collect()
 }

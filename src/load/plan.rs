@@ -7,7 +7,7 @@ use super::memory::Memory;
 use super::names::{self, Names};
 use super::renames::Renames;
 use super::wording::{listed, quoted, refusal};
-use crate::remedy::Remedy;
+use crate::remedy::{Remedy, Step};
 use crate::{Column, ColumnType, Error, Result, Table};
 
 /// The options that name columns, and the table's own, all by the names that the extract uses.
@@ -117,6 +117,21 @@ impl<'a> Plan<'a> {
             self.inherited_indexes = alternates.to_vec();
         }
         Ok(())
+    }
+
+    /// Takes from a refusal the remedy of giving a key column a type, which alone would not work.
+    pub fn spare_key(&self, mut error: Error) -> Error {
+        let retypes_key = |remedy: &Remedy| {
+            let Step::SetTo(value) = &remedy.step else { return false };
+            let column = value.trim_start_matches('"').rsplit_once('=');
+            remedy.option == "type" && column.is_some_and(|(name, _)| self.is_in_key(name))
+        };
+        if let Error::Invalid { message, remedies } = &mut error
+            && remedies.extract_if(.., |remedy| retypes_key(remedy)).count() > 0
+        {
+            *message += "; a column of the key takes another `type` only together with `rekey`";
+        }
+        error
     }
 
     fn is_in_key(&self, name: &str) -> bool {

@@ -11,7 +11,7 @@ use crate::local_time::Zone;
 use crate::schema::Schema;
 pub(super) use crate::schema::time_text::{Clock, Day, TimeText};
 use crate::table::Body;
-use crate::{Contents, Result, Row, Shape, Table, Timestamp, Value};
+use crate::{Contents, Result, Row, Shape, Table, Timestamp, Value, limits};
 
 /// A table's records as bytes. A *record* here is in the layout that the table had when this was
 /// made, and a *row* is what the table held before, in any layout.
@@ -50,6 +50,22 @@ impl Codec {
     #[inline]
     pub fn key_of_record(&self, record: &[u8]) -> Result<KeyBytes> {
         self.schema.primary_key(self.schema.layout(), record)
+    }
+
+    /// The same from the values of the key's columns, which have those columns' types.
+    #[inline]
+    pub fn key_of_values<'v>(
+        &self,
+        values: impl Iterator<Item = &'v Value<'v>>,
+        key: &mut Vec<u8>,
+    ) -> Result<()> {
+        key.clear();
+        self.schema.keys[0]
+            .parts
+            .iter()
+            .zip(values)
+            .for_each(|(part, value)| part.encode_value(value, key));
+        limits::check("bytes in an encoded key", key.len(), limits::KEY_BYTES)
     }
 
     pub fn key_of_row(&self, row: &Row) -> Result<KeyBytes> {

@@ -133,7 +133,7 @@ impl<'a> Converter<'a> {
     fn convert(&mut self, batch: &Batch) -> Result<(), Stop> {
         let Target { codec, key_places, unit, .. } = self.target;
         let mut values = vec![Value::Null; self.target.columns.len()];
-        let (mut record, mut gaps) = (Vec::new(), Gaps::default());
+        let (mut key, mut record, mut gaps) = (Vec::new(), Vec::new(), Gaps::default());
         for row in batch.rows() {
             if let Some(lacking) = &self.gaps {
                 gaps.0.clone_from(&lacking.0);
@@ -171,12 +171,13 @@ impl<'a> Converter<'a> {
                 }
             }
             let is_empty = |value: &Value| value.is_null() || value.as_str() == Some("");
-            if key_places.iter().any(|&place| is_empty(&values[place])) {
+            let key_values = key_places.iter().map(|&place| &values[place]);
+            if key_values.clone().any(is_empty) {
                 self.empty_keys += 1;
                 self.first_empty_key.get_or_insert(row.number);
             }
             codec.encode(&values, &mut record).map_err(unit.blame(row.number))?;
-            let key = codec.key_of_record(&record).map_err(unit.blame(row.number))?;
+            codec.key_of_values(key_values, &mut key).map_err(unit.blame(row.number))?;
             self.sorter.push_with_gaps(&key, row.number, &record, &gaps.0)?;
             self.rows += 1;
         }

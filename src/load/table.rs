@@ -49,7 +49,9 @@ impl Job<'_> {
         }
         self.apply_given(&plan, &spelling)?;
 
-        let (target, staged) = self.stage(&mut rows, &mut fields, &known, &mut spelling)?;
+        let staged = self.stage(&mut rows, &mut fields, &known, &mut spelling);
+        let (target, staged) =
+            staged.map_err(|error| if is_new { error } else { plan.spare_key(error) })?;
         let Staged { sorted, rows: count, warnings, date_formats, .. } = staged;
         (self.report.rows, self.report.totals_row) = (count, rows.totals_row);
         self.report.warn(warnings);

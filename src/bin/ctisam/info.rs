@@ -106,13 +106,20 @@ fn table_lines(table: &Table<'_>) -> Result<Vec<String>> {
         let flag = if name == "tz" { "values-tz".into() } else { name.replace('_', "-") };
         lines.extend(match (&*name, value) {
             (_, Value::Null) => None,
-            ("inferred", names) => Some(format!("  has inferred types in {names}")),
-            ("unsettled", names) => Some(format!("  has been loaded with more than one {names}")),
+            ("inferred", names) => Some(format!("  inferred types: {}", joined(&names))),
+            ("unsettled", names) => {
+                Some(format!("  loaded with more than one: {}", joined(&names).replace('_', " ")))
+            }
             (_, Value::Bool(_)) => Some(format!("  loads with --{flag}")),
             (_, value) => Some(format!("  loads with --{flag} {value}")),
         });
     }
     Ok(lines)
+}
+
+fn joined(names: &Value) -> String {
+    let names = names.as_array().into_iter().flatten().filter_map(Value::as_str);
+    names.collect::<Vec<_>>().join(", ")
 }
 
 /// The flags that later loads inherit. Settings that cannot be read are for a load to report.

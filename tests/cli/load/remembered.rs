@@ -52,6 +52,7 @@ fn after_both_decimal_marks_a_number_with_two_readings_needs_a_flag() {
             staging.load("id;n\n1;1.250\n", flag).ok();
             assert_eq!(staging.rows(), format!("id,n\n1,{value}\n"));
         }
+        assert!(staging.0.ctisam("info f.ism").ok().stdout.contains("more than one: decimal mark"));
     }
     let commas_only = Staging::with("id;n\n1;2,5\n", "--type n=decimal --decimal-comma");
     commas_only.refuses("id;n\n1;2.5\n", "").says("--decimal-point");

@@ -148,6 +148,9 @@ fn a_declared_type_refuses_a_misfit_with_its_place_and_a_flag() {
         let place = format!("line 3, column \"{column}\"");
         staging.refuses(format!("id,n,day\n1,5,\n{row}\n"), "").says(&place).says(flag);
     }
+    let keyed = Staging::with(&column(&["5"]), "--type id=integer");
+    let run = keyed.refuses("id,v\nx1,5\n", "").says("another --type only together with --rekey");
+    assert!(!run.stderr.contains("hint"));
     let declared_later = Staging::with(&column(&["5"]), "");
     declared_later.load(column(&["5"]), "--type v=integer").ok();
     declared_later.refuses(column(&["n/a"]), "");

@@ -7,6 +7,7 @@ use ctisam::local_time::Zone;
 use ctisam::{ColumnType, Decimal};
 
 use crate::Result;
+use crate::args::delimiter;
 
 #[derive(Clone, Args)]
 pub struct TableFlags {
@@ -141,7 +142,7 @@ struct InputFlags {
     skip_footer: Option<usize>,
 
     /// The separator: one character, or tab [default: whichever of , ; tab | the header uses]
-    #[arg(long, value_name = "CHAR", value_parser = character)]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
     delimiter: Option<u8>,
 
     /// Read " as an ordinary character
@@ -149,7 +150,7 @@ struct InputFlags {
     no_quotes: bool,
 
     /// The character that stands before a quote within a cell, like '\'
-    #[arg(long, value_name = "CHAR", value_parser = character, overrides_with = "no_quotes")]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter, overrides_with = "no_quotes")]
     escape: Option<u8>,
 
     /// Read quotes in the standard way again, after --no-quotes or --escape
@@ -313,12 +314,4 @@ fn rename(text: &str) -> Parsed<(String, String)> {
 fn percent(text: &str) -> Parsed<f64> {
     let number = text.trim_end_matches('%').parse().ok();
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give 0 to 100 percent".into())
-}
-
-fn character(text: &str) -> Parsed<u8> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] => Ok(byte),
-        _ => Err("give one ASCII character, or tab".into()),
-    }
 }
