@@ -19,7 +19,7 @@ pub(super) use convert::convert;
 use super::session::Session;
 use super::tables::Fingerprint;
 use super::values::{self, Collation, Sql, Type};
-use crate::{Result, Value};
+use crate::{ColumnType, Result, Value};
 
 /// `(value, its type, the type wanted)`, with the types as numbers.
 pub(super) const CONVERT: &str = "exact_convert";
@@ -29,6 +29,8 @@ pub(super) const ROUND: &str = "exact_round";
 pub(super) const FIT: &str = "exact_fit";
 /// `(decimal)`
 pub(super) const ABS: &str = "exact_abs";
+/// `(decimal)`, as an integer if it is exactly one. Otherwise it stays, and equals no integer.
+pub(super) const NARROW: &str = "exact_narrow";
 /// `(decimal, flags, width, places)`, as `%f` prints it.
 pub(super) const FIXED: &str = "exact_fixed";
 /// `(timestamp)`, moved so that in UTC it reads as the clocks of the query's zone did.
@@ -56,6 +58,7 @@ pub(super) fn register(connection: &Connection, session: &Arc<Session>) -> rusql
     scalar(ROUND, 2, Box::new(|it, _| arithmetic::round(&number(it, 0), &number(it, 1))))?;
     scalar(ABS, 1, Box::new(|it, _| arithmetic::abs(number(it, 0))))?;
     scalar(FIT, 3, Box::new(|it, _| arithmetic::fit(&number(it, 0), whole(it, 1), whole(it, 2))))?;
+    scalar(NARROW, 1, Box::new(|it, _| Ok(narrow(&number(it, 0)))))?;
     scalar(FIXED, 4, Box::new(|it, _| Ok(fixed::print(it).into())))?;
     scalar(CONVERT, 3, Box::new(converted))?;
     scalar(CLOCK, 1, Box::new(clock))?;
@@ -88,6 +91,10 @@ fn converted(context: &Context, session: &Session) -> Result<Value<'static>> {
         }
         value => convert(&value, to, session.zone()),
     }
+}
+
+fn narrow(number: &Value) -> Value<'static> {
+    number.convert(ColumnType::Integer).unwrap_or_else(|| number.clone()).into_owned()
 }
 
 fn clock(context: &Context, session: &Session) -> Result<Value<'static>> {

@@ -2,8 +2,8 @@
 
 use super::Translator;
 use super::literal::Literal;
-use super::term::{Collated, Term};
-use crate::sql::functions::convert;
+use super::term::{Collated, Search, Term};
+use crate::sql::functions::{NARROW, convert};
 use crate::sql::values::Type;
 use crate::{Error, Result, Value};
 
@@ -47,6 +47,12 @@ impl Translator<'_> {
             })?;
         }
         let kind = widest(&terms, |_| true)?;
+        if (kind, purpose) == (Type::Decimal, Purpose::Equality) && seeks_integer(&terms) {
+            for term in terms.into_iter().filter(|term| term.kind != Type::Integer) {
+                *term = Term::call(Type::Integer, NARROW, [term.clone().converted(kind)]);
+            }
+            return Ok(Type::Integer);
+        }
         for term in terms {
             *term = Term { collated, ..term.clone().converted(kind) };
         }
@@ -80,6 +86,18 @@ impl Translator<'_> {
             return Err(Error::invalid(format!("{kind} is needed here, not {found}; cast it")));
         }
         Ok(term.converted(kind))
+    }
+}
+
+/// Whether an integer column is the best of the terms to search by. It must then stay as it is.
+fn seeks_integer(terms: &[&mut Term]) -> bool {
+    let search = |term: &Term, kind| if term.kind == kind { term.search } else { Search::No };
+    match terms {
+        [one, other] if other.kind == Type::Integer => other.search > search(one, Type::Decimal),
+        [one, others @ ..] => {
+            others.iter().all(|other| search(one, Type::Integer) > search(other, Type::Decimal))
+        }
+        [] => false,
     }
 }
 

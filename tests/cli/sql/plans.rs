@@ -15,6 +15,8 @@ fn conditions_orders_and_joins_use_the_keys() {
     for (query, expected) in [
         ("select * from t where id = 5", "key 0, 0 = ?"),
         ("select * from t where id = '5.0'", "key 0, 0 = ?"),
+        ("select * from t where id in (select value from json_each('[1, 2.5]'))", "key 0, 0 = ?"),
+        ("select * from t x cross join t y on x.c = y.id", "key 0, 0 = ?"),
         ("select * from t where a = 'x' and b < '2024-01-01 00:00'", "key 1, 1 = ?, 2 < ?"),
         ("select * from p where price between 1 and 2.5 order by price", "key 0 forward, 0 >= ?"),
         ("with x as (select * from p) select * from x order by 1 desc", "key 0 backward"),
