@@ -182,7 +182,7 @@ impl Translator<'_> {
             _ => {
                 return Err(unsupported(
                     format!("the function {name}"),
-                    "the manual lists those that are",
+                    "use those for text, numbers, times or JSON",
                 ));
             }
         };
