@@ -148,7 +148,8 @@ fn measure_memory() -> Result<()> {
 fn as_parquet(csv: &Path) -> Result<PathBuf> {
     let script = "import duckdb, sys; duckdb.read_csv(sys.argv[1]).write_parquet(sys.argv[2])";
     let parquet = csv.with_extension("parquet");
-    let status = python().args(["-c", script]).arg(csv).arg(&parquet).status()?;
+    let status =
+        python().args(["-c", script]).arg(csv).arg(&parquet).stdout(Stdio::null()).status()?;
     if status.success() { Ok(parquet) } else { Err("DuckDB wrote no Parquet".into()) }
 }
 
