@@ -111,10 +111,12 @@ impl Zone {
         })?)
     }
 
-    /// The same, or `None` for text that has an offset of its own or is not exactly a time.
+    /// The same, or `None` for text that has an offset of its own or is not exactly a time. So is a
+    /// time in the calendar's last year, which stands for "no end" and belongs to no zone.
     pub(crate) fn time_if_local(&self, text: &str) -> Result<Option<Timestamp>> {
         let is_exact = |parsed: TimeText| parsed.clock.is_none_or(|clock| clock.is_exact);
         let local = TimeText::parse(text).filter(|&parsed| !has_offset(parsed) && is_exact(parsed));
+        let local = local.filter(|&parsed| day_of(parsed, self.now()).year() < Date::MAX.year());
         local.map(|parsed| self.instant(parsed)).transpose()
     }
 

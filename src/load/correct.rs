@@ -161,10 +161,6 @@ impl Correction {
     /// in UTC, and one that was copied from our output would be wrong in that zone.
     fn time(&self, table: &Table<'_>, text: &str) -> Result<Option<Value<'static>>> {
         let as_written: Option<Timestamp> = text.parse().ok();
-        // The calendar's last year stands for "no end", which a load does not move either.
-        if as_written.is_some_and(|time| time.date().parts().0 == 9999) {
-            return Ok(as_written.map(Value::Timestamp));
-        }
         if let Some(zone) = &self.zone {
             return Ok(zone.time_if_local(text)?.or(as_written).map(Value::Timestamp));
         }

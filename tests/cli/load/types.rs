@@ -207,6 +207,8 @@ fn the_end_of_time_is_the_greatest_timestamp_in_any_zone() {
     for zone in ["UTC", "America/Los_Angeles", "Asia/Tokyo"] {
         let staging = Staging::with(&column(&ends), &format!("--type v=timestamp --tz {zone}"));
         assert_eq!(staging.rows(), column(&["9999-12-31T23:59:59.999999Z"; 2]));
+        let no_end = format!("--tz {zone} --where \"v = '9999-12-31 23:59:59.999999'\"");
+        assert_eq!(staging.select(&no_end), staging.rows());
     }
     let staging = Staging::with(&column(&["2024-01-31 17:00:00.1234560"]), "--type v=timestamp");
     assert_eq!(staging.rows(), column(&["2024-01-31T17:00:00.123456Z"]));
