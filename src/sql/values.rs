@@ -15,6 +15,7 @@ use rusqlite::ToSql;
 use rusqlite::types::{Assign, ValueRef};
 use smallvec::SmallVec;
 
+use crate::limits::DECIMAL_DIGITS;
 use crate::{ColumnType, Date, Decimal, Timestamp, Value};
 
 /// The type of an expression. Of two kinds of number, or of time, the later holds the earlier.
@@ -184,6 +185,31 @@ pub(super) fn decode(value: ValueRef<'_>, kind: Type) -> Value<'_> {
     }
 }
 
+/// Whether a decimal was computed from a quotient that does not end.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Accuracy {
+    Exact,
+    Rounded,
+}
+
+impl Accuracy {
+    pub fn of(value: ValueRef) -> Self {
+        match value {
+            ValueRef::Text(text) if text.ends_with(&ROUNDED) => Self::Rounded,
+            _ => Self::Exact,
+        }
+    }
+
+    pub fn mark(self, mut value: Sql) -> Sql {
+        if let (Self::Rounded, Sql::Decimal(text)) = (self, &mut value) {
+            text.extend_from_slice(&ROUNDED);
+        }
+        value
+    }
+}
+
+/// Follows the text of a rounded decimal. It is more spaces than any has for its places.
+const ROUNDED: [u8; DECIMAL_DIGITS as usize + 1] = [b' '; _];
 /// The first byte of a decimal's text. Zero lies between these two.
 const NEGATIVE: u8 = b'N';
 const POSITIVE: u8 = b'P';
@@ -222,7 +248,7 @@ fn encode_decimal(number: Decimal) -> SmallVec<[u8; 24]> {
 
 fn decode_decimal(text: &[u8]) -> Option<Decimal> {
     let number = text.trim_ascii_end();
-    let scale = u8::try_from(text.len() - number.len()).ok()?;
+    let scale = ((text.len() - number.len()) % ROUNDED.len()) as u8;
     let (sign, exponent, digits, zero) = match number {
         [POSITIVE, exponent, digits @ ..] => (1, exponent, digits, b'0'),
         [NEGATIVE, exponent, digits @ .., NEGATIVE_END] => (-1, exponent, digits, b'9'),

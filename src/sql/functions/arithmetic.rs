@@ -1,5 +1,7 @@
 //! Arithmetic that fails where SQLite's would round, turn to a float or give NULL.
 
+use super::rounded;
+use crate::sql::values::{Accuracy, Sql};
 use crate::{Decimal, Error, Result, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +32,31 @@ impl Operation {
             },
         };
         result.ok_or_else(|| self.failure(left, right))
+    }
+
+    /// The same for SQLite, given whether either operand has been rounded.
+    pub fn apply_with(self, left: &Value, right: &Value, given: Accuracy) -> Result<Sql<'static>> {
+        let decimals = || exact(left).zip(exact(right));
+        let result = self.apply(left, right).or_else(|error| {
+            let operands = decimals().filter(|_| given == Accuracy::Rounded);
+            let result = operands.and_then(|(left, right)| self.of_rounded(left, right));
+            result.map(Value::from).ok_or(error)
+        })?;
+        let is_rounded_quotient = self == Self::Divide
+            && result
+                .as_decimal()
+                .zip(decimals())
+                .is_some_and(|(quotient, (left, right))| quotient.checked_mul(right) != Some(left));
+        Ok(if is_rounded_quotient { Accuracy::Rounded } else { given }.mark(Sql::of(result)))
+    }
+
+    fn of_rounded(self, left: Decimal, right: Decimal) -> Option<Decimal> {
+        match self {
+            Self::Add => rounded::add(left, right),
+            Self::Subtract => rounded::add(left, Decimal::default().checked_sub(right)?),
+            Self::Multiply => rounded::multiply(left, right),
+            Self::Divide | Self::Remainder => None,
+        }
     }
 
     fn of_floats(self, left: f64, right: f64) -> Option<Value<'static>> {
@@ -83,11 +110,10 @@ pub fn exact(value: &Value) -> Option<Decimal> {
     value.as_decimal().or_else(|| value.as_integer().map(Decimal::from))
 }
 
-pub fn abs(number: Value) -> Result<Value<'static>> {
-    if exact(&number).is_some_and(|number| number.mantissa() < 0) {
-        return Operation::Subtract.apply(&Value::Integer(0), &number);
-    }
-    Ok(number.into_owned())
+pub fn abs(number: Value, accuracy: Accuracy) -> Result<Sql<'static>> {
+    let is_negative = exact(&number).is_some_and(|number| number.mantissa() < 0);
+    let operation = if is_negative { Operation::Subtract } else { Operation::Add };
+    operation.apply_with(&Value::Integer(0), &number, accuracy)
 }
 
 pub fn round(number: &Value, places: &Value) -> Result<Value<'static>> {

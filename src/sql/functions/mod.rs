@@ -5,6 +5,7 @@
 mod arithmetic;
 mod convert;
 mod fixed;
+mod rounded;
 mod sum;
 
 use std::sync::Arc;
@@ -18,7 +19,7 @@ pub(super) use convert::convert;
 
 use super::session::Session;
 use super::tables::Fingerprint;
-use super::values::{self, Collation, Sql, Type};
+use super::values::{self, Accuracy, Collation, Sql, Type};
 use crate::{ColumnType, Result, Value};
 
 /// `(value, its type, the type wanted)`, with the types as numbers.
@@ -41,22 +42,28 @@ pub(super) const FINGERPRINT: &str = "join_fingerprint";
 pub(super) const SUM: &str = "decimal_sum";
 pub(super) const AVERAGE: &str = "decimal_avg";
 
-type Scalar = dyn Fn(&Context, &Session) -> Result<Value<'static>> + Send;
+type Scalar<T> = Box<dyn Fn(&Context, &Session) -> Result<T> + Send>;
 
 pub(super) fn register(connection: &Connection, session: &Arc<Session>) -> rusqlite::Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
-    let scalar = |name: &str, arguments, function: Box<Scalar>| {
+    let encoded = |name: &str, arguments, function: Scalar<Sql<'static>>| {
         let session = Arc::clone(session);
         connection.create_scalar_function(name, arguments, flags, move |context| {
-            function(context, &session).map(Sql::of).map_err(|error| session.fail(error))
+            function(context, &session).map_err(|error| session.fail(error))
         })
     };
+    let scalar = |name: &str, arguments, function: Scalar<Value<'static>>| {
+        encoded(name, arguments, Box::new(move |it, session| function(it, session).map(Sql::of)))
+    };
     for operation in Operation::ALL {
-        let apply = move |it: &Context, _: &_| operation.apply(&number(it, 0), &number(it, 1));
-        scalar(operation.function(), 2, Box::new(apply))?;
+        let apply = move |it: &Context, _: &_| {
+            let given = accuracy(it, 0).max(accuracy(it, 1));
+            operation.apply_with(&number(it, 0), &number(it, 1), given)
+        };
+        encoded(operation.function(), 2, Box::new(apply))?;
     }
+    encoded(ABS, 1, Box::new(|it, _| arithmetic::abs(number(it, 0), accuracy(it, 0))))?;
     scalar(ROUND, 2, Box::new(|it, _| arithmetic::round(&number(it, 0), &number(it, 1))))?;
-    scalar(ABS, 1, Box::new(|it, _| arithmetic::abs(number(it, 0))))?;
     scalar(FIT, 3, Box::new(|it, _| arithmetic::fit(&number(it, 0), whole(it, 1), whole(it, 2))))?;
     scalar(NARROW, 1, Box::new(|it, _| Ok(narrow(&number(it, 0)))))?;
     scalar(FIXED, 4, Box::new(|it, _| Ok(fixed::print(it).into())))?;
@@ -73,6 +80,10 @@ pub(super) fn register(connection: &Connection, session: &Arc<Session>) -> rusql
 /// An integer, a decimal or a float, which each have a type of their own in SQLite.
 fn number<'a>(context: &'a Context, index: usize) -> Value<'a> {
     values::decode(context.get_raw(index), Type::Decimal)
+}
+
+fn accuracy(context: &Context, index: usize) -> Accuracy {
+    Accuracy::of(context.get_raw(index))
 }
 
 /// An integer that the translation wrote.

@@ -6,10 +6,10 @@ use rusqlite::Result;
 use rusqlite::functions::{Aggregate, Context, WindowAggregate};
 
 use super::arithmetic::{Operation, exact};
-use super::number;
+use super::{accuracy, number, rounded};
 use crate::limits::DECIMAL_DIGITS;
 use crate::sql::session::Session;
-use crate::sql::values::Sql;
+use crate::sql::values::{Accuracy, Sql};
 use crate::{Decimal, Error};
 
 pub struct Sum {
@@ -25,9 +25,18 @@ pub enum Outcome {
 pub struct Total {
     sum: Decimal,
     terms: i64,
+    /// `Rounded` once any term has been.
+    accuracy: Accuracy,
     /// How many terms have each number of places. The sum has the most of any that is still in
     /// the window.
     terms_by_scale: [i64; DECIMAL_DIGITS as usize + 1],
+}
+
+impl Total {
+    fn plus(&self, term: Decimal) -> Option<Decimal> {
+        let may_round = self.accuracy == Accuracy::Rounded;
+        self.sum.checked_add(term).or_else(|| rounded::add(self.sum, term).filter(|_| may_round))
+    }
 }
 
 impl Sum {
@@ -40,12 +49,14 @@ impl Sum {
 
 impl Aggregate<Total, Sql<'static>> for Sum {
     fn init(&self, _: &mut Context<'_>) -> Result<Total> {
-        Ok(Total { sum: Decimal::default(), terms: 0, terms_by_scale: [0; _] })
+        let (sum, accuracy) = (Decimal::default(), Accuracy::Exact);
+        Ok(Total { sum, terms: 0, accuracy, terms_by_scale: [0; _] })
     }
 
     fn step(&self, context: &mut Context<'_>, total: &mut Total) -> Result<()> {
         let Some(term) = exact(&number(context, 0)) else { return Ok(()) };
-        total.sum = total.sum.checked_add(term).ok_or_else(|| self.too_long())?;
+        total.accuracy = total.accuracy.max(accuracy(context, 0));
+        total.sum = total.plus(term).ok_or_else(|| self.too_long())?;
         total.terms += 1;
         total.terms_by_scale[usize::from(term.scale())] += 1;
         Ok(())
@@ -59,11 +70,13 @@ impl Aggregate<Total, Sql<'static>> for Sum {
 impl WindowAggregate<Total, Sql<'static>> for Sum {
     fn value(&self, total: Option<&mut Total>) -> Result<Sql<'static>> {
         let Some(total) = total.filter(|total| total.terms > 0) else { return Ok(Sql::Null) };
-        let result = match self.outcome {
-            Outcome::Sum => Ok(total.sum.into()),
-            Outcome::Average => Operation::Divide.apply(&total.sum.into(), &total.terms.into()),
-        };
-        result.map(Sql::of).map_err(|error| self.session.fail(error))
+        let (sum, terms) = (total.sum.into(), total.terms.into());
+        match self.outcome {
+            Outcome::Sum => Ok(total.accuracy.mark(Sql::of(sum))),
+            Outcome::Average => Operation::Divide
+                .apply_with(&sum, &terms, total.accuracy)
+                .map_err(|error| self.session.fail(error)),
+        }
     }
 
     fn inverse(&self, context: &mut Context<'_>, total: &mut Total) -> Result<()> {
@@ -71,7 +84,8 @@ impl WindowAggregate<Total, Sql<'static>> for Sum {
         total.terms -= 1;
         total.terms_by_scale[usize::from(term.scale())] -= 1;
         let scale = total.terms_by_scale.iter().rposition(|&terms| terms > 0).unwrap_or(0);
-        let sum = total.sum.checked_sub(term).and_then(|sum| sum.rescale(scale as u8));
+        let sum = Decimal::default().checked_sub(term).and_then(|opposite| total.plus(opposite));
+        let sum = sum.and_then(|sum| sum.round(sum.scale().min(scale as u8).into()));
         total.sum = sum.ok_or_else(|| self.too_long())?;
         Ok(())
     }

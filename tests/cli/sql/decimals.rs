@@ -133,3 +133,35 @@ fn they_print_exactly_in_text_and_json() {
     ]);
     fixture.refuses(&[("select printf('%.' || id || 'f', price) from t", "as one string")]);
 }
+
+/// The long results are PostgreSQL's, rounded to 38 digits.
+#[test]
+fn what_comes_of_a_rounded_quotient_gives_up_places_to_fit() {
+    let fixture = prices("1|2174.59; 2|-484.18; 3|70000.01");
+    fixture.check(&[
+        ("select price / 3 * (0.012 / 365) from t where id = 1", "0.02383112328767123287585474958904109589"),
+        ("select -(1 / 3.0) * abs(-2000 / 3.0) * 1.00001", "-222.22444444444444445333342222222222222"),
+        ("select 1e20 - 1 / 3.0", "99999999999999999999.666666666666666667"),
+        (
+            "select round(sum((price - mean) * (price - mean)) / 3, 12)
+             from t, (select avg(price) mean from t)",
+            "1063930855.116155555556",
+        ),
+        (
+            "select round(sum(price / 7 * (price / 7)) over (order by id rows 1 preceding), 12) from t",
+            "96506.972818367347; 101291.264091836735; 100004812.862704081632",
+        ),
+        (
+            "with recursive loan(n, owed) as (
+                select 0, 250000.00
+                union all select n + 1, owed * (1 + 0.05 / 12) - 1500 from loan where n < 120)
+             select round(owed, 12) from loan where n = 120",
+            "178828.955254068866",
+        ),
+    ]);
+    fixture.fails(&[
+        ("select 1e30 + 1 / 3.0", "past 38 digits"),
+        ("select 1e15 / 7.0 * (1e15 / 3.0) * 1.0000001", "past 38 digits"),
+        ("select 1 / 4.0 * 1e-37", "past 38 digits"),
+    ]);
+}
