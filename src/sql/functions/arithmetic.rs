@@ -117,6 +117,12 @@ pub fn abs(number: Value, accuracy: Accuracy) -> Result<Sql<'static>> {
 }
 
 pub fn round(number: &Value, places: &Value) -> Result<Value<'static>> {
+    if let (&Value::Float(float), Some(places)) = (number, places.as_integer()) {
+        let unit = 10f64.powi(places.unsigned_abs().min(f64::MAX_10_EXP as u64) as i32);
+        let rounded =
+            if places < 0 { (float / unit).round() * unit } else { (float * unit).round() / unit };
+        return Ok(Value::Float(if rounded.is_finite() { rounded + 0.0 } else { float }));
+    }
     let (Some(number), Some(places)) = (exact(number), places.as_integer()) else {
         return Ok(Value::Null);
     };
@@ -124,6 +130,29 @@ pub fn round(number: &Value, places: &Value) -> Result<Value<'static>> {
     rounded.map(Value::from).ok_or_else(|| {
         Error::invalid(format!("{number} goes past 38 digits at {places} places; ask for fewer"))
     })
+}
+
+#[derive(Clone, Copy)]
+pub enum Toward {
+    Floor,
+    Ceiling,
+}
+
+/// The nearest whole number on that side, in the number's own type.
+pub fn whole_number(number: Value, toward: Toward) -> Value<'static> {
+    match (number, toward) {
+        (Value::Float(float), Toward::Floor) => Value::Float(float.floor()),
+        (Value::Float(float), Toward::Ceiling) => Value::Float(float.ceil() + 0.0),
+        (Value::Decimal(number), _) => {
+            let (digits, unit) = (number.mantissa(), 10i128.pow(number.scale().into()));
+            let whole = match toward {
+                Toward::Floor => digits.div_euclid(unit),
+                Toward::Ceiling => -(-digits).div_euclid(unit),
+            };
+            Decimal::checked(whole, 0).into()
+        }
+        (other, _) => other.into_owned(),
+    }
 }
 
 pub fn fit(number: &Value, precision: i64, places: i64) -> Result<Value<'static>> {

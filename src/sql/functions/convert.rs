@@ -1,11 +1,14 @@
 //! Casts, those that a query asks for and those that bring two values to one type.
 
+use std::borrow::Cow;
+
 use crate::local_time::Zone;
 use crate::sql::values::Type;
 use crate::{ColumnType, Date, Decimal, Error, Result, Timestamp, Value};
 
 /// The characters of a value that an error shows.
 const SHOWN: usize = 60;
+const DAY_MICROS: i64 = 86_400_000_000;
 
 /// The value as a `to`. Days begin, and times without an offset lie, in `zone` or else in UTC.
 pub fn convert(value: &Value, to: Type, zone: Option<&Zone>) -> Result<Value<'static>> {
@@ -58,6 +61,34 @@ fn instant(text: &str, zone: Option<&Zone>) -> Result<Option<Timestamp>> {
 
 pub fn clock_at(time: Timestamp, zone: Option<&Zone>) -> Result<Timestamp> {
     zone.map_or(Ok(time), |zone| zone.clock_at(time))
+}
+
+/// The instant at which the zone's clocks showed `clock`. The query worked that time out, so nobody
+/// can be asked for an offset: where the clocks changed, the one from before the change holds.
+pub fn instant_at(clock: Timestamp, zone: Option<&Zone>) -> Result<Timestamp> {
+    let with_offset_from = |days: i64| {
+        let near = Timestamp::from_micros(clock.micros() + days * DAY_MICROS);
+        let east = clock_at(near, zone)?.micros() - near.micros();
+        Ok::<_, Error>(Timestamp::from_micros(clock.micros() - east))
+    };
+    let (before, after) = (with_offset_from(-1)?, with_offset_from(1)?);
+    let is_after = clock_at(before, zone)? != clock && clock_at(after, zone)? == clock;
+    Ok(if is_after { after } else { before })
+}
+
+/// Our grammar has no time of day without a day, so it gets the one that SQLite would give it.
+pub fn dated(text: Cow<str>) -> String {
+    let is_time_of_day = text.trim_start().find(':').is_some_and(|colon| colon <= 2);
+    if is_time_of_day { format!("2000-01-01 {}", text.trim_start()) } else { text.into_owned() }
+}
+
+pub fn json_text(json: Cow<str>) -> Option<String> {
+    Some(match &*json {
+        "null" => return None,
+        "true" => "1".to_owned(),
+        "false" => "0".to_owned(),
+        _ => serde_json::from_str(&json).unwrap_or_else(|_| json.into_owned()),
+    })
 }
 
 fn day_of(time: Timestamp, zone: Option<&Zone>) -> Result<Date> {

@@ -25,6 +25,7 @@ impl Translator<'_> {
     ) -> Result<Type> {
         let mut terms: Vec<_> = terms.into_iter().collect();
         let collated = collation(&terms);
+        read_spelt_numbers(&mut terms, purpose);
         let widest = |terms: &[&mut Term], counts: fn(&Term) -> bool| {
             let mut kinds = terms.iter().filter(|term| counts(term)).map(|term| term.kind);
             kinds.try_fold(Type::Null, |one, other| common(one, other, purpose))
@@ -74,18 +75,37 @@ impl Translator<'_> {
             value = as_type(&value, beside).filter(is_same).unwrap_or(value);
         }
         let literal = term.literal.take().filter(|_| beside == Type::Text);
-        *term = Term { literal, collated: term.collated, ..Term::constant(value) };
+        let spells = term.spells.filter(|_| beside == Type::Text);
+        *term = Term { literal, spells, collated: term.collated, ..Term::constant(value) };
         Ok(())
     }
 
     /// A term where only one type will do, such as the places of `round`.
     pub(super) fn expect(&self, mut term: Term, kind: Type) -> Result<Term> {
+        if term.spells == Some(kind) {
+            term = term.into_spelt();
+        }
         self.settle(&mut term, kind, Purpose::Equality)?;
         if term.kind > Type::Json && common(term.kind, kind, Purpose::Choice).ok() != Some(kind) {
             let found = term.kind;
             return Err(Error::invalid(format!("{kind} is needed here, not {found}; cast it")));
         }
         Ok(term.converted(kind))
+    }
+}
+
+/// Beside a number, text that is sure to spell one is that number, so that the month `02` equals 2.
+fn read_spelt_numbers(terms: &mut [&mut Term], purpose: Purpose) {
+    let spells_number = |term: &Term| term.spells.is_some_and(Type::is_number);
+    let is_number = |term: &Term| {
+        term.kind.is_number()
+            || purpose != Purpose::Choice && term.literal.is_some() && spells_number(term)
+    };
+    let is_text = |term: &Term| term.kind == Type::Text && term.literal.is_none();
+    if terms.iter().any(|term| is_number(term))
+        && terms.iter().all(|term| !is_text(term) || spells_number(term))
+    {
+        terms.iter_mut().for_each(|term| **term = term.clone().into_spelt());
     }
 }
 

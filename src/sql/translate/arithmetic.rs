@@ -6,11 +6,14 @@ use super::literal::Literal;
 use super::term::Term;
 use crate::sql::functions::Operation;
 use crate::sql::values::Type;
-use crate::{Date, Error, Result};
+use crate::{Error, Result};
 
 impl Translator<'_> {
     pub(super) fn arithmetic(&self, operation: Operation, mut operands: [Term; 2]) -> Result<Term> {
-        if operands.iter().any(|operand| operand.kind.is_time()) {
+        if operands
+            .iter()
+            .any(|operand| operand.kind.is_time() || operand.spells == Some(Type::Date))
+        {
             return self.date_arithmetic(operation, operands);
         }
         if operands.iter().any(|operand| operand.kind == Type::Float) {
@@ -29,8 +32,8 @@ impl Translator<'_> {
     /// A date and a number of days, or the days between two dates.
     fn date_arithmetic(&self, operation: Operation, mut operands: [Term; 2]) -> Result<Term> {
         for operand in &mut operands {
-            let is_date = matches!(&operand.literal, Some(Literal::Text(text) | Literal::Parameter(text))
-                if text.contains('-') && Date::parse(text).is_some());
+            let is_date = operand.spells == Some(Type::Date);
+            *operand = operand.clone().into_spelt();
             self.settle(
                 operand,
                 if is_date { Type::Date } else { Type::Integer },
@@ -60,7 +63,8 @@ impl Translator<'_> {
     }
 
     /// The term as an integer, a decimal or a float.
-    pub(super) fn number(&self, mut term: Term) -> Result<Term> {
+    pub(super) fn number(&self, term: Term) -> Result<Term> {
+        let mut term = term.into_spelt();
         self.settle(&mut term, Type::Decimal, Purpose::Choice)?;
         match term.kind {
             Type::Null | Type::Bool => Ok(term.converted(Type::Integer)),

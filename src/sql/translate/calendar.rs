@@ -7,7 +7,7 @@ use super::align::Purpose;
 use super::literal::Literal;
 use super::term::Term;
 use super::{Translator, unsupported};
-use crate::sql::functions::CLOCK;
+use crate::sql::functions::{CLOCK, DATED, INSTANT};
 use crate::sql::values::Type;
 use crate::{Error, Result};
 
@@ -21,34 +21,46 @@ impl Translator<'_> {
         arguments.resize(arguments.len().max(times.end), Term::constant(self.now));
         let mut modifiers = arguments.split_off(times.end);
         modifiers.iter().try_for_each(|modifier| self.check_modifier(modifier))?;
-        let counts_elapsed_time = match name {
-            "julianday" | "unixepoch" => true,
-            "strftime" => ["%s", "%J"].iter().any(|code| arguments[0].sql.contains(code)),
-            "datetime" => modifiers.iter().all(|it| is_unit(it) || is_elapsed_time(it)),
-            _ => false,
-        };
+        let has_zone = self.session.zone().is_some();
         let mut is_in_utc = false;
-        for time in &mut arguments[times] {
-            *time = self.moment(name, time.clone(), &mut modifiers)?;
-            is_in_utc = time.kind == Type::Timestamp && counts_elapsed_time;
-            if time.kind == Type::Timestamp && !is_in_utc && self.session.zone().is_some() {
-                *time = Term::call(Type::Timestamp, CLOCK, [&time]);
+        for at in times {
+            let mut time = self.moment(name, arguments[at].clone(), &mut modifiers)?;
+            let is_zoned = time.kind == Type::Timestamp && has_zone;
+            // Modifiers move an instant in one way, whichever function then tells of it.
+            if is_zoned && name != "datetime" && !modifiers.iter().all(is_subsecond) {
+                let subsecond = Literal::Text("subsec".into()).into_term();
+                let moved = [time].into_iter().chain(modifiers.clone()).chain([subsecond]);
+                time = self.calendar("datetime", moved.collect())?;
+                modifiers.retain(is_subsecond);
             }
+            is_in_utc = is_zoned
+                && match name {
+                    "julianday" | "unixepoch" => true,
+                    "strftime" => ["%s", "%J"].iter().any(|code| arguments[0].sql.contains(code)),
+                    "datetime" => modifiers.iter().all(is_elapsed_time),
+                    _ => false,
+                };
+            arguments[at] =
+                if is_zoned && !is_in_utc { Term::call(time.kind, CLOCK, [time]) } else { time };
         }
 
-        let has = |words: &[&str]| modifiers.iter().any(|modifier| is_one_of(modifier, words));
-        let arguments = arguments.into_iter().chain(modifiers.clone()).map(Term::printed);
-        let text = Term::call(Type::Text, name, arguments);
+        let has_fraction = modifiers.iter().any(is_subsecond);
+        let spells = arguments[0].literal.as_ref().filter(|_| name == "strftime");
+        let spells = spells.and_then(|format| number_spelt_by(format.as_str(), has_fraction));
+        let is_system_time = modifiers.iter().any(|modifier| is_one_of(modifier, &["localtime"]));
+        let text =
+            Term::call(Type::Text, name, arguments.into_iter().chain(modifiers).map(Term::printed));
+        // As a float, a count of days would draw the money that it multiplies into floating point.
+        let number = |kind| Term { kind: Type::Json, ..text.clone() }.converted(kind);
         Ok(match name {
-            "julianday" => Term { kind: Type::Float, ..text },
-            "unixepoch" if has(&["subsec", "subsecond"]) => Term { kind: Type::Float, ..text },
-            "unixepoch" => Term { kind: Type::Json, ..text }.converted(Type::Integer),
+            "julianday" => number(Type::Decimal),
+            "unixepoch" => number(if has_fraction { Type::Decimal } else { Type::Integer }),
             "date" => text.converted(Type::Date),
             // Without its offset, the time that the system's clock showed is no instant.
-            "datetime" if has(&["localtime"]) => text,
-            "datetime" if is_in_utc => in_utc(&text),
-            "datetime" => text.converted(Type::Timestamp),
-            _ => text,
+            "datetime" if is_system_time => text,
+            "datetime" if is_in_utc || !has_zone => in_utc(&text),
+            "datetime" => Term::call(Type::Timestamp, INSTANT, [in_utc(&text)]),
+            _ => Term { spells, ..text },
         })
     }
 
@@ -80,15 +92,8 @@ impl Translator<'_> {
         }
         match term.kind {
             _ if is_one_of(&term, &["now"]) => Ok(Term::constant(self.now)),
-            // Our grammar has no time of day without a day.
-            Type::Text
-                if function == "time"
-                    && term
-                        .literal
-                        .as_ref()
-                        .is_none_or(|it| it.as_str().get(2..3) == Some(":")) =>
-            {
-                Ok(term)
+            Type::Text if function == "time" => {
+                Ok(Term { sql: format!("{DATED}({term})"), ..term }.converted(Type::Timestamp))
             }
             Type::Text if term.literal.is_some() => {
                 self.settle(&mut term, Type::Date, Purpose::Choice).map(|()| term)
@@ -110,6 +115,24 @@ fn in_utc(text: &Term) -> Term {
 fn is_one_of(term: &Term, words: &[&str]) -> bool {
     let text = term.literal.as_ref().map_or("", Literal::as_str);
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// The kind of number that `strftime` gives for a format of nothing but digits, such as `%Y%m`.
+fn number_spelt_by(format: &str, has_fraction: bool) -> Option<Type> {
+    if matches!(format, "%f" | "%J") || format == "%s" && has_fraction {
+        return Some(Type::Decimal);
+    }
+    let is_digits = |field: &str| {
+        let digits = field.strip_prefix(|code| "dGgHIjMmSUuVWwY".contains(code));
+        digits.is_some_and(|digits| digits.bytes().all(|it| it.is_ascii_digit()))
+    };
+    let is_whole = matches!(format, "%s" | "%e" | "%k" | "%l")
+        || format.strip_prefix('%').is_some_and(|fields| fields.split('%').all(is_digits));
+    is_whole.then_some(Type::Integer)
+}
+
+fn is_subsecond(modifier: &Term) -> bool {
+    is_one_of(modifier, &["subsec", "subsecond"])
 }
 
 /// Whether a modifier says what a number counts.

@@ -6,7 +6,7 @@ use super::align::Purpose;
 use super::scope::Scope;
 use super::term::Term;
 use super::{Translator, clause, list, unsupported};
-use crate::sql::functions::{ABS, AVERAGE, ROUND, SUM};
+use crate::sql::functions::{ABS, AVERAGE, CEIL, CEILING, FLOOR, ROUND, SUM};
 use crate::sql::text::unquote;
 use crate::sql::values::Type;
 use crate::{Result, Value};
@@ -109,11 +109,16 @@ impl Translator<'_> {
             ("round", [term, places @ ..]) => {
                 let term = self.number(term.clone())?;
                 let places = places.first().cloned().unwrap_or(Term::constant(0));
-                let (kind, name) = match term.kind {
-                    Type::Float => (Type::Float, name),
-                    _ => (Type::Decimal, ROUND),
-                };
+                // SQLite takes negative places for none.
+                let is_fraction =
+                    places.literal.as_ref().is_some_and(|it| !it.as_str().contains('-'));
+                let name = if term.kind == Type::Float && is_fraction { name } else { ROUND };
+                let kind = term.kind.max(Type::Decimal);
                 Ok(Term::call(kind, name, [term, self.expect(places, Type::Integer)?]))
+            }
+            (FLOOR | CEIL | CEILING, [term]) => {
+                let term = self.number(term.clone())?;
+                Ok(Term::call(term.kind, name, [term]))
             }
             ("typeof", [term]) => Ok(type_name(term)),
             ("likely" | "unlikely" | "likelihood", [term, ..]) => Ok(term.clone()),
@@ -197,7 +202,11 @@ impl Translator<'_> {
         };
         let arguments =
             arguments.into_iter().enumerate().map(argument).collect::<Result<Vec<_>>>()?;
-        Ok(frame.call(kind, name, &arguments).collated_as(&arguments))
+        let term = frame.call(kind, name, &arguments).collated_as(&arguments);
+        Ok(match (name, &arguments[..]) {
+            ("json_extract", [document, path]) => term.taken_from([document, path]),
+            _ => term,
+        })
     }
 }
 

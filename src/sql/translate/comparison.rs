@@ -177,10 +177,7 @@ impl Translator<'_> {
                     (self.query(select, scope, Role::Inner)?, self.reads_since(first));
                 match &rows.columns[..] {
                     [only] => {
-                        vec![Side {
-                            term: Term::new(only.term.kind, format!("({})", rows.sql)),
-                            reads,
-                        }]
+                        vec![Side { term: only.term.in_subquery(&rows.sql), reads }]
                     }
                     _ => return Ok(Operand::of(rows, reads)),
                 }

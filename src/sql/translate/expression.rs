@@ -87,7 +87,7 @@ impl Translator<'_> {
                 .map(|rows| Term::new(Type::Bool, format!("(EXISTS ({}))", rows.sql))),
             Expr::Subquery(select) => self
                 .query(select, scope, Role::Inner)
-                .map(|rows| Term::new(rows.columns[0].term.kind, format!("({})", rows.sql))),
+                .map(|rows| rows.columns[0].term.in_subquery(&rows.sql)),
             _ => Err(unsupported("this expression", "compare a row only with another row")),
         }
     }
@@ -167,7 +167,8 @@ impl Translator<'_> {
         };
         let operands = [operand(left)?, operand(right)?];
         let sql = format!("({} {symbol} {})", operands[0], operands[1]);
-        Ok(Term::new(kind, sql).collated_as(&operands))
+        let term = Term::new(kind, sql).collated_as(&operands);
+        Ok(if kind == Type::Json { term.taken_from(operands.each_ref()) } else { term })
     }
 
     fn postfix(&mut self, operand: &Expr, test: &str, scope: &Scope) -> Result<Term> {

@@ -34,7 +34,20 @@ impl Literal {
             }
             Self::Text(_) | Self::Parameter(_) => text,
         };
-        Term { literal: Some(self), ..term }
+        Term { spells: self.spells(), literal: Some(self), ..term }
+    }
+
+    /// Quotes around a number say that it is text, but a parameter can be given in no other way.
+    fn spells(&self) -> Option<Type> {
+        match self {
+            Self::Text(text) | Self::Parameter(text)
+                if text.contains('-') && Date::parse(text).is_some() =>
+            {
+                Some(Type::Date)
+            }
+            Self::Parameter(text) => number(text).ok().as_ref().map(Type::of),
+            Self::Number(_) | Self::Text(_) => None,
+        }
     }
 }
 

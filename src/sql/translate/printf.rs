@@ -38,8 +38,9 @@ fn rewrite(mut format: &str, arguments: &mut [Term]) -> String {
         let stars = options.matches('*').count();
         if let Some(term) = (!"%n".contains(code)).then(|| arguments.nth(stars)).flatten() {
             *term = match (code, term.kind) {
-                ('f', Type::Integer | Type::Decimal) => {
-                    fixed(term, options).map_or(term.clone(), |fixed| {
+                ('f', Type::Json | Type::Integer | Type::Decimal) => {
+                    let kind = if term.kind == Type::Json { Type::Decimal } else { term.kind };
+                    fixed(&term.clone().converted(kind), options).map_or(term.clone(), |fixed| {
                         specifier = "%s".to_owned();
                         fixed
                     })

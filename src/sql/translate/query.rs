@@ -130,7 +130,7 @@ impl Translator<'_> {
         let mut assumed = columns_of(std::slice::from_ref(&first));
         for (column, own) in assumed.iter_mut().zip(&first.columns) {
             if matches!(own.term.literal, Some(Literal::Text(_) | Literal::Parameter(_))) {
-                column.term.kind = Type::Null;
+                (column.term.kind, column.term.spells) = (Type::Null, None);
             }
         }
         for _ in 0..RETYPINGS {
@@ -149,7 +149,8 @@ impl Translator<'_> {
             let is_recursive =
                 matches!(role, Role::Named(at) if self.ctes[at].progress == Progress::Recursive);
             let is_same = |(one, other): (&Column, &Column)| {
-                (one.term.kind, one.term.collation()) == (other.term.kind, other.term.collation())
+                let traits = |term: &Term| (term.kind, term.collation(), term.spells);
+                traits(&one.term) == traits(&other.term)
             };
             if !is_recursive || assumed.iter().zip(&columns).all(is_same) {
                 let order = query.order_by.unwrap_or_default().iter();
@@ -224,7 +225,10 @@ fn place_in(select: &OneSelect, arm: &Arm, key: &Expr) -> Option<usize> {
 fn columns_of(arms: &[Arm]) -> Vec<Column> {
     let column = |(at, Column { name, term, .. }): (usize, &Column)| {
         let searches = arms.iter().map(|arm| arm.columns[at].term.search);
+        let is_spelt_alike = arms.iter().all(|arm| arm.columns[at].term.spells == term.spells);
         let term = Term {
+            spells: term.spells.filter(|_| is_spelt_alike),
+            origin: term.origin.clone().filter(|_| arms.len() == 1),
             search: searches.fold(Search::Column, Search::min),
             collated: match term.collated {
                 Collated::Explicit(collation) => Collated::Inherited(collation),

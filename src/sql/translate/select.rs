@@ -171,7 +171,9 @@ impl Translator<'_> {
         let mut columns = Vec::new();
         for at in 0..width {
             let kind = self.align(rows.iter_mut().map(|row| &mut row[at]), Purpose::Choice)?;
-            let term = Term::new(kind, format!("column{}", at + 1));
+            let spells = rows[0][at].spells;
+            let spells = spells.filter(|_| rows.iter().all(|row| row[at].spells == spells));
+            let term = Term { spells, ..Term::new(kind, format!("column{}", at + 1)) };
             columns.push(named((at + 1, term.collated_as(&rows[0][at..=at]))));
         }
         let rows = rows.iter().map(|row| format!("({})", list(row)));

@@ -78,6 +78,7 @@ impl Source {
         for declared in &relation.columns {
             let mut column = self.add_plain(&declared.name, declared.kind);
             column.is_hidden = declared.content.is_hidden();
+            column.term.origin = Some(declared.name.as_str().into());
             column.term.search =
                 if relation.is_unique(declared.content) { Search::Unique } else { Search::Column };
             match declared.content {

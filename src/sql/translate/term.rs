@@ -1,11 +1,12 @@
 //! An expression after translation: its SQL, and what is known about it.
 
 use std::fmt;
+use std::rc::Rc;
 
 use super::list;
 use super::literal::Literal;
 use crate::Value;
-use crate::sql::functions::CONVERT;
+use crate::sql::functions::{CONVERT, JSON_TEXT};
 use crate::sql::values::{Collation, Sql, Type};
 
 #[derive(Clone)]
@@ -17,6 +18,12 @@ pub struct Term {
     pub literal: Option<Literal>,
     pub collated: Collated,
     pub search: Search,
+    /// For text that is sure to spell a number or a date, such as a month out of `strftime`, which.
+    pub spells: Option<Type>,
+    /// For a value out of JSON, the SQL that gives it as text, with the digits that were written.
+    pub digits: Option<Rc<str>>,
+    /// The name of the table's column that it is, for an error to show.
+    pub origin: Option<Rc<str>>,
 }
 
 /// The collation that a query has given some text.
@@ -40,7 +47,16 @@ pub enum Search {
 
 impl Term {
     pub fn new(kind: Type, sql: String) -> Self {
-        Self { sql, kind, literal: None, collated: Collated::Default, search: Search::No }
+        Self {
+            sql,
+            kind,
+            literal: None,
+            collated: Collated::Default,
+            search: Search::No,
+            spells: None,
+            digits: None,
+            origin: None,
+        }
     }
 
     pub fn call(
@@ -74,10 +90,34 @@ impl Term {
             (from, to) if from == to => self,
             (Type::Null, _) | (Type::Bool, Type::Integer) => Self { kind: to, ..self },
             (from, to) => {
-                let sql = format!("{CONVERT}({self}, {}, {})", from as i64, to as i64);
+                let wants_digits = matches!(to, Type::Text | Type::Integer | Type::Decimal);
+                let (value, from) = match self.digits.as_deref().filter(|_| wants_digits) {
+                    Some(digits) => (digits, Type::Text),
+                    None => (&*self.sql, from),
+                };
+                let origin = Self::constant(self.origin.as_deref());
+                let sql = format!("{CONVERT}({value}, {}, {}, {origin})", from as i64, to as i64);
                 Self { collated: self.collated, ..Self::new(to, sql) }
             }
         }
+    }
+
+    /// The number or the date that the text is sure to spell, or else the term itself.
+    pub fn into_spelt(self) -> Self {
+        match self.spells {
+            Some(kind) if self.literal.is_none() => self.converted(kind),
+            _ => self,
+        }
+    }
+
+    /// Marks the value that a path takes out of a document. SQLite reads a number as a float.
+    pub fn taken_from(self, [document, path]: [&Self; 2]) -> Self {
+        Self { digits: Some(format!("{JSON_TEXT}({document} -> {path})").into()), ..self }
+    }
+
+    /// As the value of the subquery `sql`, whose only column it is.
+    pub fn in_subquery(&self, sql: &str) -> Self {
+        Self { spells: self.spells, ..Self::new(self.kind, format!("({sql})")) }
     }
 
     /// The term as it prints, for a function of text. SQLite's own types stay as they are.

@@ -1,7 +1,7 @@
 //! Windows and sort orders. A named window is written out wherever it is used.
 
 use sqlite3_parser::ast::{
-    FrameBound, FrameClause, FrameExclude, FrameMode, Name, NullsOrder, Over, SortOrder,
+    Expr, FrameBound, FrameClause, FrameExclude, FrameMode, Name, NullsOrder, Over, SortOrder,
     SortedColumn, Window,
 };
 
@@ -36,7 +36,14 @@ impl Translator<'_> {
         }
         let partition = self.expressions(partition.unwrap_or_default(), scope)?;
         let order = order.unwrap_or_default();
-        let keys = self.expressions(order.iter().map(|it| &it.expr), scope)?;
+        let mut keys = self.expressions(order.iter().map(|it| &it.expr), scope)?;
+        // SQLite works out a range's distances itself, and a Julian day is a float to it anyway.
+        if let ([key], [SortedColumn { expr: Expr::FunctionCall { name, .. }, .. }]) =
+            (&mut keys[..], order)
+            && name.0.eq_ignore_ascii_case("julianday")
+        {
+            *key = key.clone().converted(Type::Float);
+        }
         let sorted = keys.iter().zip(order).map(|(key, it)| key.compared() + &direction(it));
         let mut sql = clause("PARTITION BY", partition.iter().map(Term::compared), ", ");
         sql += &clause("ORDER BY", sorted, ", ");
@@ -67,7 +74,13 @@ impl Translator<'_> {
                 let advice = "order by an integer, a date or a float, such as unixepoch(x)";
                 unsupported(format!("a RANGE with a distance over {key}"), advice)
             })?;
-            let distance = self.typed(distance, offset, scope)?;
+            let distance = self.expression(distance, scope)?;
+            let digits = distance.literal.as_ref().filter(|_| offset == Type::Float);
+            // SQLite takes no call here, and a float constant is one.
+            let distance = match digits.and_then(|digits| digits.as_str().parse::<f64>().ok()) {
+                Some(float) if float.is_finite() => format!("{float:e}"),
+                _ => self.expect(distance, offset)?.sql,
+            };
             Ok::<_, Error>(format!("{distance} {side}"))
         };
         let start = bound(&frame.start)?;

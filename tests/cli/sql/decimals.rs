@@ -165,3 +165,12 @@ fn what_comes_of_a_rounded_quotient_gives_up_places_to_fit() {
         ("select 1 / 4.0 * 1e-37", "past 38 digits"),
     ]);
 }
+
+#[test]
+fn any_number_rounds_to_tens_and_to_the_whole_number_on_either_side() {
+    prices("1|-2.50; 2|7.01; 3|").check(&[
+        ("select floor(price), ceil(price), ceiling(id) from t", "-3|-2|1; 7|8|2; ||3"),
+        ("select floor(cast(-0.5 as real)), ceil(cast(-0.5 as real))", "-1|0"),
+        ("select round(cast(1250 as real), -2), round(cast(1.25 as real), 2 - 1)", "1300|1.3"),
+    ]);
+}

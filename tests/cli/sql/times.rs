@@ -93,3 +93,51 @@ fn the_calendar_is_that_of_the_zone() {
     let error = fixture.run(query.zone("Europe/Oslo".parse().unwrap())).unwrap_err();
     assert!(error.to_string().contains("is ambiguous"), "{error}");
 }
+
+#[test]
+fn digits_out_of_strftime_are_a_number_beside_one() {
+    let fixture = times();
+    fixture.check(&[
+        ("select id from t where strftime('%m', d) = 2", "3"),
+        ("select id from t where strftime('%m', d) in (1, '02') order by id", "2; 3"),
+        ("select id from t where strftime('%H', at) >= 17", "2"),
+        ("select (strftime('%m', d) + 2) / 3 from t", "4; 1; 1"),
+        ("select strftime('%s', at) - strftime('%s', date(at)) from t", "41400; 84600; "),
+        ("select case m when 1 then 'Jan' end from (select strftime('%m', d) m from t)", "; Jan; "),
+        ("select strftime('%m', d), strftime('%Y%m', d) - 1 from t where id = 3", "02|202401"),
+    ]);
+    let month = Query::new("select id from t where strftime('%m', d) = ?").bind("2");
+    assert_eq!(fixture.run(month).unwrap(), "3");
+    fixture.refuses(&[("select strftime('%Y-%m', d) + 1 from t", "text is not a number")]);
+}
+
+#[test]
+fn a_julian_day_keeps_money_exact_and_can_bound_a_window() {
+    times().check(&[
+        (
+            "select round(19.90 * 0.05 * (julianday(d) - julianday('2023-12-31')), 2) from t",
+            "0.00; 1.00; 31.84",
+        ),
+        ("select count(*) over (order by julianday(d) range 1 preceding) from t", "1; 2; 1"),
+        ("select count(*) over (order by cast(id as real) range 1.5 preceding) from t", "1; 2; 2"),
+    ]);
+}
+
+#[test]
+fn modifiers_go_by_the_zone_in_every_function_and_across_a_change_of_the_clocks() {
+    let fixture = times();
+    for (expression, expected) in [
+        ("unixepoch('2024-01-31 12:00', 'start of day')", "1706655600"),
+        ("strftime('%s', '2024-01-31 12:00', 'start of day')", "1706655600"),
+        ("time('2024-03-31 00:30', '+3 hours')", "04:30:00"),
+        ("datetime('2024-03-30 02:30', '+1 day')", "2024-03-31T01:30:00Z"),
+        ("datetime('2024-10-26 02:30', '+1 day')", "2024-10-27T00:30:00Z"),
+        ("datetime('2024-10-26 03:00', '+1 day')", "2024-10-27T02:00:00Z"),
+        ("time('2024-01-31T12:00Z' || ''), time('7:15' || '')", "13:00:00|07:15:00"),
+    ] {
+        let query = Query::new(format!("select {expression}"));
+        let query = query.zone("Europe/Oslo".parse().unwrap());
+        assert_eq!(fixture.run(query).unwrap(), expected, "{expression}");
+    }
+    fixture.fails(&[("select time('so' || 'on')", "\"soon\" is not a date or time")]);
+}

@@ -129,12 +129,53 @@ fn bools_count_as_numbers_and_numbers_as_conditions() {
 #[test]
 fn a_value_from_json_is_read_as_its_neighbour() {
     accounts().check(&[
-        ("select doc ->> 'a' + 0.2, doc ->> 'b' || 'y' from t where n = 4", "1.3|xy"),
+        ("select doc ->> 'a' + 0.2, doc ->> 'b' || 'y' from t where n = 4", "1.30|xy"),
         ("select code from t where json_extract(doc, '$.a') > 2", "10"),
         ("select code from t where doc ->> 'b' = 'x'", "004"),
         (
             "select json_object('b', bal, 'o', open, 'f', f) from t where n = 4",
             r#"{"b":100.10,"o":true,"f":0.5}"#,
         ),
+    ]);
+}
+
+#[test]
+fn a_number_out_of_json_keeps_its_digits_or_fails() {
+    let fixture = accounts();
+    let long = r#"'{"a":1234567890123456.78}'"#;
+    fixture.check(&[
+        (&format!("select {long} ->> 'a' + 0"), "1234567890123456.78"),
+        (&format!("select cast(json_extract({long}, '$.a') as decimal)"), "1234567890123456.78"),
+        ("select sum(doc ->> 'a'), printf('%.2f', '[1.005]' ->> 0) from t", "6.10|1.01"),
+        (r#"select '["\u0031.50"]' ->> 0 + ('[true]' ->> 0), '[null]' ->> 0 + 1"#, "2.50|"),
+    ]);
+    fixture
+        .fails(&[(&format!("select sum(value) from json_each({long})"), "may have lost digits")]);
+}
+
+#[test]
+fn a_parameter_or_a_quoted_date_can_come_through_a_named_query() {
+    let fixture = accounts();
+    for (query, parameter, expected) in [
+        ("with p as (select ? least) select code from t, p where bal > least", "10", "004"),
+        ("with p as (select ? wanted) select code from t, p where code = wanted", "004", "004"),
+        ("with p as (select ? wanted) select code from t, p where code = wanted", "4", ""),
+        ("select code from t where bal > (select ?) * 2", "4.7", "004"),
+        ("select ? - 7", "2024-03-01", "2024-02-23"),
+        (
+            "with p(day) as (values ('2024-03-01'), (?)) select day + 1 from p",
+            "2024-02-29",
+            "2024-03-02; 2024-03-01",
+        ),
+    ] {
+        assert_eq!(fixture.run(Query::new(query).bind(parameter)).unwrap(), expected, "{query}");
+    }
+}
+
+#[test]
+fn a_value_that_does_not_fit_is_reported_with_its_column() {
+    accounts().fails(&[
+        ("select sum(doc) from t", "in column \"doc\": "),
+        ("select date(x) from (select code x from t)", "in column \"code\": \"004\" is not a date"),
     ]);
 }
