@@ -159,7 +159,9 @@ pub(super) fn choose(relation: &Relation, request: &mut IndexInfo) -> rusqlite::
     if relation.subject.kind == Kind::Records && !plan.terms.iter().any(is_argument) {
         let mut candidates =
             relation.keys.iter().filter(|key| plan.key.is_none_or(|it| it == key.number));
-        if let Some((key, reverse)) = candidates.find_map(|key| Some((key, order(key, request)?))) {
+        if let Some((key, reverse)) =
+            candidates.find_map(|key| Some((key, order(relation, key, &plan, request)?)))
+        {
             (plan.key, plan.reverse) = (Some(key.number), Some(reverse));
             request.set_order_by_consumed(true);
         }
@@ -221,18 +223,26 @@ fn too_many_arguments(relation: &Relation) -> rusqlite::Error {
     subject.session.fail(Error::invalid(message))
 }
 
+/// The tests of a stored column that a key can serve.
+fn tests(relation: &Relation, plan: &Plan, column: usize) -> impl Iterator<Item = Test> {
+    let is_on_column = move |term: &&Term| {
+        relation.columns[term.column].content == Content::Stored(column) && term.collation.is_none()
+    };
+    plan.terms.iter().filter(is_on_column).map(|term| term.test)
+}
+
+/// How many of a key's leading columns have one value in all the rows that a search keeps.
+fn fixed_columns(relation: &Relation, key: &Key, plan: &Plan) -> usize {
+    let is_fixed = |column| tests(relation, plan, column).any(Test::is_equality);
+    key.columns.iter().take_while(|&&(column, _)| is_fixed(column)).count()
+}
+
 /// A guess at the share of the table that a search of this key reads, if the key is of any use.
 fn share(relation: &Relation, key: &Key, plan: &Plan) -> Option<f64> {
-    let is_tested = |column: usize, as_equal: bool| {
-        let is_on_column = |term: &&Term| {
-            relation.columns[term.column].content == Content::Stored(column)
-                && term.collation.is_none()
-        };
-        plan.terms.iter().filter(is_on_column).any(|term| term.test.is_equality() == as_equal)
-    };
-    let equal = key.columns.iter().take_while(|&&(column, _)| is_tested(column, true)).count();
+    let equal = fixed_columns(relation, key, plan);
     let is_exact = key.is_whole && equal == key.columns.len();
-    let has_range = key.columns.get(equal).is_some_and(|&(column, _)| is_tested(column, false));
+    let next = key.columns.get(equal);
+    let has_range = next.is_some_and(|&(column, _)| tests(relation, plan, column).next().is_some());
     match relation.subject.kind {
         Kind::Records if is_exact && key.is_unique => Some(0.0),
         Kind::History if is_exact && key.number == 0 && key.sorts_as_sql => Some(0.0),
@@ -244,8 +254,14 @@ fn share(relation: &Relation, key: &Key, plan: &Plan) -> Option<f64> {
 }
 
 /// Whether the key gives the order that SQLite wants, and if so, whether read backwards.
-fn order(key: &Key, request: &IndexInfo) -> Option<bool> {
-    let mut flips = request.order_bys().enumerate().map(|(at, wanted)| {
+///
+/// The order may start after columns that are fixed. An `IN` looks like an equality here, but with
+/// one SQLite sorts all the same.
+fn order(relation: &Relation, key: &Key, plan: &Plan, request: &IndexInfo) -> Option<bool> {
+    let leading = usize::try_from(request.order_bys().next()?.column()).ok()?;
+    let start = key.columns.iter().position(|&(column, _)| column == leading);
+    let start = start.filter(|&start| start <= fixed_columns(relation, key, plan))?;
+    let mut flips = request.order_bys().zip(start..).map(|(wanted, at)| {
         let &(column, descends) = key.columns.get(at)?;
         (usize::try_from(wanted.column()) == Ok(column))
             .then(|| descends != wanted.is_order_by_desc())

@@ -6,7 +6,7 @@ use super::align::Purpose;
 use super::expression::{column, truth_word};
 use super::query::{Role, Rows};
 use super::scope::{Read, Scope};
-use super::term::Term;
+use super::term::{Search, Term};
 use super::{Translator, list, unsupported};
 use crate::sql::values::Type;
 use crate::{Error, Result};
@@ -43,6 +43,11 @@ impl Operand {
         let columns = rows.columns.into_iter();
         let values = columns.map(|column| Side { term: column.term, reads: reads.clone() });
         Self { values: values.collect(), from: Some(rows.sql) }
+    }
+
+    fn date_column(&self) -> Option<Term> {
+        let [Side { term, .. }] = &self.values[..] else { return None };
+        (term.kind == Type::Date && term.search != Search::No).then(|| term.clone())
     }
 
     fn sql(&self) -> String {
@@ -96,11 +101,11 @@ impl Translator<'_> {
     }
 
     /// The equality that `USING` stands for.
-    pub(super) fn equal(&self, sides: [Side; 2]) -> Result<Condition> {
+    pub(super) fn equal(&mut self, sides: [Side; 2]) -> Result<Condition> {
         self.compare(Operator::Equals, sides.map(|side| Operand { values: vec![side], from: None }))
     }
 
-    fn compare(&self, operator: Operator, mut operands: [Operand; 2]) -> Result<Condition> {
+    fn compare(&mut self, operator: Operator, mut operands: [Operand; 2]) -> Result<Condition> {
         let (symbol, purpose) = match operator {
             Operator::Equals => ("=", Purpose::Equality),
             Operator::NotEquals => ("<>", Purpose::Equality),
@@ -111,9 +116,17 @@ impl Translator<'_> {
             Operator::Greater => (">", Purpose::Order),
             _ => (">=", Purpose::Order),
         };
+        let days = operands.each_ref().map(Operand::date_column);
         self.align_rows(&mut operands, purpose)?;
         let [left, right] = operands;
-        let term = Term::new(Type::Bool, format!("({} {symbol} {})", left.sql(), right.sql()));
+        let sides = [(&left, &days[0]), (&right, &days[1])];
+        let by_days = match operator {
+            Operator::Less | Operator::LessEquals => self.by_days(sides[0], sides[1])?,
+            Operator::Greater | Operator::GreaterEquals => self.by_days(sides[1], sides[0])?,
+            _ => String::new(),
+        };
+        let term =
+            Term::new(Type::Bool, format!("({} {symbol} {}{by_days})", left.sql(), right.sql()));
         let reads =
             left.values.iter().chain(&right.values).flat_map(|it| it.reads.clone()).collect();
         let matches_null = operator == Operator::Is;
@@ -149,8 +162,15 @@ impl Translator<'_> {
         };
         let mut operands = vec![self.operand(subject, scope)?];
         operands.extend(others);
+        let days: Vec<_> = operands.iter().take(3).map(Operand::date_column).collect();
         self.align_rows(&mut operands, purpose)?;
         let test = match &operands[1..] {
+            [low, high] if purpose == Purpose::Order && !is_negated => {
+                let subject = (&operands[0], &days[0]);
+                let from = self.by_days((low, &days[1]), subject)?;
+                let to = self.by_days(subject, (high, &days[2]))?;
+                format!("BETWEEN {} AND {}{from}{to}", low.sql(), high.sql())
+            }
             [low, high] if purpose == Purpose::Order => {
                 format!("BETWEEN {} AND {}", low.sql(), high.sql())
             }
@@ -159,6 +179,27 @@ impl Translator<'_> {
         };
         let not = if *is_negated { "NOT " } else { "" };
         Ok(Term::new(Type::Bool, format!("({} {not}{test})", operands[0].sql())))
+    }
+
+    /// A date column that was made a timestamp for a comparison can search no key. So this gives
+    /// a further condition that the comparison implies, on the days alone. Each operand comes with
+    /// the date column that it was, if any.
+    fn by_days(
+        &mut self,
+        earlier: (&Operand, &Option<Term>),
+        later: (&Operand, &Option<Term>),
+    ) -> Result<String> {
+        if earlier.1.is_none() && later.1.is_none()
+            || later.0.values[0].term.kind != Type::Timestamp
+        {
+            return Ok(String::new());
+        }
+        let [earlier, later] = [earlier, later].map(|(operand, column)| {
+            column.clone().unwrap_or_else(|| operand.values[0].term.clone().converted(Type::Date))
+        });
+        let sql = format!(" AND {earlier} <= {later}");
+        self.repeat(&sql)?;
+        Ok(sql)
     }
 
     fn operand(&mut self, expr: &Expr, scope: &Scope) -> Result<Operand> {

@@ -24,6 +24,12 @@ fn conditions_orders_and_joins_use_the_keys() {
         ("select * from t join p on t.id = cast(p.price as integer)", "key 0, 0 = ?"),
         ("select * from t(0) where a = 'x' and b > '2024-01-01'", "key 1"),
         ("select * from t order by a desc, b desc limit 3", "key 1 backward"),
+        ("select * from t where a = 'x' and b < '2024-01-01' order by b desc", "key 1 backward"),
+        ("select * from t where a = 'x' and b < '2024-01-01 12:00'", "key 1, 1 = ?, 2 <= ?"),
+        (
+            "select * from t where a = 'x' and b between '2024-01-01' and current_timestamp",
+            "2 >= ?, 2 <= ?",
+        ),
         ("select * from t_history where id = 5", "key 0"),
         ("select * from t_changes c join t on t.a = c.c", "key 1, 1 = ?"),
         ("select * from t where c = 'x'", "scan, 3 = ?"),
@@ -170,4 +176,35 @@ fn byte_records_show_their_fields_or_the_whole_record() {
         ("select sum(n) from named where code < 'c'", "10.5"),
     ]);
     fixture.fails(&[("select max(n) from named", "has \"1?3\" in \"n\", which is no decimal")]);
+}
+
+#[test]
+fn the_latest_row_before_a_time_is_the_same_with_a_key_or_without() {
+    for keys in [&["id"][..], &["id", "currency,day"]] {
+        let fixture = Fixture::new();
+        fixture.create("rates", "id integer, currency text, day date", keys).put(
+            "rates",
+            "1|EUR|2024-01-03; 2|USD|2024-01-02; 3|EUR|2024-01-01; 4|USD|2024-01-04; 5|EUR|",
+        );
+        for (condition, expected) in [
+            ("currency = 'EUR' and day < '2024-01-03 00:01'", "1; 3"),
+            ("currency = 'EUR' and day < datetime('2024-01-03')", "3"),
+            ("currency = 'EUR' and day > '2024-01-01 12:00'", "1"),
+            ("currency = 'EUR' and not day > '2024-01-01 12:00'", "3"),
+            ("currency = 'eur' collate nocase", "1; 3; 5"),
+            ("currency in ('EUR', 'USD')", "4; 1; 2; 3; 5"),
+            ("currency in (select currency from rates)", "4; 1; 2; 3; 5"),
+            ("(currency = 'EUR' or currency = 'USD')", "4; 1; 2; 3; 5"),
+            ("day between '2024-01-01 12:00' and '2024-01-03 12:00'", "1; 2"),
+            ("day not between '2024-01-01 12:00' and '2024-01-03 12:00'", "4; 3"),
+        ] {
+            let query = format!("select id from rates where {condition} order by day desc");
+            fixture.check(&[(&query, expected)]);
+        }
+        fixture.check(&[(
+            "select r.id from (select 'EUR' c union select 'USD') cross join rates r on currency = c
+             order by day desc",
+            "4; 1; 2; 3; 5",
+        )]);
+    }
 }
