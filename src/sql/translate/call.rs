@@ -33,6 +33,7 @@ impl Frame {
 impl Translator<'_> {
     pub(super) fn call(&mut self, expr: &Expr, scope: &Scope) -> Result<Term> {
         let mut frame = Frame::default();
+        let (first_read, bare) = (self.reads.len(), self.uses.bare.len());
         let (name, arguments, tail) = match expr {
             Expr::FunctionCall { name, distinctness, args, order_by, filter_over } => {
                 frame.is_distinct = *distinctness == Some(Distinctness::Distinct);
@@ -54,8 +55,10 @@ impl Translator<'_> {
                 filter
                     .map_or(Ok(()), |filter| self.filter_window(&name, filter, &mut arguments))?;
             }
-            (None, Some(filter)) => frame.tail = format!(" FILTER (WHERE {filter})"),
-            (None, None) => {}
+            (None, filter) => {
+                frame.tail = filter.map_or(String::new(), |it| format!(" FILTER (WHERE {it})"));
+                self.uses.called(&name, bare, &self.reads[first_read..]);
+            }
         }
         self.function(&name, arguments, &frame)
     }

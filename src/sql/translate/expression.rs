@@ -94,7 +94,13 @@ impl Translator<'_> {
 
     fn name(&mut self, expr: &Expr, scope: &Scope) -> Result<Term> {
         match (column(expr, scope), truth_word(expr)) {
-            (Some(column), _) => self.read(column),
+            (Some(column), _) => {
+                let is_own = scope.columns.iter().any(|own| own.is_named(&column.name));
+                if matches!(expr, Expr::Id(_)) && is_own {
+                    self.uses.bare.extend(&column.reads);
+                }
+                self.read(column)
+            }
             (None, Some(truth)) => Ok(Term::constant(truth)),
             (None, None) => Err(Error::invalid("no such column; name it with AS where it is made")),
         }

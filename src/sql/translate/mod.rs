@@ -34,6 +34,7 @@ mod scope;
 mod select;
 mod source;
 mod term;
+mod totals;
 mod window;
 
 use std::fmt::Display;
@@ -51,6 +52,7 @@ use super::values::Type;
 use crate::{Error, Result, Timestamp};
 use query::{Cte, Role};
 use scope::{Read, Scope};
+use totals::Uses;
 
 /// The characters of an expression that an error shows.
 const SHOWN: usize = 100;
@@ -75,6 +77,7 @@ struct Translator<'a> {
     sources: usize,
     /// Every use of a column so far. What an expression depends on is what it adds here.
     reads: Vec<Read>,
+    uses: Uses,
     held: Vec<Held>,
     /// How many bytes aliases, and the retyping of recursive queries, have added.
     repeated_bytes: usize,
@@ -133,6 +136,7 @@ impl<'a> Translator<'a> {
             ctes: Vec::new(),
             sources: 0,
             reads: Vec::new(),
+            uses: Uses::default(),
             held: Vec::new(),
             repeated_bytes: 0,
             culprit: None,

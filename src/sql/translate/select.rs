@@ -1,5 +1,7 @@
 //! One `select` or `values`, and its clauses.
 
+use std::mem;
+
 use sqlite3_parser::ast::{
     As, Distinctness, Expr, Literal, OneSelect, ResultColumn, SortedColumn, UnaryOperator,
 };
@@ -67,6 +69,7 @@ impl Translator<'_> {
         };
         let is_distinct = *distinctness == Some(Distinctness::Distinct);
         let (mut sources, names) = self.from(from.as_ref(), outer)?;
+        let outer_uses = mem::take(&mut self.uses);
         let scope = Scope { windows: windows.unwrap_or_default(), ..names.scope(outer) };
         let mut columns = Vec::new();
         for written in *written {
@@ -78,15 +81,20 @@ impl Translator<'_> {
         let aliases: Vec<_> = columns.iter().filter(|it| !it.is_hidden).cloned().collect();
         let scope = Scope { aliases: &aliases, ..scope };
 
+        let bare = self.uses.bare.len();
         self.join_conditions(&mut sources, *filter, &scope)?;
+        self.uses.bare.truncate(bare);
+        let first_read = self.reads.len();
         let groups =
             groups.unwrap_or_default().iter().map(|key| self.group_key(key, &columns, &scope));
         let mut tail = clause("GROUP BY", groups.collect::<Result<Vec<_>>>()?, ", ");
+        self.uses.grouped = self.reads_since(first_read);
         tail += &clause("HAVING", having.map(|it| self.truth(it, &scope)).transpose()?, "");
         let order = order
             .iter()
             .map(|key| Ok(self.order_key(&key.expr, &columns, &scope)? + &direction(key)));
         tail += &clause("ORDER BY", order.collect::<Result<Vec<_>>>()?, ", ");
+        mem::replace(&mut self.uses, outer_uses).check(&aliases, &names.columns)?;
         Ok(Arm { is_distinct, columns, tail: self.finish_from(sources)? + &tail })
     }
 

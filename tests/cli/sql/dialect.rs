@@ -164,3 +164,22 @@ fn a_query_as_deep_as_sqlite_allows_runs_and_a_deeper_one_is_refused() {
     let bracketed = format!("select * from {}t{}", "(".repeat(1_200), ")".repeat(1_200));
     fixture.refuses(&[(&bracketed, "nests too deeply")]);
 }
+
+#[test]
+fn a_total_that_is_named_like_its_column_is_never_taken_for_one_row() {
+    let fixture = Fixture::new();
+    fixture.create("t", "id integer, g text, n integer", &["id"]).put("t", "1|a|1; 2|a|9; 3|b|5");
+    let message = "\"n\" names both a total and a column";
+    fixture.refuses(&[
+        ("select sum(n) n from t group by g having n > 6", message),
+        ("select sum(t.n) n from t group by g order by abs(n)", message),
+        ("select rank() over (order by n), sum(n) as n from t group by g", message),
+    ]);
+    fixture.check(&[
+        ("select sum(n) n from t where n > 1 group by g having sum(n) > 0 order by n", "5; 9"),
+        ("select sum(n) n, sum(n) s, max(n) from t group by g having s > 6", "10|10|9"),
+        ("select n / 5, sum(n) n from t group by 1", "0|1; 1|14"),
+        ("select max(n) n from t group by g having n > 6", "9"),
+        ("select sum(n) over (order by n) n from t order by -n", "15; 6; 1"),
+    ]);
+}
