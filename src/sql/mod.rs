@@ -70,7 +70,9 @@ pub struct Query {
 impl Query {
     /// A query of the tables as they stand.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), as_of: Point::Now, zone: None, parameters: Vec::new() }
+        // Editors on Windows begin a saved query with a byte order mark.
+        let text = text.into().trim_start_matches('\u{feff}').to_owned();
+        Self { text, as_of: Point::Now, zone: None, parameters: Vec::new() }
     }
 
     /// Reads every table as it stood at `point`. Changes and history then end there.

@@ -46,7 +46,13 @@ impl Session {
             return failure;
         }
         let (code, message) = match &error {
-            rusqlite::Error::SqlInputError { error, msg, .. } => (Some(error.code), msg.clone()),
+            rusqlite::Error::SqlInputError { error, msg, sql, offset } => {
+                // A place in the translation would mean nothing to the user.
+                let is_located = sql.contains('\n') && self.query.text.starts_with(sql);
+                let before = sql.get(..*offset as usize).filter(|_| is_located);
+                let line = before.map(|before| format!("line {}: ", before.split('\n').count()));
+                (Some(error.code), line.unwrap_or_default() + msg)
+            }
             rusqlite::Error::Empty | rusqlite::Error::MultipleStatement => {
                 return Error::invalid("give exactly one SQL statement, like SELECT * FROM t");
             }
@@ -54,13 +60,19 @@ impl Session {
         };
         match code {
             Some(ErrorCode::AuthorizationForStatementDenied) => Error::invalid(READ_ONLY),
-            _ if message == "Recursion limit" => {
+            _ if message.contains(['\u{a0}', '‘', '’', '“', '”']) => {
+                Error::invalid(format!(
+                    "the query cannot run: {message}; it has a curly quote or a no-break space, as \
+                 pasted text often does, so type that again"
+                ))
+            }
+            _ if message.ends_with("Recursion limit") => {
                 Error::invalid("the query nests too deeply; move a part of it into a subquery")
             }
             _ if message.ends_with("may not be modified") => Error::invalid(READ_ONLY),
             Some(ErrorCode::Unknown | ErrorCode::TooBig | ErrorCode::TypeMismatch) | None => {
-                match message.strip_prefix("no such table: ") {
-                    Some(table) => Error::NoSuchTable { table: table.to_owned() },
+                match message.split_once("no such table: ") {
+                    Some((_, table)) => Error::NoSuchTable { table: table.to_owned() },
                     None => Error::invalid(format!("the query cannot run: {message}")),
                 }
             }

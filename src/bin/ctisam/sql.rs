@@ -1,6 +1,6 @@
 //! The `sql` command.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -8,6 +8,7 @@ use ctisam::export::RowWriter;
 use ctisam::sql::Query;
 
 use crate::args::OutputArgs;
+use crate::failure::Failure;
 use crate::{Context, Result};
 
 const AFTER_HELP: &str = "\
@@ -51,7 +52,7 @@ pub struct Sql {
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let Self::Sql(sql) = self;
-        let text = if sql.query == "-" { io::read_to_string(io::stdin())? } else { sql.query };
+        let text = if sql.query == "-" { read_query()? } else { sql.query };
         let view = context.open(&sql.file)?.read()?;
         let mut query = sql.parameters.iter().fold(Query::new(text), Query::bind);
         if let Some(zone) = context.given_zone() {
@@ -68,4 +69,11 @@ impl Command {
         context.warn_each(report.warnings);
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn read_query() -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    let problem = "the query on standard input is not in UTF-8; save it in that encoding";
+    String::from_utf8(bytes).map_err(|_| Failure::refused(problem))
 }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use sqlite3_parser::ast::{Expr, FromClause, QualifiedName, SelectTable};
+use sqlite3_parser::ast::{Expr, FromClause, Operator, QualifiedName, SelectTable};
 
 use super::query::{Progress, Role, Rows};
 use super::scope::{Column, Names, Read, Scope, Table};
@@ -179,6 +179,10 @@ impl Translator<'_> {
             return Ok(source.add_results(&cte.columns));
         }
 
+        if let Some(date) = arguments.iter().find(|argument| is_bare_date(argument)) {
+            return self
+                .blame(date, Err(Error::invalid("put a date in quotes, like '2024-01-31'")));
+        }
         let arguments = self.expressions(arguments, scope)?.into_iter();
         source.nature = Nature::Table;
         source.sql = format!("main.{}", quote_name(&name));
@@ -224,4 +228,16 @@ impl Translator<'_> {
         }
         Ok(names)
     }
+}
+
+/// As a point, `2024-01-31` would be snapshot 1992.
+fn is_bare_date(expr: &Expr) -> bool {
+    matches!(
+        expr,
+        Expr::Binary(
+            Expr::Binary(Expr::Literal(_), Operator::Subtract, Expr::Literal(_)),
+            Operator::Subtract,
+            Expr::Literal(_),
+        )
+    )
 }

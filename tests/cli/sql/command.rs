@@ -190,3 +190,18 @@ fn a_computed_column_keeps_its_type_in_every_format() {
         "{cells:?}"
     );
 }
+
+#[test]
+fn a_query_as_people_save_or_paste_it_runs_or_is_told_what_is_wrong() {
+    let fixture = accounts();
+    let piped = |query: &[u8]| {
+        fixture.sandbox.write("query.sql", query);
+        fixture.sandbox.shell("ctisam sql a.ism - < query.sql")
+    };
+    assert_eq!(piped(b"\xef\xbb\xbfselect id\r\nfrom t;\r\n").ok().stdout, "id\n004\n");
+    piped(b"\xff\xfes\0").exits(3).says("not in UTF-8");
+    piped(b"select id,\n  day,\nfrom t\n").exits(3).says("line 3: near \"from\"");
+    piped("select * from t where id = ‘004’".as_bytes()).exits(3).says("curly quote");
+    piped("select\u{a0}id from t".as_bytes()).exits(3).says("no-break space");
+    piped(b"select * from t(2024-01-31)").exits(3).says("put a date in quotes");
+}
