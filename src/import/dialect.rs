@@ -59,6 +59,9 @@ pub(super) trait Source: Connection {
     /// The type of a column of the quoted relation.
     fn declared(&mut self, relation: &str, column: &str) -> Result<Declared>;
 
+    /// Values that differ once the quoted relation has been altered or made again.
+    fn definition(&mut self, relation: &str) -> Result<Vec<Vec<Raw>>>;
+
     /// Whether a column holds only values of its declared type.
     fn enforces_types(&self) -> bool;
 
@@ -93,6 +96,13 @@ impl Source for Sqlite {
             _ => Class::Parsed,
         };
         Ok(Declared { name, class })
+    }
+
+    fn definition(&mut self, relation: &str) -> Result<Vec<Vec<Raw>>> {
+        let sql = r#"SELECT sql FROM (
+                SELECT sql, '"' || replace(name, '"', '""') || '"' AS quoted FROM sqlite_schema
+            ) WHERE lower(?1) IN (lower(quoted), '"main".' || lower(quoted))"#;
+        self.rows(sql, &[relation.to_owned().into()])
     }
 
     fn enforces_types(&self) -> bool {
@@ -169,6 +179,18 @@ impl Source for Postgres {
             _ => Class::Parsed,
         };
         Ok(Declared { name: cell(0).into(), class })
+    }
+
+    /// `xmin` is the transaction that last altered the column, which shows even a `USING` that keeps
+    /// the type. The table's file would too, but that also changes with `VACUUM FULL`.
+    fn definition(&mut self, relation: &str) -> Result<Vec<Vec<Raw>>> {
+        let sql = format!(
+            "SELECT attrelid, attnum, a.xmin, CASE attnum WHEN 1 THEN pg_get_viewdef(attrelid) END, \
+                 ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = atttypid ORDER BY oid) \
+             FROM pg_attribute a WHERE attrelid = {}::regclass AND attnum > 0 ORDER BY attnum",
+            Self::literal(relation)
+        );
+        self.rows(&sql, &[])
     }
 
     fn enforces_types(&self) -> bool {

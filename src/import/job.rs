@@ -151,9 +151,10 @@ impl TableJob {
         log.chain(related).chain([self.source_name()])
     }
 
-    pub fn declares_text(&self, column: &str) -> bool {
+    /// The type that the job gives a column, if it does.
+    pub fn type_of(&self, column: &str) -> Option<ColumnType> {
         let mut types = self.types.iter();
-        types.any(|(name, kind)| name.eq_ignore_ascii_case(column) && kind.0 == ColumnType::Text)
+        types.find(|(name, _)| name.eq_ignore_ascii_case(column)).map(|(_, kind)| kind.0)
     }
 
     /// The table's limits, as one run's `options` amend them.

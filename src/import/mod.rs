@@ -113,8 +113,10 @@ pub fn import(db: &Database, job: &Job, options: &Options) -> Result<Report> {
     let snapshot = changed.then(|| tx.apply_snapshot(&NewSnapshot::new().source(&source)));
     let mut report = Report { snapshot: snapshot.transpose()?, tables: Vec::new() };
     let position = tx.view().position(Point::Now)?;
-    for Outcome { imported, recipe, watermark, money_locale, .. } in outcomes {
-        State { position, recipe, watermark, money_locale }.save(&mut tx.table(&imported.name)?)?;
+    for Outcome { imported, recipe, definition, watermark, money_locale, .. } in outcomes {
+        let state =
+            State { position, recipe, definition: Some(definition), watermark, money_locale };
+        state.save(&mut tx.table(&imported.name)?)?;
         report.tables.push(imported);
     }
     tx.commit()?;
@@ -132,6 +134,7 @@ struct Run<'a> {
 struct Outcome {
     imported: TableReport,
     recipe: serde_json::Value,
+    definition: u32,
     watermark: Watermark,
     money_locale: Option<String>,
     /// The records that the table had.
@@ -150,7 +153,10 @@ impl Run<'_> {
         let same_job = state.as_ref().filter(|state| state.recipe == recipe);
         let money_locale = same_job.and_then(|state| state.money_locale.as_deref());
         let money_locale = self.database.choose_money_locale(money_locale)?;
-        let reshaped = table::prepare(tx, &job.name, &source, state.is_some())?;
+        let reshaped = table::prepare(tx, job, &source, state.is_some())?;
+        let definition = source.definition(self.database)?;
+        let is_unchanged = !reshaped
+            && same_job.is_some_and(|state| state.definition.is_none_or(|old| old == definition));
         let stale = match state.as_ref().zip(before) {
             Some((state, before)) => state.staleness(before)?,
             None => Some(FullReason::NoWatermark),
@@ -158,7 +164,7 @@ impl Run<'_> {
         let start = match (state, stale) {
             _ if self.options.full => Err(FullReason::Requested),
             (_, Some(reason)) => Err(reason),
-            (Some(state), None) if state.recipe == recipe && !reshaped => Ok(state.watermark),
+            (Some(state), None) if is_unchanged => Ok(state.watermark),
             _ => Err(FullReason::JobChanged),
         };
         let receiver = Receiver::new(tx.table(&job.name)?, &source, self.database.decode())?;
@@ -176,7 +182,7 @@ impl Run<'_> {
         let open = open.iter().any(|(name, _)| name.eq_ignore_ascii_case(&job.name));
         let changed = reshaped || open || imported.counts.total() > 0;
         let stored = before.map_or(Ok(0), |before| before.count())?;
-        Ok(Outcome { imported, recipe, watermark, money_locale, stored, changed })
+        Ok(Outcome { imported, recipe, definition, watermark, money_locale, stored, changed })
     }
 
     fn recipe(&self, job: &TableJob, source: &SourceTable) -> serde_json::Value {

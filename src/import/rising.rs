@@ -2,12 +2,15 @@
 //!
 //! The source compares its own numbers and times. Text is compared here, by what it means, because
 //! `2024-01-05 10:00:00` sorts before `2024-01-05T09:00:00Z`, and `10` before `9`.
+//!
+//! A time that is still to come is never the watermark, since every change until then would stay
+//! below it. Its row is read again in each run.
 
 use super::dialect::{Class, Source};
 use super::job::TableJob;
 use super::source::SourceTable;
 use crate::sync::remote::{Raw, show};
-use crate::{ColumnType, Error, Result, Value};
+use crate::{ColumnType, Error, Result, Timestamp, Value};
 
 /// The digits of a second that a timestamp holds.
 const PLACES: usize = 6;
@@ -22,7 +25,7 @@ pub(super) enum Changed {
 }
 
 pub(super) struct Rising {
-    /// The column's highest value, in the source's own spelling.
+    /// The column's highest value that is not in the future, in the source's own spelling.
     pub highest: Raw,
     pub changed: Changed,
 }
@@ -37,14 +40,22 @@ impl Rising {
         old: Option<Raw>,
     ) -> Result<Self> {
         let (main, column) = (&source.main, source.main.column(name)?);
-        let sql = format!("SELECT max({column}) FROM {}", main.quoted);
-        let highest = database.rows(&sql, &[])?.concat().pop().unwrap_or_default();
+        let now = Value::Timestamp(Timestamp::now());
+        let (mut sql, mut bound) = (format!("SELECT max({column}) FROM {}", main.quoted), vec![]);
+        let kind = main.columns[main.index(name)?].kind;
+        let holds_times = matches!(kind, ColumnType::Date | ColumnType::Timestamp);
+        if holds_times {
+            sql += &format!(" WHERE {column} <= {}", database.bind(&now, &mut bound));
+        }
+        let highest = database.rows(&sql, &bound)?.concat().pop().unwrap_or_default();
         let is_parsed = main.declared(database, name)?.class == Class::Parsed;
         // In SQLite any column can hold text, which sorts above every number.
         let has_text = highest.as_str().is_some() && !(is_parsed && database.enforces_types());
-        if has_text && !job.declares_text(name) {
-            return Self::scan(database, source, &column, old.as_ref().and_then(meaning));
+        if has_text && job.type_of(name) != Some(ColumnType::Text) {
+            let old = old.as_ref().and_then(meaning).filter(|old| !is_after(old, &now));
+            return Self::scan(database, source, &column, old, &now);
         }
+        let old = old.filter(|old| !holds_times || meaning(old).is_some_and(|it| it <= now));
         let old = old.filter(|old| old.as_str().is_some() == highest.as_str().is_some());
         Ok(Self {
             highest,
@@ -57,6 +68,7 @@ impl Rising {
         source: &SourceTable,
         column: &str,
         old: Option<Raw>,
+        now: &Raw,
     ) -> Result<Self> {
         let (key, from) = (source.quoted_key.join(", "), &source.main.quoted);
         let refuse = |values: String| {
@@ -67,17 +79,19 @@ impl Rising {
             ))
         };
         let (mut highest, mut top, mut keys) = (Raw::Null, Raw::Null, Vec::new());
+        let mut first = None;
         let sql = format!("SELECT {key}, {column} FROM {from} WHERE {column} IS NOT NULL");
         database.query(&sql, &[], &mut |mut row| {
             let raw = row.pop().unwrap_or_default();
             let rank = meaning(&raw).ok_or_else(|| refuse(show([&raw])))?;
-            if !top.is_null() && top.column_type() != rank.column_type() {
-                return Err(refuse(format!("both {} and {}", show([&highest]), show([&raw]))));
+            let (kind, example) = first.get_or_insert_with(|| (rank.column_type(), show([&raw])));
+            if *kind != rank.column_type() {
+                return Err(refuse(format!("both {example} and {}", show([&raw]))));
             }
             if old.as_ref().is_some_and(|old| rank >= *old) {
                 keys.push(row);
             }
-            if rank > top {
+            if rank > top && !is_after(&rank, now) {
                 (highest, top) = (raw, rank);
             }
             Ok(())
@@ -88,6 +102,10 @@ impl Rising {
             changed: if is_comparable { Changed::Keys(keys) } else { Changed::Unknown },
         })
     }
+}
+
+fn is_after(rank: &Raw, time: &Raw) -> bool {
+    rank.column_type() == time.column_type() && rank > time
 }
 
 /// The number or the instant that a value stands for.

@@ -122,6 +122,18 @@ impl SourceTable {
         Ok(Self { quoted_key: main.all(&job.key)?, main, lists, columns, key })
     }
 
+    /// A checksum of how the source defines the tables that the values come from. A migration can
+    /// change every value, with no entry in any log and no change to the types that we see.
+    pub fn definition(&self, database: &mut dyn Source) -> Result<u32> {
+        let mut checksum = crc32fast::Hasher::new();
+        for relation in self.lists.iter().map(|list| &list.from).chain([&self.main.quoted]) {
+            for part in database.definition(relation)?.concat() {
+                checksum.update(format!("{part}\0").as_bytes());
+            }
+        }
+        Ok(checksum.finalize())
+    }
+
     pub fn count(&self, database: &mut dyn Source) -> Result<u64> {
         let count = database.rows(&format!("SELECT count(*) FROM {}", self.main.quoted), &[])?;
         let count =

@@ -19,6 +19,8 @@ pub(super) struct State {
     pub position: Position,
     /// The source, its columns and the parts of the job that decide a row's contents.
     pub recipe: serde_json::Value,
+    /// The checksum of the source's [definition](super::source::SourceTable::definition).
+    pub definition: Option<u32>,
     pub watermark: Watermark,
     /// The locale in which the source's money has been printed under this recipe.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,11 +1,12 @@
 //! The receiving end of an import: gives a table the source's columns, and writes its rows.
 
+use super::job::TableJob;
 use super::source::SourceTable;
 use crate::sync::remote::sqlite::failure;
 use crate::sync::remote::{Decode, Raw, show};
 use crate::{
-    Column, Counts, Error, KeyDef, RecordId, Result, SegmentSource, Shape, Table, TableDef,
-    TableMut, Value, WriteTransaction,
+    Column, ColumnType, Counts, Error, KeyDef, RecordId, Result, SegmentSource, Shape, Table,
+    TableDef, TableMut, Value, WriteTransaction,
 };
 
 /// Creates the table, or makes its columns follow the source's. Says whether that changed it.
@@ -13,10 +14,11 @@ use crate::{
 /// Unless an import has filled the table before (`owned`), it loses no column and no type.
 pub(super) fn prepare(
     tx: &mut WriteTransaction,
-    name: &str,
+    job: &TableJob,
     source: &SourceTable,
     owned: bool,
 ) -> Result<bool> {
+    let name = &job.name;
     let key: Vec<&str> = source.key.iter().map(|&index| &*source.columns[index].name).collect();
     let existing = match tx.view().table(name) {
         Err(Error::NoSuchTable { .. }) => {
@@ -31,14 +33,18 @@ pub(super) fn prepare(
         match source.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name)) {
             None if owned => table.drop_column(name)?,
             None => return refuse(format!("the job has no column {name:?}; use a new table")),
-            Some(wanted) if wanted.kind == *kind || !kind.widens_to(wanted.kind) => {}
-            // A key cannot be widened. Its values are converted, as far as they fit.
-            Some(wanted) if key.contains(&&*wanted.name) => {}
-            Some(wanted) if owned => table.widen_column(name, wanted.kind)?,
+            Some(wanted) if wanted.kind == *kind => {}
+            // A wider column holds every value of the source exactly.
+            Some(wanted) if wanted.kind.widens_to(*kind) && job.type_of(name).is_none() => {}
+            // A key keeps its type. Its values are converted, as far as they fit exactly.
+            Some(wanted) if key.contains(&&*wanted.name) && job.type_of(name).is_none() => {}
+            Some(wanted) if owned && !key.contains(&&*wanted.name) => {
+                retype(&mut table, name, *kind, wanted.kind)?;
+            }
             Some(wanted) => {
                 return refuse(format!(
-                    "column {name:?} is {kind} here and {} at the source; give its type in the \
-                     job's [table.types], or use a new table",
+                    "column {name:?} is {kind} here and cannot become {}; give it the type {kind} \
+                     in the job's [table.types], or use a new table",
                     wanted.kind
                 ));
             }
@@ -50,6 +56,22 @@ pub(super) fn prepare(
         }
     }
     Ok(table.as_table().columns() != existing)
+}
+
+/// A column with a retained value that does not convert is dropped, to be added again. Either way
+/// the old snapshots keep what they had, and the full import that follows brings the right values.
+fn retype(table: &mut TableMut<'_>, name: &str, from: ColumnType, to: ColumnType) -> Result<()> {
+    let convert = |value: &Value<'_>| {
+        value.convert(to).map(Value::into_owned).ok_or_else(|| Error::invalid("it does not fit"))
+    };
+    let changed = match from.widens_to(to) {
+        true => table.widen_column(name, to),
+        false => table.convert_column(name, to, convert),
+    };
+    match changed {
+        Err(Error::Invalid { .. }) => table.drop_column(name),
+        other => other,
+    }
 }
 
 fn check_kind<'a>(table: Table<'a>, key: &[&str]) -> Result<Table<'a>> {
@@ -77,6 +99,8 @@ fn check_kind<'a>(table: Table<'a>, key: &[&str]) -> Result<Table<'a>> {
 pub(super) struct KeyReader {
     decode: Decode,
     columns: Vec<Column>,
+    /// The type of each at the source, which may have changed since the table was made.
+    source_kinds: Vec<ColumnType>,
 }
 
 impl KeyReader {
@@ -85,7 +109,7 @@ impl KeyReader {
         key: impl IntoIterator<Item = &'a Raw>,
         place: impl Fn() -> String,
     ) -> Result<Vec<Value<'static>>> {
-        let part = |(raw, column): (&Raw, &Column)| {
+        let part = |((raw, column), &kind): ((&Raw, &Column), &ColumnType)| {
             if raw.is_null() {
                 return Err(Error::invalid(format!(
                     "{} has NULL in the key column {:?}; correct it at the source",
@@ -93,9 +117,23 @@ impl KeyReader {
                     column.name
                 )));
             }
-            (self.decode)(raw.clone(), column.kind).map_err(|raw| misfit(&place(), column, &raw))
+            let value = (self.decode)(raw.clone(), column.kind);
+            let is_exact = |value: &Value<'_>| {
+                (self.decode)(raw.clone(), kind).is_ok_and(|own| value.convert(kind) == Some(own))
+            };
+            if kind.widens_to(column.kind) || value.as_ref().is_ok_and(is_exact) {
+                return value.map_err(|raw| misfit(&place(), column, &raw));
+            }
+            Err(Error::invalid(format!(
+                "{} has {} in the key column {:?}, which is {} here and cannot become {kind}; use a \
+                 new table",
+                place(),
+                show([raw]),
+                column.name,
+                column.kind
+            )))
         };
-        key.into_iter().zip(&self.columns).map(part).collect()
+        key.into_iter().zip(&self.columns).zip(&self.source_kinds).map(part).collect()
     }
 }
 
@@ -135,7 +173,11 @@ impl<'a> Receiver<'a> {
             }
         }
         let key = source.key.iter().filter_map(|part| columns.iter().find(|it| it.1 == *part));
-        let keys = KeyReader { decode, columns: key.map(|(column, _)| column.clone()).collect() };
+        let keys = KeyReader {
+            decode,
+            columns: key.map(|(column, _)| column.clone()).collect(),
+            source_kinds: source.key.iter().map(|&part| source.columns[part].kind).collect(),
+        };
         let (seen, counts) = (Seen::new()?, Counts::default());
         Ok(Self { table, source, columns, keys, seen, counts, first_changed: None })
     }

@@ -16,6 +16,7 @@ against!([sqlite, postgres] {
     a_watermark_of_text_is_compared_by_its_meaning,
     a_watermark_whose_order_is_unknown_is_refused,
     a_watermark_column_is_checked_too,
+    a_time_in_the_future_hides_no_change,
     an_excluded_column_is_never_stored,
 });
 
@@ -172,6 +173,30 @@ fn a_watermark_column_is_checked_too(kind: Kind) {
     rig.full_because("gone back");
     rig.execute("DELETE FROM s WHERE id = 1");
     rig.full_because("row count");
+}
+
+fn a_time_in_the_future_hides_no_change(kind: Kind) {
+    for declared in ["TEXT", "DATE", "TIMESTAMP"] {
+        let rig = Rig::new(kind);
+        rig.execute(&format!(
+            "CREATE TABLE s (id INT, v TEXT, at {declared});
+             INSERT INTO s VALUES (1, 'a', '2024-01-01'), (2, 'mistyped', '2924-01-01')"
+        ));
+        rig.job("watermark_column = 'at'");
+        rig.import("").ok();
+        rig.execute("UPDATE s SET v = 'x', at = '2024-01-02' WHERE id = 1");
+        assert_eq!(rig.delta(), [0, 1, 0], "{declared}");
+
+        // Release 1.0 stored such a time as the watermark.
+        rig.change("t", |t| {
+            let state =
+                String::from_utf8(t.as_table().property("ctisam.import")?.unwrap()).unwrap();
+            let state = state.replace("2024-01-02", "2924-01-01");
+            t.set_property("ctisam.import", Some(state.as_bytes()))
+        });
+        rig.execute("UPDATE s SET v = 'y', at = '2024-01-03' WHERE id = 1");
+        assert_eq!(counts(&rig.import("").ok()), [0, 1, 0], "{declared}");
+    }
 }
 
 fn an_excluded_column_is_never_stored(kind: Kind) {

@@ -36,6 +36,7 @@ mod import_drift;
 mod import_job;
 mod import_server;
 mod import_soak;
+mod import_types;
 mod killed;
 mod killed_in_steps;
 mod points;
