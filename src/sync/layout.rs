@@ -105,6 +105,15 @@ pub(super) enum Holds {
     RecordId,
 }
 
+/// How the columns of a table at the target are matched with those that it is to have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Pairing {
+    /// It goes on being the same table, whose columns are followed through renames.
+    ById,
+    /// It is filled afresh, perhaps from another table.
+    ByName,
+}
+
 /// A row on its way to a target. A delete has the contents at deletion.
 pub(super) struct Change<'a> {
     pub kind: ChangeKind,
@@ -114,8 +123,8 @@ pub(super) struct Change<'a> {
 
 impl Replica {
     /// The replica that `table` makes as it stands at `position`.
-    pub fn of(table: Table<'_>, position: Position) -> Result<Self> {
-        let (name, then) = (table.name(), table.as_of(position)?);
+    pub fn of(name: &str, table: Table<'_>, position: Position) -> Result<Self> {
+        let then = table.as_of(position)?;
         check_name(name, name)?;
         let mut columns = Vec::new();
         for column in then.columns() {
@@ -170,12 +179,19 @@ impl Layout {
         self.columns.iter().find(|slot| slot.holds == holds)
     }
 
-    /// Whether the two differ in nothing but their columns' types.
+    /// Whether the two have columns of the same names, in the same order.
     pub fn has_the_names_of(&self, other: &Self) -> bool {
-        let is_same =
-            |(own, other): (&Slot, &Slot)| own.name == other.name && own.holds == other.holds;
-        (self.columns.len(), &self.key) == (other.columns.len(), &other.key)
-            && self.columns.iter().zip(&other.columns).all(is_same)
+        self.columns.iter().map(|slot| &slot.name).eq(other.columns.iter().map(|slot| &slot.name))
+    }
+
+    /// The column here that stands for `slot` of another layout.
+    pub fn partner(&self, slot: &Slot, pairing: Pairing) -> Option<&Slot> {
+        match pairing {
+            Pairing::ById => self.slot(slot.holds),
+            Pairing::ByName => {
+                self.columns.iter().find(|own| own.name.eq_ignore_ascii_case(&slot.name))
+            }
+        }
     }
 
     /// Whether a record that has not changed since the `old` layout has the same values, with NULL

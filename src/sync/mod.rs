@@ -27,6 +27,7 @@
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
+mod choice;
 mod follow;
 mod lag;
 mod layout;
@@ -45,7 +46,8 @@ pub use report::{FullReason, Report, TableReport};
 
 use std::time::Duration;
 
-use layout::{Change, Replica, unfit};
+use choice::{Chosen, all_tables, choose};
+use layout::{Change, Replica};
 use plan::{Plan, Step, Survey};
 use remote::in_table;
 use target::{Delivery, Extent, Target, Wrote};
@@ -118,15 +120,15 @@ fn apply(
     target: &mut dyn Target,
 ) -> Result<(Plan, Report)> {
     let (view, tables) = (batch.view(), tables_to_send(batch.view(), options)?);
-    let wanted = tables.iter().map(|&table| Replica::of(table, batch.to()));
+    let wanted = tables.iter().map(|chosen| Replica::of(chosen.name, chosen.table, batch.to()));
     let snapshot = view.snapshot(batch.to())?.number;
     let plan = survey.plan(view, wanted.collect::<Result<_>>()?, snapshot, options, target)?;
     plan.check_text_decimals(options, target)?;
     target.restructure(&plan)?;
     let mut report = Report::new(consumer.into(), batch, &plan, options)?;
-    for (&table, step) in tables.iter().zip(&plan.steps) {
+    for (&Chosen { name, table }, step) in tables.iter().zip(&plan.steps) {
         let synced = bring_up_to_date(table, step, options.verify, target);
-        report.tables.push(synced.map_err(in_table(table.name()))?);
+        report.tables.push(synced.map_err(in_table(name))?);
     }
     Ok((plan, report))
 }
@@ -137,47 +139,8 @@ fn end_of(view: &View, options: &Options) -> Result<Option<Position>> {
     past.map(|point| view.position(point)).transpose()
 }
 
-/// The chosen tables whose history goes back to the end of the sync.
-fn tables_to_send<'a>(view: &'a View, options: &Options) -> Result<Vec<Table<'a>>> {
-    let chosen = chosen_tables(view, &options.tables)?;
-    let Some(end) = end_of(view, options)? else { return Ok(chosen) };
-    let mut tables = Vec::new();
-    for table in chosen {
-        if lag::reaches(table, end)? {
-            tables.push(table);
-        } else if !options.tables.is_empty() {
-            return Err(unfit(table.name(), "its tracking began after that point"));
-        }
-    }
-    Ok(tables)
-}
-
-/// The tables of these names, each once, or every tracked table if no name is given.
-fn chosen_tables<'a>(view: &'a View, names: &[String]) -> Result<Vec<Table<'a>>> {
-    let mut tables: Vec<Table<'a>> = Vec::new();
-    for name in names {
-        let table = view.table(name)?;
-        if !table.is_tracked() {
-            return Err(Error::NotTracked { table: table.name().into() });
-        }
-        if tables.iter().all(|chosen| chosen.id() != table.id()) {
-            tables.push(table);
-        }
-    }
-    if names.is_empty() {
-        tables = all_tables(view)?;
-        match tables.first() {
-            Some(first) if !tables.iter().any(Table::is_tracked) => {
-                return Err(Error::NotTracked { table: first.name().into() });
-            }
-            _ => tables.retain(Table::is_tracked),
-        }
-    }
-    Ok(tables)
-}
-
-fn all_tables(view: &View) -> Result<Vec<Table<'_>>> {
-    view.table_names().into_iter().map(|name| view.table(name)).collect()
+fn tables_to_send<'a>(view: &'a View, options: &Options) -> Result<Vec<Chosen<'a>>> {
+    choose(view, &options.tables, end_of(view, options)?)
 }
 
 fn default_name(to: &Endpoint) -> Result<String> {
@@ -191,7 +154,7 @@ fn default_name(to: &Endpoint) -> Result<String> {
 
 fn bring_up_to_date(
     table: Table<'_>,
-    Step { old, new, copy }: &Step,
+    Step { old, new, copy, .. }: &Step,
     verify: bool,
     target: &mut dyn Target,
 ) -> Result<TableReport> {

@@ -3,12 +3,16 @@
 //! A replica belongs to this file if its position is part of the file's history. It is then
 //! followed by table id, through renames. Any other table at the target is left alone, and is an
 //! error if its name is needed, unless a sync made it and a resync is asked for.
+//!
+//! Views, grants and subscriptions belong to a name. So a table that is new to the target, or is
+//! copied afresh, moves into the replica that has its name, even if that one's table lives on.
 
-use super::layout::{Form, Replica, Slot};
+use super::choice::Chosen;
+use super::layout::{Form, Pairing, Replica, Slot};
 use super::target::{Found, Target, foreign};
 use super::{FullReason, Options};
 use crate::remedy::Remedy;
-use crate::{ColumnType, Error, Position, Result, SnapshotNumber, Table, View};
+use crate::{ColumnType, Error, Position, Result, SnapshotNumber, View};
 
 pub(super) struct Plan {
     pub steps: Vec<Step>,
@@ -26,6 +30,7 @@ pub(super) struct Step {
     pub new: Replica,
     /// Why every row is sent, rather than the changes since `old`.
     pub copy: Option<FullReason>,
+    pub pairing: Pairing,
 }
 
 /// The target's replicas, sorted by whether they can be continued from this file.
@@ -56,17 +61,17 @@ impl Survey {
     /// A resync needs it too, because it may be killed and leave the target where it was.
     pub fn start(
         &mut self,
-        tables: &[Table<'_>],
+        tables: &[Chosen<'_>],
         end: Option<Position>,
         options: &Options,
     ) -> Result<Option<Position>> {
-        let needed = |replica: &Replica| tables.iter().any(|table| replica.is_named(table.name()));
+        let needed = |replica: &Replica| tables.iter().any(|table| replica.is_named(table.name));
         let mut stuck = self.others.extract_if(.., |(other, _)| !options.resync && needed(other));
         if let Some((_, error)) = stuck.next() {
             return Err(error);
         }
-        let chosen = |id| tables.iter().any(|table| table.id() == id);
-        let continued = self.ours.iter().filter(|replica| chosen(replica.layout.table_id));
+        let chosen = |id| tables.iter().any(|chosen| chosen.table.id() == id);
+        let continued = self.ours.iter().filter(|old| needed(old) || chosen(old.layout.table_id));
         let reach = |replica: &Replica| match end {
             Some(end) if end.sequence() < replica.position.sequence() && options.resync => Ok(end),
             Some(end) if end.sequence() < replica.position.sequence() => {
@@ -91,8 +96,12 @@ impl Survey {
         let mut remembered: Vec<String> = self.ours.iter().map(|old| old.name.clone()).collect();
         remembered.extend(self.others.iter().map(|(old, _)| old.name.clone()));
         let mut plan = Plan { steps: vec![], dropped: vec![], forgotten: vec![], snapshot };
-        for new in wanted {
-            let old = self.take_forerunner(&new, options);
+        let is_fresh = |new| options.resync || !self.ours.iter().any(|old| old.is_of(new));
+        let fresh: Vec<bool> = wanted.iter().map(is_fresh).collect();
+        let namesake = |(new, is_fresh): (_, bool)| is_fresh.then(|| self.take_namesake(new))?;
+        let namesakes: Vec<_> = wanted.iter().zip(fresh).map(namesake).collect();
+        for (new, namesake) in wanted.into_iter().zip(namesakes) {
+            let old = namesake.or_else(|| self.take_forerunner(&new));
             let is_remembered = remembered.iter().any(|name| new.is_named(name));
             if !is_remembered && target.find(&new)? != Found::Nothing {
                 return Err(foreign(&new.name));
@@ -114,14 +123,18 @@ impl Survey {
         Ok(plan)
     }
 
+    /// Without a resync, [`start`](Self::start) has refused a namesake that is not ours.
+    fn take_namesake(&mut self, new: &Replica) -> Option<Replica> {
+        let ours = self.ours.extract_if(.., |old| old.is_named(&new.name)).next();
+        let others = self.others.extract_if(.., |(old, _)| old.is_named(&new.name));
+        ours.or_else(|| others.map(|(old, _)| old).next())
+    }
+
     /// A target that commits table by table has a renamed table twice if it was killed in between.
-    fn take_forerunner(&mut self, new: &Replica, options: &Options) -> Option<Replica> {
+    fn take_forerunner(&mut self, new: &Replica) -> Option<Replica> {
         let namesake = self.ours.iter().position(|old| old.is_of(new) && old.name == new.name);
-        if let Some(index) = namesake.or_else(|| self.ours.iter().position(|old| old.is_of(new))) {
-            return Some(self.ours.remove(index));
-        }
-        let is_replaced = |old: &Replica| options.resync && old.is_named(&new.name);
-        self.others.extract_if(.., |(old, _)| is_replaced(old)).next().map(|(old, _)| old)
+        let index = namesake.or_else(|| self.ours.iter().position(|old| old.is_of(new)))?;
+        Some(self.ours.remove(index))
     }
 }
 
@@ -136,7 +149,9 @@ impl Plan {
         self.forgotten.extend(old.iter().map(|old| old.name.clone()));
         let found = old.as_ref().map(|old| target.find(old)).transpose()?;
         let is_continued = !options.resync && found != Some(Found::Nothing);
-        choose_forms(&mut new, old.as_ref().filter(|_| is_continued), options, target);
+        let is_same = !options.resync && old.as_ref().is_some_and(|old| old.is_of(&new));
+        let pairing = if is_same { Pairing::ById } else { Pairing::ByName };
+        choose_forms(&mut new, old.as_ref().filter(|_| is_continued), pairing, options, target);
         let copy = match old.as_ref().zip(found) {
             None => Some(FullReason::First),
             Some((_, Found::Nothing)) => {
@@ -150,6 +165,7 @@ impl Plan {
                 }
                 Some(FullReason::Requested)
             }
+            Some((_, Found::Whole | Found::Disturbed)) if !is_same => Some(FullReason::Replaced),
             Some((_, Found::Disturbed)) => Some(FullReason::Disturbed),
             Some((old, Found::Whole)) => {
                 let keeps_rows =
@@ -162,7 +178,7 @@ impl Plan {
                 return Err(Error::invalid(problem).with_remedy(remedy));
             }
         };
-        self.steps.push(Step { old, new, copy });
+        self.steps.push(Step { old, new, copy, pairing });
         Ok(())
     }
 
@@ -186,11 +202,12 @@ impl Plan {
 fn choose_forms(
     new: &mut Replica,
     continued: Option<&Replica>,
+    pairing: Pairing,
     options: &Options,
     target: &dyn Target,
 ) {
     let form = |slot: &Slot| {
-        let was = continued.and_then(|old| old.layout.slot(slot.holds));
+        let was = continued.and_then(|old| old.layout.partner(slot, pairing));
         match was.filter(|was| was.kind == slot.kind) {
             _ if !target.has_forms(slot.kind) => Form::Printed,
             _ if options.text_decimals.iter().any(|name| names(name, new, slot)) => Form::Printed,

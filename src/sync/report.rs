@@ -55,6 +55,8 @@ pub enum FullReason {
     Missing,
     /// Another program has changed its files.
     Disturbed,
+    /// It has taken the name of another table, as after a change of key.
+    Replaced,
 }
 
 impl Report {
@@ -67,7 +69,10 @@ impl Report {
     ) -> Result<Self> {
         let mut untracked = all_tables(batch.view())?;
         let is_sent = |name: &str| plan.steps.iter().any(|step| step.new.is_named(name));
-        untracked.retain(|table| options.tables.is_empty() && !is_sent(table.name()));
+        let ids: Vec<u32> = plan.steps.iter().map(|step| step.new.layout.table_id).collect();
+        untracked.retain(|table| {
+            options.tables.is_empty() && !is_sent(table.name()) && !ids.contains(&table.id())
+        });
         let dropped = plan.dropped.iter().filter(|old| !is_sent(&old.name));
         Ok(Self {
             consumer,
@@ -104,6 +109,7 @@ impl fmt::Display for FullReason {
             Self::Restructured => "its shape changed",
             Self::Missing => "it was missing from the target",
             Self::Disturbed => "another program had changed its files",
+            Self::Replaced => "it has taken the place of another table",
         })
     }
 }

@@ -3,6 +3,7 @@
 mod consumers;
 
 use std::ops::ControlFlow;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -114,7 +115,8 @@ impl SyncArgs {
         }
         let to = self.to.parse::<Endpoint>().map_err(|error| Failure::usage(error.to_string()))?;
         context.check_mutable()?;
-        let database = context.open(&self.file)?;
+        let identity = || self.file.metadata().ok().map(|file| (file.dev(), file.ino()));
+        let (opened, database) = (identity(), context.open(&self.file)?);
         let options = self.options(context, &*database.read()?)?;
         if !self.follow {
             let progress = context.progress("syncing", None);
@@ -131,6 +133,11 @@ impl SyncArgs {
                 Event::Delayed(error) => {
                     context.warn(format_args!("{error}; the sync will be tried again"));
                     Ok(())
+                }
+                // What is committed under that name from now on would never be sent.
+                _ if identity() != opened => {
+                    Err(Failure::other(format!("{:?} was removed or replaced", self.file))
+                        .hint("start the sync again, to follow the file that is there now"))
                 }
                 _ => Ok(()),
             };
@@ -168,10 +175,11 @@ impl SyncArgs {
             context.print(as_json(report))?;
         }
         told.iter().for_each(|table| tell_of(context, table, self.json));
-        for name in &report.dropped {
-            context.note(format_args!("{name}: dropped from the target, as it was from the file"));
-        }
         let then = if self.as_of.is_some() { " at that point" } else { "" };
+        for name in &report.dropped {
+            context
+                .note(format_args!("{name}: dropped from the target, as the file lacks it{then}"));
+        }
         for name in report.untracked.iter().filter(|_| tell == Tell::Everything) {
             context.warn(format_args!("table {name:?} is not tracked{then}, so it is not synced"));
         }

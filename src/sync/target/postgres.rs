@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::io::Write as _;
 
 use super::Changes;
-use super::tables::{Dialect, Fill};
+use super::tables::{Dialect, Fill, Outdated};
 use crate::sync::layout::{Replica, Slot};
 use crate::sync::remote::postgres::{Postgres, Server};
 use crate::sync::remote::{Connection, join, quote, show};
@@ -36,6 +36,7 @@ impl Dialect for Schema {
     const KEY: &str = "UNIQUE";
     const NAME_BYTES: usize = 63;
     const COLUMNS: usize = 1_600;
+    const OWN_COLUMNS: &[&str] = &["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
     fn connection(&mut self) -> &mut dyn Connection {
         &mut self.database
@@ -58,11 +59,17 @@ impl Dialect for Schema {
         }
     }
 
-    fn retype(&mut self, replica: &Replica, columns: &[&Slot]) -> Result<()> {
-        let changes = columns.iter().map(|slot| {
+    fn remake(&mut self, replica: &Replica, outdated: &Outdated<'_>) -> Result<()> {
+        let (table, mut changes) = (self.table(&replica.name), Vec::new());
+        if let Some(old) = &outdated.key {
+            let found = self.key_constraint(&table, old)?;
+            changes.extend(found.map(|name| format!("DROP CONSTRAINT {}", quote(&name))));
+            let key = join(replica.layout.key_of(&replica.quoted()).cloned(), ", ");
+            changes.push(format!("ADD {} ({key})", Self::KEY));
+        }
+        changes.extend(outdated.retyped.iter().map(|slot| {
             format!("ALTER {} TYPE {} USING NULL", quote(&slot.name), Self::type_name(slot))
-        });
-        let table = self.table(&replica.name);
+        }));
         self.run(format!("TRUNCATE {table}; ALTER TABLE {table} {}", join(changes, ", ")))
     }
 
@@ -98,6 +105,23 @@ impl Schema {
 
     fn run(&mut self, sql: String) -> Result<()> {
         self.database.execute(&sql, &[])
+    }
+
+    /// The name of the unique constraint on these columns. If others have added one, ours is older.
+    fn key_constraint(&mut self, table: &str, columns: &[&str]) -> Result<Option<String>> {
+        let table = format!("{}::regclass", Postgres::literal(table));
+        let number = |name: &&str| {
+            let name = Postgres::literal(name);
+            format!(
+                "(SELECT attnum FROM pg_attribute WHERE attrelid = {table} AND attname = {name})"
+            )
+        };
+        let sql = format!(
+            "SELECT conname FROM pg_constraint WHERE conrelid = {table} AND contype = 'u' \
+             AND conkey = ARRAY[{}] ORDER BY oid",
+            join(columns.iter().map(number), ", ")
+        );
+        Ok(self.database.rows(&sql, &[])?.concat().first().map(Value::to_string))
     }
 
     /// A published table takes no update until it says how subscribers find a row. Our key cannot

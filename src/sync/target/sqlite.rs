@@ -5,11 +5,11 @@ use std::path::Path;
 use rusqlite::{ErrorCode, Statement};
 
 use super::Changes;
-use super::tables::{Dialect, Fill};
+use super::tables::{Dialect, Fill, Outdated};
 use crate::sync::layout::{Change, Form, Replica, Slot};
 use crate::sync::remote::sqlite::{IfMissing, Sqlite, failure, run};
 use crate::sync::remote::{Connection, join, quote, show};
-use crate::{ChangeKind, ColumnType, Decimal, Result, Timestamp, Value, Wait};
+use crate::{ChangeKind, ColumnType, Decimal, Error, Result, Timestamp, Value, Wait};
 
 /// Opens the file, creating it if need be, and takes its write lock.
 pub(super) fn open(path: &Path, wait: Wait) -> Result<Sqlite> {
@@ -51,10 +51,19 @@ impl Dialect for Sqlite {
         }
     }
 
-    /// SQLite cannot change a type, so the table is made again, with the columns, indexes and
+    /// SQLite cannot change a type or a key, so the table is made again, with the columns, indexes and
     /// triggers that others gave it.
-    fn retype(&mut self, replica: &Replica, _: &[&Slot]) -> Result<()> {
+    fn remake(&mut self, replica: &Replica, _: &Outdated<'_>) -> Result<()> {
         let (table, name) = (quote(&replica.name), [replica.name.clone().into()]);
+        // SQLite does not tell their expressions.
+        let generated = "SELECT name FROM pragma_table_xinfo(?1) WHERE hidden";
+        if let Some(column) = self.rows(generated, &name)?.concat().first() {
+            return Err(Error::invalid(format!(
+                "it has to be made again, which would lose the generated column {}; drop that, \
+                 and add it again after the sync",
+                show([column])
+            )));
+        }
         let columns = "SELECT name, type || coalesce(' DEFAULT (' || dflt_value || ')', '') \
             FROM pragma_table_info(?1)";
         let mut columns = self.rows(columns, &name)?;

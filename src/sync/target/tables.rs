@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::{Changes, Delivery, Extent, Found, Target, Wrote};
-use crate::sync::layout::{RESERVED, Replica, Slot, unfit};
+use crate::sync::layout::{Pairing, RESERVED, Replica, Slot, unfit};
 use crate::sync::plan::{Plan, Step};
 use crate::sync::remote::{Connection, Raw, Visit, in_table, join, quote};
 use crate::{ColumnType, Error, Result, Timestamp};
@@ -19,6 +19,8 @@ pub(super) trait Dialect {
     const COLUMNS: usize;
     /// Begins the names of tables that the database keeps for itself.
     const OWN_PREFIX: Option<&str> = None;
+    /// The columns that the database gives every table.
+    const OWN_COLUMNS: &[&str] = &[];
     /// The types for which it has a choice of form.
     const FORMS: &[ColumnType] = &[];
 
@@ -29,10 +31,33 @@ pub(super) trait Dialect {
 
     fn type_name(slot: &Slot) -> &'static str;
 
-    /// Empties a table, and gives these columns their new types.
-    fn retype(&mut self, replica: &Replica, columns: &[&Slot]) -> Result<()>;
+    /// Empties a table, and gives it the replica's types and key.
+    fn remake(&mut self, replica: &Replica, outdated: &Outdated<'_>) -> Result<()>;
 
     fn write(&mut self, replica: &Replica, fill: Fill, changes: Changes<'_, '_>) -> Result<()>;
+}
+
+/// What a table cannot change while it keeps its rows.
+pub(super) struct Outdated<'a> {
+    /// The columns whose type changes, as they are to be.
+    pub retyped: Vec<&'a Slot>,
+    /// If the key changes, the present names of the old one's columns.
+    pub key: Option<Vec<&'a str>>,
+}
+
+impl<'a> Outdated<'a> {
+    fn of(old: &'a Replica, new: &'a Replica, pairing: Pairing) -> Self {
+        let (old, new) = (&old.layout, &new.layout);
+        let is_retyped =
+            |slot: &&Slot| old.partner(slot, pairing).is_some_and(|was| !was.has_the_type_of(slot));
+        let present_name = |slot| new.partner(slot, pairing).unwrap_or(slot).name.as_str();
+        let key: Vec<&str> = old.key_of(&old.columns).map(present_name).collect();
+        let is_rekeyed = !new.key_of(&new.columns).map(|slot| &slot.name).eq(&key);
+        Self {
+            retyped: new.columns.iter().filter(is_retyped).collect(),
+            key: is_rekeyed.then_some(key),
+        }
+    }
 }
 
 /// What the rows that are written are to their table.
@@ -61,17 +86,6 @@ impl Replica {
         let columns = join(self.layout.columns.iter().map(Slot::declaration::<D>), ", ");
         let key = join(self.layout.key_of(&self.quoted()).cloned(), ", ");
         format!("CREATE TABLE {} ({columns}, {} ({key}))", dialect.table(&self.name), D::KEY)
-    }
-
-    /// Each column of `self`, with the column of `old` that it was, if any.
-    fn lineage<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (&'a Slot, Option<&'a Slot>)> {
-        self.layout.columns.iter().map(|slot| (slot, old.layout.slot(slot.holds)))
-    }
-
-    fn retyped<'a>(&'a self, old: &'a Self) -> Vec<&'a Slot> {
-        let changed =
-            |slot: &Slot, was: Option<&Slot>| was.is_some_and(|was| !was.has_the_type_of(slot));
-        self.lineage(old).filter_map(|(slot, was)| changed(slot, was).then_some(slot)).collect()
     }
 }
 
@@ -112,29 +126,42 @@ impl<D: Dialect> Tables<D> {
         Ok(())
     }
 
-    fn reshape(&mut self, Step { old, new, .. }: &Step) -> Result<()> {
+    fn reshape(&mut self, &Step { ref old, ref new, pairing, .. }: &Step) -> Result<()> {
         let Some(old) = old else {
             self.empty.insert(new.name.clone());
             return self.run(new.create_table(&self.dialect));
         };
         let table = self.dialect.table(&new.name);
-        for (slot, _) in old.lineage(new).filter(|(_, becomes)| becomes.is_none()) {
-            self.run(format!("ALTER TABLE {table} DROP COLUMN {}", quote(&slot.name)))?;
+        let was = |slot| old.layout.partner(slot, pairing);
+        let drop_columns = |this: &mut Self| {
+            let mut gone = old
+                .layout
+                .columns
+                .iter()
+                .filter(|slot| new.layout.partner(slot, pairing).is_none());
+            gone.try_for_each(|slot| {
+                this.run(format!("ALTER TABLE {table} DROP COLUMN {}", quote(&slot.name)))
+            })
+        };
+        // By id, another column may need a dropped one's name. By name, one may be in the old key.
+        if pairing == Pairing::ById {
+            drop_columns(self)?;
         }
-        let names = new.lineage(old).filter_map(|(slot, was)| Some((&*was?.name, &*slot.name)));
+        let columns = &new.layout.columns;
+        let names = columns.iter().filter_map(|slot| Some((&*was(slot)?.name, &*slot.name)));
         self.rename(&names.collect::<Vec<_>>(), |_, old, new| {
             format!("ALTER TABLE {table} RENAME COLUMN {} TO {}", quote(old), quote(new))
         })?;
-        for (slot, _) in new.lineage(old).filter(|(_, was)| was.is_none()) {
+        for slot in columns.iter().filter(|slot| was(slot).is_none()) {
             self.run(format!("ALTER TABLE {table} ADD COLUMN {}", slot.declaration::<D>()))?;
         }
-        let retyped = new.retyped(old);
-        if retyped.is_empty() {
-            return Ok(());
+        let outdated = Outdated::of(old, new, pairing);
+        if outdated.key.is_some() || !outdated.retyped.is_empty() {
+            // The table is copied again, as a database would convert values in its own way.
+            self.empty.insert(new.name.clone());
+            self.dialect.remake(new, &outdated)?;
         }
-        // The table is copied again, as a database would convert values in its own way.
-        self.empty.insert(new.name.clone());
-        self.dialect.retype(new, &retyped)
+        if pairing == Pairing::ByName { drop_columns(self) } else { Ok(()) }
     }
 }
 
@@ -146,6 +173,9 @@ fn check_limits<D: Dialect>(Replica { name, layout, .. }: &Replica) -> Result<()
         format!("the name {long:?} is longer than the target's {} bytes; rename it", D::NAME_BYTES)
     } else if let Some(prefix) = D::OWN_PREFIX.filter(is_own) {
         format!("the target keeps names that begin with {prefix} for itself; rename it")
+    } else if let Some(slot) = layout.columns.iter().find(|it| D::OWN_COLUMNS.contains(&&*it.name))
+    {
+        format!("the target keeps the column name {:?} for itself; rename it", slot.name)
     } else if layout.columns.len() > D::COLUMNS {
         format!("it needs {} columns, and the target allows {}", layout.columns.len(), D::COLUMNS)
     } else {

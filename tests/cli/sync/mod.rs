@@ -40,6 +40,7 @@ mod import_types;
 mod killed;
 mod killed_in_steps;
 mod points;
+mod rekey;
 mod rig;
 mod server;
 mod shapes;

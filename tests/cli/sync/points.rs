@@ -7,7 +7,7 @@ use std::process::{Child, ChildStderr};
 use ctisam::ColumnType;
 use ctisam::sync::{Event, Options, follow};
 
-use super::rig::{Kind, Rig, pairs};
+use super::rig::{Kind, Rig, pairs, until};
 
 against!([sqlite, postgres, parquet, delta] { a_target_gets_the_close_and_not_the_middle_of_a_day });
 
@@ -95,6 +95,18 @@ fn a_follower_sends_each_commit_and_outlasts_a_busy_target() {
     follower.says("u: dropped");
     rig.ctisam("rollback f.ism --to 0 --yes --force").ok();
     follower.says("rolled back");
+    assert_eq!(follower.child.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+fn a_follower_stops_when_another_file_takes_the_place_of_its_own() {
+    let rig = Rig::filled(Kind::Sqlite);
+    rig.ctisam("backup f.ism restored.ism").ok();
+    let mut follower = Follower::start(&rig, "");
+    follower.says("t: copied 2 records");
+    std::fs::rename(rig.sandbox.path("restored.ism"), rig.sandbox.path("f.ism")).unwrap();
+    until(|| follower.child.try_wait().unwrap().is_some());
+    follower.says("removed or replaced");
     assert_eq!(follower.child.wait().unwrap().code(), Some(1));
 }
 

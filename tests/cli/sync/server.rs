@@ -101,6 +101,24 @@ fn a_table_in_a_publication_takes_updates_and_deletes() {
 
 #[test]
 #[ignore = "needs PostgreSQL: source .ci/services"]
+fn a_column_with_the_name_of_a_system_column_is_refused() {
+    let rig = Rig::filled(Kind::Postgres);
+    rig.change("t", |t| t.rename_column("v", "xmin"));
+    rig.sync("").exits(3).says("\"xmin\"").says("rename it");
+    rig.change("t", |t| t.rename_column("xmin", "XMin"));
+    assert_eq!(rig.synced(""), [2, 0, 0]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/services"]
+fn keepalives_are_set_as_in_libpq() {
+    let mut rig = Rig::filled(Kind::Postgres);
+    rig.url += "?keepalives=1&keepalives_idle=30&keepalives_interval=10&keepalives_count=5";
+    assert_eq!(rig.synced(""), [2, 0, 0]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: source .ci/services"]
 fn a_table_may_have_1600_columns_and_no_more() {
     let rig = Rig::new(Kind::Postgres);
     let columns = (0..1600).map(|number| Column::new(format!("c{number}"), ColumnType::Integer));

@@ -76,3 +76,16 @@ fn a_timestamp_serves_as_a_key() {
     rig.change("t", |t| t.delete(at.clone()));
     assert_eq!(rig.synced(""), [0, 0, 1]);
 }
+
+#[test]
+fn a_generated_column_is_not_lost_to_a_change_of_type() {
+    let rig = Rig::filled(Kind::Sqlite);
+    rig.change("t", |t| t.add_column("n", ColumnType::Integer));
+    rig.synced("");
+    rig.execute("ALTER TABLE t ADD loud AS (upper(v))");
+    rig.change("t", |t| t.widen_column("n", ColumnType::Text));
+    rig.sync("").exits(3).says("generated column \"loud\"");
+    assert_eq!(rig.query("SELECT loud FROM t"), ["A", "B"]);
+    rig.execute("ALTER TABLE t DROP loud");
+    assert_eq!(rig.synced(""), [2, 0, 0]);
+}

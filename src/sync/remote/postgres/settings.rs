@@ -21,7 +21,7 @@ enum Use {
 }
 
 /// Each keyword, with its environment variable if it has one.
-const KEYWORDS: [(&str, &str, Use); 34] = [
+const KEYWORDS: [(&str, &str, Use); 35] = [
     ("host", "PGHOST", Use::Own),
     ("hostaddr", "PGHOSTADDR", Use::Own),
     ("port", "PGPORT", Use::Own),
@@ -41,6 +41,7 @@ const KEYWORDS: [(&str, &str, Use); 34] = [
     ("keepalives", "", Use::Passed),
     ("keepalives_idle", "", Use::Passed),
     ("keepalives_interval", "", Use::Passed),
+    ("keepalives_count", "", Use::Own),
     ("keepalives_retries", "", Use::Passed),
     ("sslmode", "PGSSLMODE", Use::Own),
     ("requiressl", "PGREQUIRESSL", Use::Own),
@@ -89,6 +90,9 @@ impl Settings {
             _ => "prefer",
         };
         settings.offer("sslmode", mode)?;
+        // The driver has its own name for this one.
+        let count = settings.values.remove("keepalives_count");
+        settings.offer("keepalives_retries", &count.unwrap_or_default())?;
         settings.offer("application_name", "ctisam")?;
         if settings.get("gssencmode") == Some("require") {
             return Err(refuse("gssencmode=require is not supported; use sslmode"));
