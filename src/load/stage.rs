@@ -5,7 +5,7 @@ use super::input::{Batch, Cell, Kind};
 use super::report::Warning;
 use super::rows::Rows;
 use super::sort::{self, Sorted, Sorter};
-use super::spelling::{Marks, Misfit, PointDoubt, Spelling, Watch};
+use super::spelling::{Misfit, PointDoubt, Spelling, Watch};
 use super::target::{Gaps, Target};
 use super::wording::{counted, within};
 use super::{Mode, names};
@@ -44,7 +44,7 @@ pub(super) fn run(
     mode: Mode,
 ) -> Result<Staged, Stop> {
     let mut converter = Converter::new(fields, target, spelling, mode);
-    if rows.header().delimiter.is_some_and(|it| it != b',') && spelling.marks == Marks::Unset {
+    if spelling.doubts_points(rows.header()) {
         converter.point_doubt = PointDoubt::Open(None);
     }
     rows.each(spelling, |batch| converter.convert(batch))?;

@@ -5,18 +5,19 @@
 //! the column widened, and the staging begun again.
 
 use super::fields::{self, Field, Typing};
-use super::input::{self, Header};
+use super::input;
 use super::job::Job;
 use super::names::{self, Names};
 use super::plan::Plan;
 use super::report::{Retyped, Warning};
 use super::resaved::Resaved;
 use super::rows::Rows;
-use super::spelling::{PointDoubt, Spelling};
+use super::spelling::{Marks, Spelling};
 use super::stage::{self, Staged, Stop};
 use super::target::Target;
-use super::wording::give_type;
+use super::wording::{give_type, refusal};
 use super::{DecimalMark, Extract, Mode, columns, guard, totals};
+use crate::remedy::Remedy;
 use crate::{Column, ColumnType, Error, Result};
 
 impl Job<'_> {
@@ -47,7 +48,9 @@ impl Job<'_> {
         } else {
             self.evolve(&plan, &header, &fields, &known)?;
         }
-        self.apply_given(&plan, &spelling)?;
+        // Stored text that is converted is open to the same doubt as the extract's own numbers.
+        let marks = if spelling.doubts_points(&header) { Marks::Both } else { spelling.marks };
+        self.apply_given(&plan, &Spelling { marks, ..spelling.clone() })?;
 
         let staged = self.stage(&mut rows, &mut fields, &known, &mut spelling);
         let (target, staged) =
@@ -83,7 +86,7 @@ impl Job<'_> {
             self.retype(fields, known, spelling)?;
             let target = self.target(rows.header().unit)?;
             match stage::run(rows, fields, &target, spelling, self.report.mode) {
-                Ok(staged) if self.withdraws_decimals(&staged, rows.header(), fields) => {}
+                Ok(staged) if self.withdraws_decimals(&staged, fields)? => {}
                 Ok(staged) => return Ok((target, staged)),
                 Err(Stop::Refused(error)) => return Err(error),
                 Err(Stop::NeedsSurvey) => survey(rows, fields, spelling)?,
@@ -96,25 +99,22 @@ impl Job<'_> {
         }
     }
 
-    /// Warns if every point in the extract could group thousands. Among semicolons that is likely, so
-    /// the columns that were just taken for decimals become text, which can still be converted either
-    /// way. True if any did.
-    fn withdraws_decimals(
-        &mut self,
-        staged: &Staged,
-        header: &Header,
-        fields: &mut [Field],
-    ) -> bool {
-        let PointDoubt::Open(Some(_)) = staged.point_doubt else { return false };
-        let withdraws = header.delimiter == Some(b';') && fields.iter().any(Field::is_new_decimal);
-        for field in fields.iter_mut().filter(|field| withdraws && field.is_new_decimal()) {
+    /// Where every point in the extract could group thousands, none may be stored as a fraction. The
+    /// columns that were just taken for decimals become text, which can still be converted either
+    /// way, and true says that some did. A column that has its type already refuses the load.
+    fn withdraws_decimals(&mut self, staged: &Staged, fields: &mut [Field]) -> Result<bool> {
+        let Some(doubt) = staged.point_doubt.problem() else { return Ok(false) };
+        let remedies =
+            [Remedy::set("decimal_comma").when("if they do"), Remedy::set("decimal_point")];
+        if !fields.iter().any(Field::is_new_decimal) {
+            return Err(refusal(doubt, remedies));
+        }
+        for field in fields.iter_mut().filter(|field| field.is_new_decimal()) {
             field.kind = ColumnType::Text;
         }
-        self.report.warn(staged.point_doubt.warning(match withdraws {
-            true => "such a column is text until it is given a type",
-            false => "it is read as a decimal point",
-        }));
-        withdraws
+        let warning = format!("{doubt}; such a column is text until it is given a type");
+        self.report.warn([remedies.into_iter().fold(Warning::new(warning), Warning::with_remedy)]);
+        Ok(true)
     }
 
     /// Applies the types and indexes that the options give.

@@ -13,7 +13,7 @@ mod watch;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
 
-use super::input::{Cell, Kind};
+use super::input::{Cell, Header, Kind};
 use super::{DecimalMark, raw};
 use crate::local_time::Zone;
 use crate::{ColumnType, Date, Decimal, Timestamp, Value};
@@ -76,6 +76,12 @@ impl Spelling {
     /// The same, with this mark given.
     pub fn with_mark(&self, mark: DecimalMark) -> Self {
         Self { marks: Marks::One(mark), string_marks: Marks::One(mark), ..self.clone() }
+    }
+
+    /// Whether `1.250` could be a whole number. Where the comma is the decimal mark, it does not
+    /// separate cells.
+    pub fn doubts_points(&self, header: &Header) -> bool {
+        self.marks == Marks::Unset && header.delimiter.is_some_and(|it| it != b',')
     }
 
     /// Whether text that is not empty is always stored just as it is.

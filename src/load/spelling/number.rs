@@ -110,8 +110,14 @@ fn respell(text: &str, mark: Option<DecimalMark>) -> Result<String, Misfit> {
 
 /// Whether `mark` in `text` could start a fraction as well as group thousands, as in `1,234`.
 pub fn reads_both_ways(text: &str, mark: char) -> bool {
+    let amount = amount(text);
+    amount.matches(mark).count() == 1 && is_grouped_by_thousands(amount.split(mark))
+}
+
+/// `text` without its sign and its currency.
+pub fn amount(text: &str) -> &str {
     let unsigned = split_sign(text).1;
-    unsigned.matches(mark).count() == 1 && is_grouped_by_thousands(unsigned.split(mark))
+    currency(text).and_then(|_| split_currency(unsigned)).map_or(unsigned, |it| split_sign(it.1).1)
 }
 
 /// Takes off a minus sign in any of its places: `-5`, `5-`, `(5)`.

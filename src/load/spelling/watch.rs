@@ -3,9 +3,7 @@
 
 use super::number;
 use crate::load::input::Cell;
-use crate::load::report::Warning;
 use crate::load::wording::{Unit, give_type, quoted, refusal};
-use crate::remedy::Remedy;
 use crate::{ColumnType, Result};
 
 /// Sees that a column keeps to one currency, or to one order of day and month.
@@ -88,18 +86,13 @@ impl PointDoubt {
         let text = cell.text.trim();
         if number::reads_both_ways(text, '.') {
             first.get_or_insert_with(|| format!("{} on {}", quoted(text), unit.at(number)));
-        } else if text.contains('.') {
+        } else if number::amount(text).contains('.') {
             *self = Self::Settled;
         }
     }
 
-    /// `outcome` says what the load does about it.
-    pub fn warning(&self, outcome: &str) -> Option<Warning> {
+    pub fn problem(&self) -> Option<String> {
         let Self::Open(Some(first)) = self else { return None };
-        let doubt =
-            format!("every point in the file could group thousands, as in {first}; {outcome}");
-        let warning =
-            Warning::new(doubt).with_remedy(Remedy::set("decimal_comma").when("if they do"));
-        Some(warning.with_remedy(Remedy::set("decimal_point")))
+        Some(format!("every point in the file could group thousands, as in {first}"))
     }
 }

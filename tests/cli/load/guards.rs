@@ -166,11 +166,10 @@ fn a_repeated_header_is_left_out_with_a_warning() {
 }
 
 #[test]
-fn points_that_may_group_thousands_draw_a_warning_unless_commas_separate() {
-    for (separator, warns) in [("\t", true), ("|", true), (",", false)] {
+fn points_that_may_group_thousands_are_refused_unless_commas_separate() {
+    for (separator, status) in [("\t", 3), ("|", 3), (",", 0)] {
         let extract = "id v\n1 1.234\n2 12.500\n".replace(' ', separator);
-        let run = Staging::new().load(extract, "--key id --type v=decimal").ok();
-        assert_eq!(run.stderr.contains("--decimal-comma"), warns, "{separator}");
+        Staging::new().load(extract, "--key id --type v=decimal").exits(status);
     }
 }
 

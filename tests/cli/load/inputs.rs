@@ -62,11 +62,12 @@ fn resavings_change_nothing() {
 }
 
 #[test]
-fn points_that_could_all_group_thousands_get_a_warning_among_semicolons() {
+fn one_plain_fraction_or_a_flag_settles_points_that_could_group_thousands() {
     let staging = Staging::with("id,n\n1,1.234\n", "--type n=decimal");
-    staging.load("id;n\n1;1.234\n2;7\n", "").ok().says("line 2").says("--decimal-comma");
-    assert_eq!(staging.load("id;n\n1;1.234\n2;7\n", "--decimal-point").ok().stderr, "");
     assert_eq!(staging.load("id;n\n1;1.234\n2;7.5\n", "").ok().stderr, "");
+    staging.refuses("id;n\n1;1.234\n2;7\n", "").says("line 2").says("--decimal-comma");
+    assert_eq!(staging.load("id;n\n1;1.234\n2;7\n", "--decimal-point").ok().stderr, "");
+    assert_eq!(staging.counts("id;n\n1;1.234\n2;7\n", ""), [0, 0, 0]);
 }
 
 #[test]

@@ -226,3 +226,25 @@ fn among_semicolons_points_that_may_group_thousands_make_no_decimals() {
     }
     assert_eq!(Staging::with("id;v\n1;0.500\n2;1.200\n", "").types(), "id=text,v=decimal");
 }
+
+#[test]
+fn a_point_that_may_group_thousands_is_never_stored_as_a_fraction() {
+    for separator in [";", "\t", "|"] {
+        for (flags, value) in [
+            ("", "1.250"),
+            ("--type v=float", "1.250"),
+            ("--type v=decimal", "1.250 €"),
+            ("--type v=decimal", "kr. 1.250"),
+        ] {
+            let staging = Staging::with("id,v\n1,0.5\n", flags);
+            let extract = format!("id;v\n1;5\n2;{value}\n").replace(';', separator);
+            staging.refuses(&extract, "--force").says("could group thousands").says("line 3");
+            staging.load(&extract, "--decimal-comma").ok();
+            assert_eq!(staging.rows(), column(&["5", "1250"]));
+        }
+    }
+    let staging = Staging::with("id,v\n1,5\n", "--type v=integer");
+    staging.refuses("id,v\n1,1.000 €\n", "").says("ambiguous");
+    let staging = Staging::with("id;v\n1;1.250\n", "");
+    staging.refuses("id;v\n1;5\n", "--type v=decimal").says("\"1.250\"").says("--decimal-comma");
+}
