@@ -1,14 +1,16 @@
 //! Guards against an extract whose data has been respelled on its way, as by a spreadsheet. Every
 //! row of it is valid, and only the table shows that its changes are none.
 
+use super::Mode;
 use super::guard::force;
+use super::raw::Scan;
 use super::report::Retyped;
 use super::sort::{self, Entry, Sorter};
 use super::spelling::Spelling;
 use super::target::Target;
 use super::wording::{give_type, quoted, refusal};
 use crate::remedy::Remedy;
-use crate::{ColumnType, Decimal, Result, Row, Value};
+use crate::{ColumnType, Decimal, Result, Row, Table, Value};
 
 /// One respelled key or value may be a correction. This many are a pattern.
 const PATTERN: u64 = 2;
@@ -20,6 +22,8 @@ pub(super) struct Resaved<'a> {
     spelling: &'a Spelling,
     /// The keys of inserts and deletes, each sorted by what no spreadsheet changes in it.
     keys: Option<Sorter>,
+    /// Where nothing is deleted: the table, and its first key as a sample of how keys are spelled.
+    kept: Option<(Table<'a>, Vec<Value<'a>>)>,
     /// The updates that change nothing but the spaces around values.
     spaces: Evidence,
     /// For each column that this load has widened to text, its place and its old type.
@@ -53,23 +57,62 @@ impl<'a> Resaved<'a> {
         target: &'a Target,
         spelling: &'a Spelling,
         widened: &[Retyped],
-        can_delete: bool,
-    ) -> Self {
+        stored: Table<'a>,
+        mode: Mode,
+    ) -> Result<Self> {
         let is_text = |&place: &usize| target.columns[place].kind == ColumnType::Text;
-        let watches_keys = can_delete && target.key_places.iter().any(is_text);
+        let first = Scan::new(stored, None)?.next_row()?;
+        let first = first.filter(|_| target.key_places.iter().any(is_text));
+        let sample = first.map(|row| target.codec.values_of_row(&row)).transpose()?;
+        let keys =
+            (sample.is_some() && mode == Mode::Full).then(|| Sorter::new(sort::LESSER_BYTES));
+        let kept = sample.filter(|_| mode != Mode::Full).map(|sample| (stored, sample));
         let widened = widened.iter().filter(|it| it.to == ColumnType::Text).filter_map(|it| {
             let place = target.columns.iter().position(|column| column.name == it.column)?;
             Some((place, it.from, Evidence::default()))
         });
-        let keys = watches_keys.then(|| Sorter::new(sort::LESSER_BYTES));
-        Self { target, spelling, keys, spaces: Evidence::default(), widened: widened.collect() }
+        let (spaces, widened) = (Evidence::default(), widened.collect());
+        Ok(Self { target, spelling, keys, kept, spaces, widened })
     }
 
     pub fn see_insert(&mut self, entry: &Entry) -> Result<()> {
-        if self.keys.is_none() {
+        if self.keys.is_none() && self.kept.is_none() {
             return Ok(());
         }
-        self.see_key(&self.target.codec.values_of_record(entry.record())?, entry.line())
+        let values = self.target.codec.values_of_record(entry.record())?;
+        self.check_twin(&values, entry.line())?;
+        self.see_key(&values, entry.line())
+    }
+
+    /// Refuses a new key that the table has in another spelling. Without a delete that is no
+    /// correction, so one is enough. It is looked up, since an upsert must not read the whole table.
+    fn check_twin(&self, values: &[Value], number: u64) -> Result<()> {
+        let Some((table, sample)) = &self.kept else { return Ok(()) };
+        let places = || self.target.key_places.iter();
+        let new: Vec<Value> = places().map(|&place| values[place].clone()).collect();
+        for sample in [&sample[..], &[]] {
+            let respell = |&place: &usize| match values[place].as_str() {
+                Some(text) => {
+                    let sample = sample.get(place).and_then(Value::as_str);
+                    spelled_like(text, sample.unwrap_or_default()).into()
+                }
+                None => values[place].clone(),
+            };
+            let old: Vec<Value> = places().map(respell).collect();
+            if old != new && table.read(&old[..])?.is_some() {
+                let [old, new] = [&old, &new]
+                    .map(|key| key.iter().map(Value::to_string).collect::<Vec<_>>().join(", "));
+                let problem = format!(
+                    "{}: the key {} would add a second record beside {}, of which it is a respelling",
+                    self.target.unit.at(number),
+                    quoted(&new),
+                    quoted(&old)
+                );
+                let remedies = (old == new.trim()).then(trim).into_iter().chain([force()]);
+                return Err(refusal(problem, remedies));
+            }
+        }
+        Ok(())
     }
 
     pub fn see_delete(&mut self, row: &Row) -> Result<()> {
@@ -174,7 +217,30 @@ fn essence(text: &str) -> String {
     (0..=number.scale()).find_map(|scale| number.rescale(scale)).unwrap_or(number).to_string()
 }
 
-/// The same, where a long number has also been cut to the six digits that a spreadsheet shows.
+/// `text` with the zeros and the padding that `sample` has. A fraction is left as it is, since
+/// `1.10` and `1.1` are often two codes.
+fn spelled_like(text: &str, sample: &str) -> String {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
+    let (whole, zeros) =
+        sample.trim().split_at(sample.trim().find(".0").unwrap_or(sample.trim().len()));
+    let text = match essence(text) {
+        number if !is_digits(&number) => text.trim().into(),
+        number if !is_digits(whole) => number,
+        number => pad(number, whole, '0') + zeros,
+    };
+    let fill = sample.chars().count().saturating_sub(text.chars().count());
+    if sample.ends_with(' ') { text + &" ".repeat(fill) } else { pad(text, sample, ' ') }
+}
+
+/// `text` as wide as `sample`, if that begins with `filler`.
+fn pad(text: String, sample: &str, filler: char) -> String {
+    let width = if sample.starts_with(filler) { sample.chars().count() } else { 0 };
+    std::iter::repeat_n(filler, width.saturating_sub(text.chars().count()))
+        .chain(text.chars())
+        .collect()
+}
+
+/// The [`essence`], where a long number has also been cut to the six digits that a spreadsheet shows.
 fn rounded(text: &str) -> String {
     match text.trim().parse::<u128>() {
         Ok(whole @ 100_000_000_000..) => essence(&format!("{:.5e}", whole as f64)),

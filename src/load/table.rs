@@ -16,7 +16,7 @@ use super::spelling::{Marks, Spelling};
 use super::stage::{self, Staged, Stop};
 use super::target::Target;
 use super::wording::{give_type, refusal};
-use super::{DecimalMark, Extract, Mode, columns, guard, totals};
+use super::{DecimalMark, Extract, columns, guard, totals};
 use crate::remedy::Remedy;
 use crate::{Column, ColumnType, Error, Result};
 
@@ -66,12 +66,10 @@ impl Job<'_> {
         drop(rows);
 
         let widened = self.note_types(&plan, fields, &target);
-        let resaved = self.stored.filter(|_| !options.force).map(|stored| {
-            let can_delete =
-                self.report.mode == Mode::Full && stored.count().is_ok_and(|count| count > 0);
-            Resaved::new(&target, &spelling, &widened, can_delete)
-        });
-        self.merge(sorted, &target, resaved, extract)
+        let guarded = self.stored.filter(|_| !options.force);
+        let resaved = guarded
+            .map(|stored| Resaved::new(&target, &spelling, &widened, stored, self.report.mode));
+        self.merge(sorted, &target, resaved.transpose()?, extract)
     }
 
     /// Stages the rows, as often as it takes for the table's types to fit them.

@@ -195,6 +195,29 @@ fn keys_that_a_spreadsheet_has_respelled_are_refused() {
 }
 
 #[test]
+fn a_respelled_key_adds_no_second_record_where_nothing_is_deleted() {
+    let file = |keys: &[&str]| keys.iter().fold("id,v\n".to_owned(), |rows, id| rows + id + ",a\n");
+    for mode in ["--mode upsert", "--mode append"] {
+        for (old, new) in [
+            (["0007", "0042"], "42"),
+            (["007", "42"], "0042"),
+            (["1", "42"], "42.0"),
+            (["1.0", "42.0"], "42"),
+            (["   7", "  42"], "42"),
+            (["a   ", "bc  "], "bc"),
+            (["a", "bc"], "bc "),
+        ] {
+            let staging = Staging::with(&file(&old), mode);
+            staging.refuses(file(&[new]), "").says("line 2").says(&format!("beside {:?}", old[1]));
+            assert_eq!(staging.counts(file(&["43", "0044", "b"]), ""), [3, 0, 0]);
+        }
+    }
+    let staging = Staging::with("id,no\n01,5\n1.1,5\n", "--key no --type no=integer --mode upsert");
+    staging.refuses("id,no\n1,5\n", "").says("beside \"01, 5\"");
+    assert_eq!(staging.counts("id,no\n1,6\n1.10,5\n", ""), [2, 0, 0]);
+}
+
+#[test]
 fn most_rows_may_not_change_by_spaces_alone() {
     let staging = Staging::with("id,v\n1,a\n2,b\n3,c\n", "");
     let padded = "id,v\n1,a  \n2,b  \n3,c\n";
