@@ -160,7 +160,8 @@ pub(super) fn check_expected(
 enum Label {
     /// Its only text is one of the words. If it does not add up, rows may be missing.
     Word,
-    /// It has no key, or its text only begins with such a word. If it does not add up, it is data.
+    /// It has no key, or its text only begins with such a word, or it has other text as well. If it
+    /// does not add up, it is data.
     Hint,
 }
 
@@ -204,21 +205,31 @@ fn spellings(spelling: &Spelling) -> [Spelling; 2] {
     [DecimalMark::Point, DecimalMark::Comma].map(|mark| spelling.with_mark(mark))
 }
 
-fn label(row: Row, key_cells: &[usize], spelling: &Spelling) -> Option<Label> {
+/// The cells that hold words, and not just a number.
+fn texts<'a>(row: Row<'a>, spelling: &Spelling) -> impl Iterator<Item = (usize, Cell<'a>)> {
     let spellings = spellings(spelling);
-    let is_text = |&(_, cell): &(usize, Cell)| {
+    filled(row, spelling).filter(move |&(_, cell)| {
         cell.text.contains(char::is_alphabetic)
             && spellings.iter().all(|it| amount(cell, it).is_err())
-    };
-    let mut texts = filled(row, spelling).filter(is_text);
+    })
+}
+
+/// Whether the row has more than totals need: a second text, or a whole key apart from its label.
+fn could_be_data(row: Row, key_cells: &[usize], spelling: &Spelling) -> bool {
+    let labels: Vec<usize> = texts(row, spelling).map(|(place, _)| place).collect();
+    let is_key = |place: &usize| key_cells.contains(place) && !labels.contains(place);
+    labels.len() > 1 || filled(row, spelling).filter(|it| is_key(&it.0)).count() == key_cells.len()
+}
+
+fn label(row: Row, key_cells: &[usize], spelling: &Spelling) -> Option<Label> {
+    let mut texts = texts(row, spelling);
     let text = texts.next().map(|(_, cell)| cell.text.to_lowercase());
     let text =
         text.as_deref().map(|text| text.trim_matches(|letter: char| !letter.is_alphanumeric()));
     let first_word =
         text.and_then(|text| text.split(|letter: char| !letter.is_alphabetic()).next());
     match text {
-        _ if texts.next().is_some() => None,
-        Some(text) if WORDS.contains(&text) => Some(Label::Word),
+        Some(text) if WORDS.contains(&text) && texts.next().is_none() => Some(Label::Word),
         Some(_) => first_word.is_some_and(|word| WORDS.contains(&word)).then_some(Label::Hint),
         None => filled(row, spelling)
             .all(|(place, _)| !key_cells.contains(&place))
@@ -277,6 +288,9 @@ fn check(
         totals.iter().any(|it| !key_cells.contains(&it.place) && is_sum(it) && is_sure(it));
     let (header, unit) = (&input.header().names, input.header().unit);
     match (label, wrong) {
+        (_, None) if has_proof && could_be_data(last, key_cells, spelling) => {
+            Err(doubt(unit, last, "it adds up like a row of totals, but could be a record", 1))
+        }
         (_, None) if has_proof => Ok(Some(last.number)),
         (Label::Hint, _) => Ok(None),
         (Label::Word, None) => {

@@ -43,12 +43,22 @@ fn one_that_does_not_add_up_is_refused_until_skip_footer_settles_it() {
 
 #[test]
 fn a_last_row_that_only_resembles_totals_is_data() {
-    for last in ["3,c,1190.00", "3,,1190.00", "Total,Energies,1190.00", "3,Total Energies,5.00"] {
+    for last in ["3,c,1190.00", "3,,1190.00", "Total,Energies,5.00", "3,Total Energies,5.00"] {
         assert_eq!(
             Staging::new().counts(format!("{ROWS}{last}\n"), "--key id"),
             [3, 0, 0],
             "{last}"
         );
+    }
+}
+
+#[test]
+fn a_row_that_adds_up_but_could_be_a_record_is_neither_dropped_nor_loaded() {
+    for last in ["3,Total,1190.00", "3,Total Energies,1190.00", "Total,2 accounts,1190.00"] {
+        let (staging, extract) = (Staging::with(ROWS, ""), format!("{ROWS}{last}\n"));
+        staging.refuses(&extract, "").says("line 4").says("could be a record");
+        assert_eq!(staging.counts(&extract, "--skip-footer 1"), [0, 0, 0]);
+        assert_eq!(staging.counts(&extract, "--skip-footer 0"), [1, 0, 0]);
     }
 }
 
