@@ -84,7 +84,7 @@ impl<'a> Job<'a> {
             other => Some(other?),
         };
         let memory = Memory::amended(stored, options)?;
-        let report = Report { mode: memory.mode(options), ..Report::default() };
+        let report = Report { mode: memory.mode(options)?, ..Report::default() };
         let mut job = Self { transaction, table, stored, memory, options, report };
         match stored.filter(|table| table.shape() != Shape::Columns) {
             Some(stored) => job.load_records(stored, extract)?,

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::input::{Choice, Dialect, Quoting};
 use super::names::Names;
 use super::spelling::{Marks, Spelling, strptime_format};
+use super::wording::refusal;
 use super::{DecimalMark, Mode, Options};
 use crate::local_time::Zone;
+use crate::remedy::Remedy;
 use crate::{Column, ColumnType, Error, Result, Table, TableMut};
 
 const SETTINGS: &str = "ctisam.load";
@@ -32,6 +34,8 @@ pub(super) struct Memory {
 pub(super) struct Settings {
     /// That of the first load.
     pub mode: Option<Mode>,
+    /// Whether that load had a scope.
+    pub is_scoped: bool,
     pub ignore: Vec<String>,
     pub max_deleted: Option<f64>,
     pub max_changed: Option<f64>,
@@ -84,6 +88,7 @@ impl Memory {
         if loaded.is_none() {
             settings.mode =
                 Some(if options.mode == Mode::Usual { Mode::Full } else { options.mode });
+            settings.is_scoped = options.scope.is_some();
             settings.zone = options.zone.as_ref().and_then(Zone::name).or(settings.zone);
         }
         settings.amend(options);
@@ -123,11 +128,17 @@ impl Memory {
             && !self.settings.declared.contains(&id)
     }
 
-    pub fn mode(&self, options: &Options) -> Mode {
-        match options.mode {
-            Mode::Usual if options.scope.is_some() => Mode::Full,
-            Mode::Usual => self.settings.mode.unwrap_or(Mode::Full),
-            given => given,
+    pub fn mode(&self, options: &Options) -> Result<Mode> {
+        match (options.mode, self.settings.mode.unwrap_or(Mode::Full)) {
+            (Mode::Usual, _) if options.scope.is_some() => Ok(Mode::Full),
+            (Mode::Usual, Mode::Full) if self.settings.is_scoped => Err(refusal(
+                "the table's first load had a `scope`, and one without deletes all that it lacks",
+                [
+                    Remedy::set("scope").when("with the records that the extract stands for"),
+                    Remedy::set_to("mode", "full").when("if it is the whole table"),
+                ],
+            )),
+            (Mode::Usual, mode) | (mode, _) => Ok(mode),
         }
     }
 

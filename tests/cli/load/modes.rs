@@ -153,3 +153,11 @@ fn the_delete_guard_counts_within_the_scope() {
     let extract = format!("id,branch\n{}", rows(10..12));
     staging.refuses(extract, "--scope 'branch = 1'").says("delete 8 of the scope's 10 rows");
 }
+
+#[test]
+fn a_table_that_began_with_a_scope_is_not_wiped_by_a_load_that_forgets_it() {
+    let staging = Staging::with("id,branch\n1,1\n", "--scope 'branch = 1'");
+    staging.load("id,branch\n2,2\n", "--scope 'branch = 2'").ok();
+    staging.refuses("id,branch\n2,2\n", "").says("first load had a --scope");
+    assert_eq!(staging.counts("id,branch\n2,2\n", "--mode full"), [0, 0, 1]);
+}
