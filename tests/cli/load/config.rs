@@ -96,3 +96,14 @@ fn a_bad_job_file_is_refused_with_its_cause() {
     }
     assert!(!sandbox.path("f.ism").exists());
 }
+
+#[test]
+fn false_takes_back_a_switch_that_the_table_remembers() {
+    let sandbox = sandbox();
+    sandbox.ctisam("load f.ism --config in/night.toml").ok();
+    sandbox.write("in/night.toml", JOB.replace("comma = true", "comma = false"));
+    sandbox.write("in/accounts.csv", "id;branch;balance\n1;Oslo;1.250\n2;Rome;2\n");
+    sandbox.ctisam("load f.ism --config in/night.toml").ok();
+    let rows = sandbox.ctisam("select f.ism accounts").ok().stdout;
+    assert_eq!(rows, "id,branch,balance\n1,Oslo,1.250\n2,Rome,2\n");
+}

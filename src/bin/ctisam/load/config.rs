@@ -11,6 +11,16 @@ use toml::{Table, Value};
 use super::flags::TableFlags;
 use crate::{Failure, Result};
 
+/// What `false` means for a switch that a table remembers, where leaving it out means "as before".
+const OPPOSITES: [(&str, &str); 6] = [
+    ("decimal-comma", "decimal-point"),
+    ("trim", "no-trim"),
+    ("infer", "no-infer"),
+    ("no-infer", "infer"),
+    ("quotes", "no-quotes"),
+    ("no-quotes", "quotes"),
+];
+
 pub struct TableLoad {
     pub name: String,
     pub input: PathBuf,
@@ -70,7 +80,12 @@ fn table_load(entries: Value) -> Result<TableLoad, String> {
             ));
         };
         match (value, arg.get_action().takes_values()) {
-            (Value::Boolean(is_on), false) => words.extend(is_on.then(|| format!("--{flag}"))),
+            (Value::Boolean(true), false) => words.push(format!("--{flag}")),
+            // It goes first, so that an entry such as `escape` overrides it.
+            (Value::Boolean(false), false) => {
+                let opposite = OPPOSITES.iter().find(|(switch, _)| *switch == flag);
+                words.splice(..0, opposite.map(|(_, opposite)| format!("--{opposite}")));
+            }
             (_, false) => return Err(format!("{entry} takes true or false")),
             (_, true) => {
                 words.extend(values(value).iter().map(|value| format!("--{flag}={value}")))
