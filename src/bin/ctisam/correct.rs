@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 use ctisam::export::{self, Format, Output};
 use ctisam::load::{Correction, Pending};
-use ctisam::{Value, Where};
+use ctisam::{Error, Value, Where};
 use serde_json::json;
 
 use crate::args::SnapshotArgs;
+use crate::load::name_flags;
 use crate::wording::{plural, spell, summary};
 use crate::{Context, Result};
 
@@ -82,7 +83,12 @@ impl CorrectionArgs {
         let mut correction = correct(self.condition.parse()?);
         correction.snapshot = self.snapshot.snapshot(context, &*database.read()?)?;
         (correction.zone, correction.force) = (context.given_zone(), self.force);
-        let pending = correction.prepare(&database, &self.table)?;
+        let pending = correction.prepare(&database, &self.table).map_err(|mut error| {
+            if let Error::Invalid { message, .. } = &mut error {
+                *message = name_flags(message);
+            }
+            error
+        })?;
         let Pending { counts, unchanged, .. } = pending;
         let snapshot = pending.snapshot.filter(|_| !self.dry_run);
         if let Some(number) = snapshot {

@@ -19,6 +19,7 @@ use crate::failure::as_flag;
 use crate::{Context, Failure, Result};
 use config::TableLoad;
 use flags::TableFlags;
+pub use flags::name_flags;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -122,8 +123,7 @@ impl Load {
     /// The library names options as a job file does. On the command line they are flags.
     fn failure(&self, error: Error) -> Failure {
         let Error::Invalid { message, remedies, .. } = &error else { return error.into() };
-        let message =
-            if self.config.is_some() { message.clone() } else { flags::name_flags(message) };
+        let message = if self.config.is_some() { message.clone() } else { name_flags(message) };
         self.hint(remedies).into_iter().fold(Failure::refused(message), Failure::hint)
     }
 

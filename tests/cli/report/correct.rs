@@ -75,7 +75,12 @@ fn the_tables_guards_hold_until_forced() {
     let before = state(&sandbox);
     for dry in ["", "--dry-run"] {
         let delete = format!("delete f.ism t --where 'id < 6' {dry}");
-        sandbox.ctisam(&delete).exits(3).says("delete 6 of").says("give --force");
+        sandbox
+            .ctisam(&delete)
+            .exits(3)
+            .says("delete 6 of")
+            .says("and --max-deleted is")
+            .says("give --force");
     }
     sandbox.ctisam("set f.ism t --where 'id < 3' v=b").exits(3).says("update 3 of");
     assert_eq!(state(&sandbox), before);
