@@ -5,9 +5,10 @@ mod flags;
 mod summary;
 
 use std::cell::RefCell;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
+use std::{io, panic};
 
 use ctisam::Error;
 use ctisam::load::{self, Extract, Part, Progress};
@@ -16,7 +17,7 @@ use indicatif::ProgressBar;
 
 use crate::args::SnapshotArgs;
 use crate::failure::as_flag;
-use crate::{Context, Failure, Result};
+use crate::{Context, Failure, Result, exit};
 use config::TableLoad;
 use flags::TableFlags;
 pub use flags::name_flags;
@@ -93,7 +94,8 @@ impl Command {
                 (options.no_snapshot, options.dry_run) = (load.no_snapshot, load.dry_run);
                 parts.push(Part::new(&table.name, extract, options));
             }
-            load::load_all(database, parts).map_err(|error| load.failure(error))
+            without_caught_panics(|| load::load_all(database, parts))
+                .map_err(|error| load.failure(error))
         })?;
         drop(progress);
         let snapshot = reports.first().and_then(|report| report.snapshot);
@@ -133,6 +135,21 @@ impl Load {
         let steps: Vec<String> = remedies.iter().map(say).collect();
         (!steps.is_empty()).then(|| format!("{place}{}", steps.join(", or ")))
     }
+}
+
+/// The readers of Parquet and xlsx panic on some damage, which the library turns into a refusal. So
+/// a panic is told only once it is clear that nothing has caught it.
+fn without_caught_panics<T>(work: impl FnOnce() -> T) -> T {
+    static TOLD: Mutex<String> = Mutex::new(String::new());
+    let told = || TOLD.lock().unwrap_or_else(PoisonError::into_inner);
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| *told() = panic.to_string()));
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(work));
+    panic::set_hook(usual);
+    outcome.unwrap_or_else(|payload| {
+        exit::say(told());
+        panic::resume_unwind(payload)
+    })
 }
 
 fn open(input: &Path) -> Result<Extract<'static>> {

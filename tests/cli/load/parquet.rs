@@ -2,6 +2,12 @@
 
 use std::process::Command;
 
+use parquet::basic::Encoding;
+use parquet::data_type::{ByteArrayType, DataType};
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+
 use super::{Staging, counts};
 use crate::support::Run;
 
@@ -14,6 +20,23 @@ fn exported() -> Vec<u8> {
     let staging = Staging::with(ROWS, &format!("--type {TYPES}"));
     staging.0.ctisam("select f.ism t --output out.parquet").ok();
     staging.0.read("out.parquet")
+}
+
+/// A file of one required column.
+fn written<T: DataType>(
+    column: &str,
+    values: &[T::T],
+    properties: WriterPropertiesBuilder,
+) -> Vec<u8> {
+    let schema = parse_message_type(&format!("message m {{ required {column}; }}")).unwrap();
+    let mut file =
+        SerializedFileWriter::new(Vec::new(), schema.into(), properties.build().into()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<T>().write_batch(values, None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    file.into_inner().unwrap()
 }
 
 #[test]
@@ -44,6 +67,19 @@ fn a_damaged_file_is_refused_or_read_and_never_a_crash() {
         let outcome = ctisam::load::load(&database, "t", extract, &options);
         assert!(matches!(outcome, Ok(_) | Err(ctisam::Error::Invalid { .. })), "{outcome:?}");
     }
+}
+
+#[test]
+fn damage_on_which_the_reader_panics_shows_only_as_a_refusal() {
+    let properties = WriterProperties::builder()
+        .set_dictionary_enabled(false)
+        .set_encoding(Encoding::DELTA_LENGTH_BYTE_ARRAY);
+    let mut file = written::<ByteArrayType>("binary id (UTF8)", &["hello".into()], properties);
+    // The byte before the text is its length.
+    let text = file.windows(6).position(|bytes| bytes == b"\x0ahello").unwrap();
+    file[text] = 0x7e;
+    let run = Staging::new().refuses_named("in.parquet", file, "--key id").says("do not agree");
+    assert_eq!(run.stderr.lines().count(), 1, "{}", run.stderr);
 }
 
 #[test]
