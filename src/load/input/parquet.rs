@@ -7,6 +7,7 @@ use parquet::basic::{
 };
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{DataType, Int96};
+use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 
@@ -30,7 +31,25 @@ pub struct Parquet {
     file: SerializedFileReader<File>,
     /// For each column of the header, unless it is excluded.
     leaves: Vec<Option<Leaf>>,
+    /// The header's last column, if it has one more than there are leaves.
+    range: Option<Range>,
     header: Header,
+}
+
+/// A named index of evenly spaced numbers, which pandas describes instead of storing it.
+#[derive(serde::Deserialize)]
+struct Range {
+    name: String,
+    start: i64,
+    step: i64,
+}
+
+impl Range {
+    fn of(file: &FileMetaData) -> Option<Self> {
+        let pandas = file.key_value_metadata()?.iter().find(|pair| pair.key == "pandas")?;
+        let pandas: serde_json::Value = serde_json::from_str(pandas.value.as_ref()?).ok()?;
+        serde_json::from_value(pandas["index_columns"][0].clone()).ok()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -92,8 +111,14 @@ impl Parquet {
             header.kinds.push(leaf.map_or(ColumnType::Text, |leaf| leaf.meaning.kind()));
             kept.push(leaf);
         }
+        let range = Range::of(file.metadata().file_metadata());
+        let range = range.filter(|range| !header.names.contains(&range.name));
+        if let Some(range) = &range {
+            header.names.insert(&range.name);
+            header.kinds.push(ColumnType::Integer);
+        }
         header.check_key(&dialect.key)?;
-        Ok(Self { file, leaves: kept, header })
+        Ok(Self { file, leaves: kept, range, header })
     }
 }
 
@@ -119,6 +144,10 @@ impl Input for Parquet {
                                 .map_err(|error| within(Unit::Row.cell(number, name), error))?,
                             None => sink.cell("", Kind::Null),
                         }
+                    }
+                    if let Some(Range { start, step, .. }) = self.range {
+                        let value = i128::from(start) + i128::from(step) * i128::from(number - 1);
+                        sink.printed(value, ColumnType::Integer);
                     }
                     sink.end_row(number)?;
                 }
@@ -252,7 +281,15 @@ impl Meaning {
     }
 
     fn put_number(self, number: i128, sink: &mut Sink) -> Result<()> {
+        // DuckDB writes its infinite dates and times as the greatest number of their width.
+        let is_infinite = match self.kind() {
+            ColumnType::Date => number.abs() == i32::MAX.into(),
+            kind => kind == ColumnType::Timestamp && number.abs() == i64::MAX.into(),
+        };
         match self {
+            _ if is_infinite => {
+                sink.printed(if number < 0 { "-infinity" } else { "infinity" }, ColumnType::Text)
+            }
             Self::Plain(ColumnType::Bool) => sink.value(&Value::Bool(number != 0)),
             Self::Plain(ColumnType::Date) => sink.value(&Date::from_days(number as i32).into()),
             Self::Unsigned { bits } => sink.printed(number.rem_euclid(1 << bits), self.kind()),

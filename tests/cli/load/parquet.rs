@@ -3,7 +3,8 @@
 use std::process::Command;
 
 use parquet::basic::Encoding;
-use parquet::data_type::{ByteArrayType, DataType};
+use parquet::data_type::{ByteArrayType, DataType, Int32Type, Int64Type};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -50,6 +51,36 @@ fn a_table_comes_back_from_its_own_export() {
         counts(&staging.0.shell("cat in.parquet | ctisam load f.ism t - --json").ok()),
         [0; 3]
     );
+}
+
+#[test]
+fn an_index_that_pandas_only_describes_is_a_column() {
+    let file = |name: &str| {
+        let index =
+            format!(r#"{{"kind": "range", "name": {name}, "start": 100, "stop": 110, "step": 5}}"#);
+        let pandas = KeyValue::new("pandas".into(), format!(r#"{{"index_columns": [{index}]}}"#));
+        let properties = WriterProperties::builder().set_key_value_metadata(Some(vec![pandas]));
+        written::<Int32Type>("int32 v", &[7, 8], properties)
+    };
+    for (name, key, rows) in [("\"id\"", "id", "v,id\n7,100\n8,105\n"), ("null", "v", "v\n7\n8\n")]
+    {
+        let staging = Staging::new();
+        staging.load_named("in.parquet", file(name), &format!("--key {key}")).ok();
+        assert_eq!(staging.rows(), rows);
+    }
+}
+
+#[test]
+fn infinity_is_not_taken_for_a_distant_day() {
+    let plain = WriterProperties::builder;
+    for file in [
+        written::<Int32Type>("int32 id (DATE)", &[i32::MAX, -i32::MAX], plain()),
+        written::<Int64Type>("int64 id (TIMESTAMP_MICROS)", &[i64::MAX, -i64::MAX], plain()),
+    ] {
+        let staging = Staging::new();
+        staging.load_named("in.parquet", file, "--key id --no-infer").ok();
+        assert_eq!(staging.rows(), "id\n-infinity\ninfinity\n");
+    }
 }
 
 #[test]
