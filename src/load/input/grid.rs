@@ -123,7 +123,7 @@ fn is_name(cell: &str, name: &str) -> bool {
     cell.strip_prefix('\u{feff}').map_or(cell, |rest| rest.trim_matches('"')) == name
 }
 
-/// Data-frame libraries write their rows' numbers in a first column without a name.
+/// Data-frame libraries write their rows' numbers in a first column without a name. `007` is a code.
 fn is_row_number(text: &str) -> bool {
-    text.trim().parse::<u64>().is_ok()
+    text.trim().parse::<u64>().is_ok_and(|number| number.to_string() == text.trim())
 }

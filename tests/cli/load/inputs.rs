@@ -220,3 +220,8 @@ fn a_snapshot_records_what_its_input_was() {
         assert_eq!(input.name, if line.contains('|') { "standard input" } else { name });
     }
 }
+
+#[test]
+fn codes_in_a_first_column_without_a_name_are_not_dropped_as_row_numbers() {
+    Staging::new().refuses(",id\n007,1\n", "--key id").says("line 2, column 1");
+}
