@@ -33,6 +33,8 @@ pub struct Workbook {
     book: Book,
     text_limit_bytes: u64,
     sheet: Sheet,
+    /// Whether a formula's 0 only stands in for a value, as from libraries that compute nothing.
+    has_stand_ins: bool,
     header: Header,
 }
 
@@ -49,12 +51,15 @@ impl Workbook {
         unless_damaged(FORMAT, || {
             let size_bytes = file.metadata().map_err(unreadable)?.len().max(LEAST_BYTES);
             check_parts(&file, size_bytes * EXPANSION)?;
+            let is_stale = asks_to_be_computed(&file);
             let mut book = Xlsx::new(BufReader::new(file)).map_err(unreadable)?;
             let text_limit_bytes = size_bytes * TEXT_EXPANSION;
             let sheet = choose_sheet(&mut book, text_limit_bytes, dialect)?;
             let header = Header::new(sheet.grid()?.names(), Row);
             header.check_key(&dialect.key)?;
-            Ok(Self { book, text_limit_bytes, sheet, header })
+            let has_stand_ins =
+                is_stale && !Rows::new(&mut book, &sheet.name, text_limit_bytes)?.show_results()?;
+            Ok(Self { book, text_limit_bytes, sheet, has_stand_ins, header })
         })
     }
 }
@@ -74,8 +79,8 @@ impl Input for Workbook {
         unless_damaged(FORMAT, || {
             let mut grid = self.sheet.grid()?;
             let mut rows = Rows::new(&mut self.book, &self.sheet.name, self.text_limit_bytes)?;
-            while let Some(SheetRow { number, mut cells, uncomputed }) = rows.next()? {
-                match uncomputed {
+            while let Some(SheetRow { number, mut cells, uncomputed, zero }) = rows.next()? {
+                match uncomputed.or(zero.filter(|_| self.has_stand_ins)) {
                     _ if number <= self.sheet.header_row => {}
                     Some(column) => sink.malformed_row(number, || {
                         Error::invalid(format!(
@@ -138,6 +143,15 @@ fn check_parts(file: &File, limit_bytes: u64) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether the workbook tells a spreadsheet to compute its formulas on opening it.
+fn asks_to_be_computed(file: &File) -> bool {
+    let read = || {
+        let mut archive = zip::ZipArchive::new(BufReader::new(file)).ok()?;
+        io::read_to_string(archive.by_name("xl/workbook.xml").ok()?.take(HELD_BYTES)).ok()
+    };
+    read().is_some_and(|xml| xml.contains(r#"fullCalcOnLoad="1""#))
 }
 
 /// The sheet that was named, or else the only visible one with a header that holds the key.
@@ -205,6 +219,8 @@ struct SheetRow<'a> {
     cells: Vec<SheetCell<'a>>,
     /// The first column, counted from 1, with a formula that was saved without its value.
     uncomputed: Option<usize>,
+    /// The first with a formula whose value is 0.
+    zero: Option<usize>,
 }
 
 /// The rows of a sheet that are not blank.
@@ -212,12 +228,27 @@ struct Rows<'a> {
     cells: Option<XlsxCellReader<'a, BufReader<File>>>,
     row: SheetRow<'a>,
     text_bytes_left: u64,
+    /// Whether a formula so far has had a value other than 0.
+    has_results: bool,
 }
 
 impl<'a> Rows<'a> {
     fn new(book: &'a mut Book, sheet: &str, text_limit_bytes: u64) -> Result<Self> {
         let cells = Some(book.worksheet_cells_reader(sheet).map_err(unreadable)?);
-        Ok(Self { cells, row: SheetRow::default(), text_bytes_left: text_limit_bytes })
+        Ok(Self {
+            cells,
+            row: SheetRow::default(),
+            text_bytes_left: text_limit_bytes,
+            has_results: false,
+        })
+    }
+
+    /// Whether the first rows show that the formulas have been computed.
+    fn show_results(mut self) -> Result<bool> {
+        for _ in 0..2 * SEARCHED_ROWS {
+            self.next()?;
+        }
+        Ok(self.has_results)
     }
 
     fn next(&mut self) -> Result<Option<SheetRow<'a>>> {
@@ -229,6 +260,11 @@ impl<'a> Rows<'a> {
             });
             match cell {
                 Some(cell) if cell.value != DataRef::Empty => {
+                    if cell.formula.is_some() && cell.value == DataRef::Float(0.0) {
+                        self.row.zero.get_or_insert(cell.pos.1 as usize + 1);
+                    } else {
+                        self.has_results |= cell.formula.is_some();
+                    }
                     self.put(cell.pos.1 as usize, cell.value)?
                 }
                 Some(cell) if cell.formula.is_some() => {

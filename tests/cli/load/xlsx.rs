@@ -126,3 +126,21 @@ fn a_workbook_that_expands_a_thousandfold_or_is_damaged_is_refused() {
     staging.refuses_named("in.xlsx", &book[..book.len() / 2], "").says("cut short");
     staging.refuses_named("in.xlsx", "id,v\n1,a\n", "").says("cannot be read as an xlsx");
 }
+
+#[test]
+fn the_zero_that_a_library_writes_for_a_formula_is_no_value() {
+    let book = |results: [&str; 2]| {
+        let mut book = Workbook::new();
+        let sheet = book.add_worksheet();
+        fill(sheet, "id,v\n1\n2");
+        for (row, result) in (1..).zip(results) {
+            let formula = rust_xlsxwriter::Formula::new(format!("=A{}-1", row + 1));
+            sheet.write(row, 1, formula.set_result(result)).unwrap();
+        }
+        book.save_to_buffer().unwrap()
+    };
+    let staging = Staging::new();
+    staging.refuses_named("in.xlsx", book(["0", "0"]), "--key id").says("the formula has no value");
+    staging.load_named("in.xlsx", book(["0", "1"]), "--key id").ok();
+    assert_eq!(staging.rows(), "id,v\n1,0\n2,1\n");
+}
