@@ -2,9 +2,9 @@
 //! row of it is valid, and only the table shows that its changes are none.
 
 use super::Mode;
+use super::fields::Widening;
 use super::guard::force;
 use super::raw::Scan;
-use super::report::Retyped;
 use super::sort::{self, Entry, Sorter};
 use super::spelling::Spelling;
 use super::target::Target;
@@ -26,8 +26,14 @@ pub(super) struct Resaved<'a> {
     kept: Option<(Table<'a>, Vec<Value<'a>>)>,
     /// The updates that change nothing but the spaces around values.
     spaces: Evidence,
-    /// For each column that this load has widened to text, its place and its old type.
-    widened: Vec<(usize, ColumnType, Evidence)>,
+    /// The columns that this load has widened to text.
+    widened: Vec<(Widened, Evidence)>,
+}
+
+pub(super) struct Widened {
+    pub place: usize,
+    pub from: ColumnType,
+    pub cause: Widening,
 }
 
 #[derive(Default)]
@@ -56,7 +62,7 @@ impl<'a> Resaved<'a> {
     pub fn new(
         target: &'a Target,
         spelling: &'a Spelling,
-        widened: &[Retyped],
+        widened: Vec<Widened>,
         stored: Table<'a>,
         mode: Mode,
     ) -> Result<Self> {
@@ -67,10 +73,7 @@ impl<'a> Resaved<'a> {
         let keys =
             (sample.is_some() && mode == Mode::Full).then(|| Sorter::new(sort::LESSER_BYTES));
         let kept = sample.filter(|_| mode != Mode::Full).map(|sample| (stored, sample));
-        let widened = widened.iter().filter(|it| it.to == ColumnType::Text).filter_map(|it| {
-            let place = target.columns.iter().position(|column| column.name == it.column)?;
-            Some((place, it.from, Evidence::default()))
-        });
+        let widened = widened.into_iter().map(|it| (it, Evidence::default()));
         let (spaces, widened) = (Evidence::default(), widened.collect());
         Ok(Self { target, spelling, keys, kept, spaces, widened })
     }
@@ -156,11 +159,11 @@ impl<'a> Resaved<'a> {
             let was_trim = trimmed(&old[first]) == Some(old[first].as_str().unwrap_or_default());
             self.spaces.add(|| example(first), Vec::from_iter(was_trim.then(trim)));
         }
-        for (place, kind, evidence) in &mut self.widened {
+        for (Widened { place, from, .. }, evidence) in &mut self.widened {
             let is_plain = evidence.count >= PATTERN && evidence.remedies.len() <= 1;
             if let Some(text) =
                 new[*place].as_str().filter(|_| !is_plain && old[*place] != new[*place])
-                && let Some(old) = old[*place].convert(*kind)
+                && let Some(old) = old[*place].convert(*from)
                 && let Some(remedies) =
                     self.spelling.remedies_if_respelled(text, &columns[*place].name, &old)
             {
@@ -190,12 +193,15 @@ impl<'a> Resaved<'a> {
         }
         let mut respelled =
             self.widened.into_iter().filter(|(.., evidence)| evidence.count >= PATTERN);
-        respelled.next().map_or(Ok(()), |(place, _, evidence)| {
+        respelled.next().map_or(Ok(()), |(Widened { place, cause, .. }, mut evidence)| {
             let name = &self.target.columns[place].name;
             let problem = format!(
-                "column {} would become text because its values are spelled in a new way",
-                quoted(name)
+                "{} would make the column text, with values spelled in a new way",
+                cause.place_and_value
             );
+            if let Some(as_null) = cause.as_null {
+                evidence.remedies = vec![as_null];
+            }
             evidence.refuse(problem, give_type(name, ColumnType::Text).when("if that is right"))
         })
     }

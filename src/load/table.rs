@@ -10,7 +10,7 @@ use super::job::Job;
 use super::names::{self, Names};
 use super::plan::Plan;
 use super::report::{Retyped, Warning};
-use super::resaved::Resaved;
+use super::resaved::{Resaved, Widened};
 use super::rows::Rows;
 use super::spelling::{Marks, Spelling};
 use super::stage::{self, Staged, Stop};
@@ -68,7 +68,7 @@ impl Job<'_> {
         let widened = self.note_types(&plan, fields, &target);
         let guarded = self.stored.filter(|_| !options.force);
         let resaved = guarded
-            .map(|stored| Resaved::new(&target, &spelling, &widened, stored, self.report.mode));
+            .map(|stored| Resaved::new(&target, &spelling, widened, stored, self.report.mode));
         self.merge(sorted, &target, resaved.transpose()?, extract)
     }
 
@@ -155,8 +155,8 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Remembers and reports what was inferred, and gives the columns that were widened.
-    fn note_types(&mut self, plan: &Plan, fields: Vec<Field>, target: &Target) -> Vec<Retyped> {
+    /// Remembers and reports what was inferred, and gives the columns that were widened to text.
+    fn note_types(&mut self, plan: &Plan, fields: Vec<Field>, target: &Target) -> Vec<Widened> {
         let places: Names = target.columns.iter().map(|column| &column.name).collect();
         let mut widened = Vec::new();
         for Field { name, kind, typing, misfit, .. } in fields {
@@ -173,20 +173,20 @@ impl Job<'_> {
             }
             let Some(misfit) = misfit else { continue };
             let from = plan.known[place].kind;
-            widened.push(Retyped { column: column.name.clone(), from, to: kind });
+            self.report.retyped.push(Retyped { column: column.name.clone(), from, to: kind });
             if kind == ColumnType::Text {
                 let warning = Warning::new(format!(
                     "{} does not fit the inferred type {from}, which widens the column to text",
                     misfit.place_and_value
                 ));
                 // Once the load has gone through, it is too late for either.
-                let remedies = misfit.as_null.into_iter().chain([give_type(&name, kind)]);
+                let remedies = misfit.as_null.clone().into_iter().chain([give_type(&name, kind)]);
                 self.report.warn([remedies
                     .filter(|_| self.options.strict)
                     .fold(warning, Warning::with_remedy)]);
+                widened.push(Widened { place, from, cause: misfit });
             }
         }
-        self.report.retyped.extend(widened.clone());
         widened
     }
 }

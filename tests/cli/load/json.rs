@@ -112,3 +112,13 @@ fn bad_json_is_refused_with_its_place() {
     staging.refuses_named("in.json", "{\"v\":1}\n", "").says("key column \"id\"");
     staging.refuses("{\"id\":1,\"v\":\"a\"}\n", "").says("--input-format jsonl");
 }
+
+#[test]
+fn a_stray_text_that_would_respell_a_column_is_named_as_the_cause() {
+    let (staging, rows) = (Staging::new(), "{\"id\":1,\"v\":1e-05}\n{\"id\":2,\"v\":2e-05}\n");
+    staging.load_named("in.jsonl", rows, "--key id").ok();
+    let extract = format!("{rows}{{\"id\":3,\"v\":\"n/a\"}}");
+    staging.refuses_named("in.jsonl", &extract, "").says("line 3").says("give --null n/a");
+    staging.load_named("in.jsonl", &extract, "--null n/a").ok();
+    assert_eq!(staging.rows(), "id,v\n1,0.00001\n2,0.00002\n3,\n");
+}
