@@ -59,6 +59,7 @@ mod select;
 mod simulation;
 mod store;
 mod table;
+mod tuning;
 #[cfg(feature = "serde")]
 mod typed;
 mod upkeep;

@@ -1,11 +1,10 @@
 //! A tree against a `BTreeMap`, with keys from one byte to the largest that fits.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::{Direction, Pages};
 use crate::format::PageRef;
-use crate::os::{DataFile, SystemDisk};
+use crate::os::{DataFile, Host, Purpose};
 
 fn key(random: &mut fastrand::Rng, longest: usize) -> Vec<u8> {
     // Long shared starts and trailing zeros are what comparing by heads could get wrong.
@@ -17,7 +16,7 @@ fn key(random: &mut fastrand::Rng, longest: usize) -> Vec<u8> {
 #[test]
 fn a_tree_agrees_with_a_map() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let file = DataFile::open(Arc::new(SystemDisk), file.path(), false).unwrap();
+    let file = DataFile::open(Host::default(), file.path(), Purpose::Reading).unwrap();
     for (seed, longest) in [(1, 4), (2, 24), (3, 200), (4, 2020)] {
         let random = &mut fastrand::Rng::with_seed(seed);
         let (mut pages, mut root) = (Pages::new(file.window(0).unwrap()), PageRef::default());

@@ -21,7 +21,8 @@ pub use table_mut::TableMut;
 use turn::Shared;
 pub use write::WriteTransaction;
 
-use crate::os::{DataFile, NewFile, Unchanging};
+use crate::history::Stranding;
+use crate::os::{DataFile, Host, NewFile, Purpose, Unchanging};
 use crate::store::read_header;
 use crate::upkeep::salvage;
 use crate::{
@@ -131,12 +132,12 @@ impl Database {
     ///
     /// It is refused if a consumer has gone past the point, or a record to be undone is locked.
     pub fn rollback(&self, to: impl Into<Point>) -> Result<Counts> {
-        self.transact(|transaction| transaction.editor.rollback(&to.into(), false))
+        self.transact(|transaction| transaction.editor.rollback(&to.into(), Stranding::Refused))
     }
 
     /// Like [`rollback`](Self::rollback), but consumers that have gone past the point diverge.
     pub fn force_rollback(&self, to: impl Into<Point>) -> Result<Counts> {
-        self.transact(|transaction| transaction.editor.rollback(&to.into(), true))
+        self.transact(|transaction| transaction.editor.rollback(&to.into(), Stranding::Allowed))
     }
 
     /// Drops the changes up to a snapshot, which becomes the beginning, and says how many
@@ -144,22 +145,22 @@ impl Database {
     ///
     /// It is refused if a consumer has not reached the snapshot.
     pub fn free(&self, through: impl Into<Point>) -> Result<u64> {
-        self.free_through(through.into(), false)
+        self.free_through(through.into(), Stranding::Refused)
     }
 
     /// Like [`free`](Self::free), but consumers that are behind will need a full copy.
     pub fn force_free(&self, through: impl Into<Point>) -> Result<u64> {
-        self.free_through(through.into(), true)
+        self.free_through(through.into(), Stranding::Allowed)
     }
 
-    fn free_through(&self, mut point: Point, force: bool) -> Result<u64> {
+    fn free_through(&self, mut point: Point, stranding: Stranding) -> Result<u64> {
         let (mut steps, mut freed) = (PURGE_STEPS.as_slice(), 0);
         let mut disk_full = None;
         loop {
             let cause = disk_full.take();
             let step = self.transact(|WriteTransaction { editor, .. }| {
                 editor.store.use_reserve();
-                let snapshots = editor.free(&point, force)?;
+                let snapshots = editor.free(&point, stranding)?;
                 editor.purge(steps[0])?;
                 Ok((snapshots, editor.history().purged == editor.history().floor))
             });
@@ -184,7 +185,7 @@ impl Database {
     pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
         if let Access::Immutable(..) = self.access {
             // A copy would lose whatever a later format has added for writers alone.
-            read_header(&self.file, true)?;
+            read_header(&self.file, Purpose::Changing)?;
         }
         let copy = start_copy(&self.file, destination.as_ref())?;
         self.read()?.copy_to(copy.file())?;
@@ -205,7 +206,7 @@ impl Database {
     ///
     /// The damaged file is only read, and must not be open anywhere.
     pub fn salvage(source: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
-        let source = DataFile::open(Self::options().disk, source.as_ref(), false)?;
+        let source = DataFile::open(Host::default(), source.as_ref(), Purpose::Reading)?;
         let _hold = Unchanging::hold(&source, Wait::No)?;
         let copy = start_copy(&source, destination.as_ref())?;
         let report = salvage(&source, copy.file())?;

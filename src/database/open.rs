@@ -8,7 +8,9 @@ use std::sync::Arc;
 use super::{Access, Database, Shared};
 use crate::format::{Frame, PageNumber, Root};
 use crate::history::Editor;
-use crate::os::{DataFile, Disk, Gate, NewFile, OnInterruption, SystemDisk, Unchanging};
+use crate::os::{
+    Company, DataFile, Durability, Gate, Host, NewFile, OnInterruption, Purpose, Unchanging,
+};
 use crate::store::{Unreplayed, checkpoint, new_root, read_header};
 use crate::table::Catalog;
 use crate::{Error, Result, View, Wait};
@@ -31,12 +33,12 @@ pub struct OpenOptions {
     create: bool,
     immutable: bool,
     wait: Wait,
-    pub(crate) disk: Arc<dyn Disk>,
+    pub(crate) host: Host,
 }
 
 impl Default for OpenOptions {
     fn default() -> Self {
-        Self { create: false, immutable: false, wait: Wait::Forever, disk: Arc::new(SystemDisk) }
+        Self { create: false, immutable: false, wait: Wait::Forever, host: Host::default() }
     }
 }
 
@@ -69,7 +71,7 @@ impl OpenOptions {
         }
         let mut attempts = if self.create { CREATE_ATTEMPTS } else { 0 };
         let gate = loop {
-            match Gate::pass(&self.disk, path, self.wait, false) {
+            match Gate::pass(&self.host, path, self.wait, Company::Any) {
                 Err(Error::Io { source, .. })
                     if source.kind() == ErrorKind::NotFound && attempts > 0 =>
                 {
@@ -107,7 +109,7 @@ impl OpenOptions {
     }
 
     fn create_file(&self, path: &Path) -> Result<()> {
-        let (new, mut root) = (NewFile::create(self.disk.clone(), path)?, new_root());
+        let (new, mut root) = (NewFile::create(self.host.clone(), path)?, new_root());
         new.file().grow(root.end.address().0)?;
         checkpoint(new.file(), &mut root)?;
         match new.install() {
@@ -119,7 +121,7 @@ impl OpenOptions {
     /// Joins the file's members, and keeps its gate shut.
     fn join(&self, gate: Gate) -> Result<Database> {
         let file = gate.file().clone();
-        let header = gate.is_first().then(|| read_header(&file, true)).transpose()?;
+        let header = gate.is_first().then(|| read_header(&file, Purpose::Changing)).transpose()?;
         let member = gate.join()?;
         if let Some((root, found_in)) = header {
             // Whoever created or compacted the file may not have lived to make its name durable.
@@ -133,20 +135,20 @@ impl OpenOptions {
     }
 
     fn open_immutable(&self, path: &Path) -> Result<Database> {
-        let file = Arc::new(DataFile::open(self.disk.clone(), path, false)?);
+        let file = Arc::new(DataFile::open(self.host.clone(), path, Purpose::Reading)?);
         let hold = Unchanging::hold(&file, self.wait)?;
-        let unreplayed = Unreplayed::new(&file, read_header(&file, false)?.0)?;
+        let unreplayed = Unreplayed::new(&file, read_header(&file, Purpose::Reading)?.0)?;
         let frames = unreplayed.frames()?;
         let view = match frames.is_empty() {
             true => checkpoint_view(&unreplayed)?,
-            false => replay(&file, &unreplayed, &frames, false)?.view,
+            false => replay(&file, &unreplayed, &frames, Purpose::Reading)?.view,
         };
         Ok(Database { file, access: Access::Immutable(view.into(), hold.into()) })
     }
 
     /// Opens the file once nobody else has it open, and lets nobody in until it is closed.
     fn open_alone(&self, path: &Path) -> Result<Database> {
-        self.join(Gate::pass(&self.disk, path, self.wait, true)?)
+        self.join(Gate::pass(&self.host, path, self.wait, Company::Nobody)?)
     }
 
     pub(crate) fn compact(&self, path: &Path) -> Result<()> {
@@ -206,8 +208,8 @@ fn recover(file: &Arc<DataFile>, root: Root, found_in: PageNumber) -> Result<Roo
         return unreplayed.renew(file, found_in);
     }
     unreplayed.rewrite(file, &frames, found_in)?;
-    let mut editor = replay(file, &unreplayed, &frames, true)?;
-    editor.commit(true)?;
+    let mut editor = replay(file, &unreplayed, &frames, Purpose::Changing)?;
+    editor.commit(Durability::Synced)?;
     Ok(editor.view.image.root)
 }
 
@@ -221,9 +223,9 @@ fn replay(
     file: &Arc<DataFile>,
     unreplayed: &Unreplayed,
     frames: &[Frame<'_>],
-    may_write: bool,
+    purpose: Purpose,
 ) -> Result<Editor> {
     let mut editor = Editor::new(file.clone(), checkpoint_view(unreplayed)?, Vec::new());
-    editor.may_spill = may_write;
+    editor.may_spill = purpose == Purpose::Changing;
     editor.replay(frames).map(|()| editor)
 }

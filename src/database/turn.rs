@@ -9,7 +9,7 @@ use parking_lot::{ArcMutexGuard, Mutex, RawMutex, RwLock};
 use crate::btree::Spares;
 use crate::format::{Root, TxnNumber};
 use crate::history::Editor;
-use crate::os::{DataFile, Deadline, Member};
+use crate::os::{DataFile, Deadline, Durability, Member};
 use crate::store::{Image, checkpoint, take_over};
 use crate::table::Catalog;
 use crate::upkeep::needs_cleaning;
@@ -81,7 +81,7 @@ impl Shared {
                 true => self.checkpoint_with(take_over),
                 false => Ok(()),
             });
-        ready.inspect_err(|_| self.member.unlock_writer(false))
+        ready.inspect_err(|_| self.member.unlock_writer())
     }
 
     /// Checkpoints the published root, under the writer lock.
@@ -101,8 +101,8 @@ impl Shared {
             return Ok(());
         }
         self.lock(Wait::No.into())?;
-        let checkpointed = self.checkpoint_with(checkpoint);
-        self.member.unlock_writer(checkpointed.is_ok());
+        let checkpointed = self.checkpoint_with(checkpoint).map(|()| self.member.finish_writing());
+        self.member.unlock_writer();
         checkpointed
     }
 }
@@ -174,9 +174,10 @@ impl Turn {
     }
 
     /// Commits a transaction and publishes it.
-    pub fn commit(&mut self, editor: &mut Editor, durable: bool) -> Result<()> {
+    pub fn commit(&mut self, editor: &mut Editor, durability: Durability) -> Result<()> {
         self.shared.member.check_process()?;
-        let committed = editor.commit(durable).and_then(|()| self.shared.file.check_still_named());
+        let committed =
+            editor.commit(durability).and_then(|()| self.shared.file.check_still_named());
         if committed.is_ok() {
             self.shared.member.publish(&editor.view.image.root.encode());
             *self.shared.catalog.write() = Some(editor.view.catalog.clone());
@@ -205,7 +206,7 @@ impl Turn {
         let is_due =
             self.memory.as_ref().is_some_and(|memory| root.transaction >= memory.clean_after);
         if is_due
-            && needs_cleaning(root)
+            && needs_cleaning(root, self.shared.file.host.tuning)
             && let Err(error) = self.clean(CLEANING_BYTES + 2 * added_bytes)
             && let Some(memory) = &mut self.memory
         {
@@ -225,14 +226,17 @@ impl Turn {
         } else {
             editor.clean(&base, budget_bytes)?;
         }
-        self.commit(&mut editor, true)
+        self.commit(&mut editor, Durability::Synced)
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
         // A panic may have come between a commit and its publication.
-        self.shared.member.unlock_writer(!thread::panicking());
+        if !thread::panicking() {
+            self.shared.member.finish_writing();
+        }
+        self.shared.member.unlock_writer();
         // To the thread that has waited longest, not back to this one.
         if let Some(memory) = self.memory.take() {
             ArcMutexGuard::unlock_fair(memory);

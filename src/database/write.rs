@@ -8,7 +8,7 @@ use super::turn::Turn;
 use super::{Shared, TableMut};
 use crate::history::Editor;
 use crate::local_time::Zone;
-use crate::os::{LockOwner, WriteClaims};
+use crate::os::{Durability, LockOwner, WriteClaims};
 use crate::{Counts, Error, NewSnapshot, Point, Result, Settings, SnapshotNumber, TableDef, View};
 
 /// Changes to any of a file's tables that take effect together, on [`commit`](Self::commit).
@@ -38,7 +38,7 @@ use crate::{Counts, Error, NewSnapshot, Point, Result, Settings, SnapshotNumber,
 #[must_use = "its changes are abandoned unless it is committed"]
 pub struct WriteTransaction {
     pub(super) editor: Editor,
-    durable: bool,
+    durability: Durability,
     segment_bytes_before: u64,
     turn: Turn,
 }
@@ -54,7 +54,7 @@ impl WriteTransaction {
         Ok(Self {
             segment_bytes_before: editor.view.image.root.segment_bytes,
             editor,
-            durable: true,
+            durability: Durability::Synced,
             turn,
         })
     }
@@ -138,7 +138,7 @@ impl WriteTransaction {
     /// death of its process, but a power cut may take it, and those after it, until the next
     /// durable commit.
     pub fn set_durable(&mut self, durable: bool) {
-        self.durable = durable;
+        self.durability = if durable { Durability::Synced } else { Durability::Unsynced };
     }
 
     /// Says who or what is making this transaction's changes. In any file they then keep the
@@ -189,14 +189,14 @@ impl WriteTransaction {
     /// [poisoned](Error::Poisoned). The exception is a disk that is found full before the commit is
     /// written: then the commit is absent, and the file stays usable.
     pub fn commit(self) -> Result<()> {
-        let Self { mut editor, durable, segment_bytes_before, mut turn } = self;
+        let Self { mut editor, durability, segment_bytes_before, mut turn } = self;
         if editor.failed || editor.unfinished_changes > 0 {
             return Err(Error::TransactionFailed);
         }
         if !editor.changed {
-            return if durable { turn.sync() } else { Ok(()) };
+            return if durability == Durability::Synced { turn.sync() } else { Ok(()) };
         }
-        turn.commit(&mut editor, durable)?;
+        turn.commit(&mut editor, durability)?;
         let root = &editor.view.image.root;
         turn.tidy_up(root, root.segment_bytes.saturating_sub(segment_bytes_before));
         Ok(())

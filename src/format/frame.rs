@@ -7,8 +7,8 @@
 //! A frame that names a next segment is the last in its own, and its commit goes on there. Any
 //! other ends its commit, and the next frame follows it directly.
 
-use super::{Address, Decoder, Encoder, Extent, Item, KeyBytes, Pointer, TxnNumber};
-use crate::os::find;
+use super::{Address, Decoder, Encoder, Extent, Item, KeyBytes, Placed, TxnNumber};
+use crate::os::Durability;
 
 pub(crate) const FRAME_HEADER_BYTES: usize = 32;
 /// The salt of a frame that must never be replayed. No header has it.
@@ -35,7 +35,7 @@ impl<'a> Frame<'a> {
         bytes: &mut [u8],
         salt: u64,
         transaction: TxnNumber,
-        is_durable: bool,
+        durability: Durability,
         next_segment: Option<Extent>,
     ) {
         let next = next_segment.unwrap_or_default();
@@ -43,7 +43,7 @@ impl<'a> Frame<'a> {
         header
             .u32(bytes.len() as u32)
             .u64(salt)
-            .u64(transaction.0 | if is_durable { DURABLE } else { 0 })
+            .u64(transaction.0 | if durability == Durability::Synced { DURABLE } else { 0 })
             .u32(next.first.0)
             .u32(next.pages);
         bytes[4..FRAME_HEADER_BYTES].copy_from_slice(&header);
@@ -74,7 +74,8 @@ impl<'a> Frame<'a> {
     pub fn search(bytes: &'a [u8], address: Address, salt: u64) -> impl Iterator<Item = Self> {
         let mut start = 0;
         std::iter::from_fn(move || {
-            start += find(bytes.get(start + SALT_OFFSET..)?, &salt.to_le_bytes())? + 1;
+            start +=
+                memchr::memmem::find(bytes.get(start + SALT_OFFSET..)?, &salt.to_le_bytes())? + 1;
             Some(Self::unchecked(
                 address.plus(start - 1),
                 bytes.get(start - 1..)?.get(..FRAME_HEADER_BYTES)?,
@@ -87,8 +88,8 @@ impl<'a> Frame<'a> {
         self.address.plus(self.bytes.len())
     }
 
-    /// Each item with its pointer and size, or the address of the first that is not valid.
-    pub fn items(self) -> impl Iterator<Item = Result<(Item<'a>, Pointer, u32), Address>> {
+    /// Each item with its place, or the address of the first that is not valid.
+    pub fn items(self) -> impl Iterator<Item = Result<(Item<'a>, Placed), Address>> {
         let mut rest = &self.bytes[FRAME_HEADER_BYTES..];
         std::iter::from_fn(move || {
             if rest.is_empty() {
@@ -97,7 +98,7 @@ impl<'a> Frame<'a> {
             let address = self.address.plus(self.bytes.len() - rest.len());
             let item = Item::size_bytes(rest).and_then(|size_bytes| {
                 let (item, pointer) = Item::decode(rest.split_off(..size_bytes)?, address)?;
-                Some((item, pointer, size_bytes as u32))
+                Some((item, Placed { pointer, size_bytes: size_bytes as u32 }))
             });
             if item.is_none() {
                 rest = &[];

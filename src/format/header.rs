@@ -6,6 +6,7 @@ use super::{
     Address, Decoder, Encoder, Extent, FRAME_HEADER_BYTES, PAGE_BYTES, Page, PageNumber, PageRef,
     Sequence, TxnNumber,
 };
+use crate::os::Purpose;
 
 /// The line ends give away a copy that was made as text.
 pub(crate) const MAGIC: [u8; 8] = *b"ctisam\r\n";
@@ -241,14 +242,14 @@ impl Header {
     }
 
     /// A later release may write files that this one can read but must not change. So the header
-    /// has a version for each, and `to_write` says which counts.
-    pub fn decode(page: &Page, to_write: bool) -> Self {
+    /// has a version for each, and `purpose` says which counts.
+    pub fn decode(page: &Page, purpose: Purpose) -> Self {
         let mut bytes = Decoder(page);
         let (Some(MAGIC), Some(read), Some(write)) = (bytes.array(), bytes.u32(), bytes.u32())
         else {
             return Self::Foreign;
         };
-        let version = if to_write { read.max(write) } else { read };
+        let version = if purpose == Purpose::Changing { read.max(write) } else { read };
         if page[CHECKSUM_START..] != crc32fast::hash(&page[..CHECKSUM_START]).to_le_bytes() {
             Self::Damaged(version)
         } else if version > FORMAT_VERSION {

@@ -59,12 +59,26 @@ pub(crate) struct Version<'a> {
     pub contents: &'a [u8],
 }
 
+/// Where an item lies, and how much room it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Placed {
+    pub pointer: Pointer,
+    pub size_bytes: u32,
+}
+
 /// A version, and where it lies.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stored<'a> {
     pub version: Version<'a>,
     pub pointer: Pointer,
     pub size_bytes: u32,
+}
+
+impl Stored<'_> {
+    #[inline]
+    pub fn place(&self) -> Placed {
+        Placed { pointer: self.pointer, size_bytes: self.size_bytes }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

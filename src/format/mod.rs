@@ -16,6 +16,6 @@ pub(crate) use header::MAGIC;
 pub(crate) use header::{
     FORMAT_VERSION, HEADER_PAGES, Header, History, LOOSE_PAGES, LoosePage, Root, Tail,
 };
-pub(crate) use item::{Item, Pointer, Stored, Version};
+pub(crate) use item::{Item, Placed, Pointer, Stored, Version};
 pub(crate) use numbers::{Address, Extent, PAGE_BYTES, PageNumber, Sequence, TxnNumber};
 pub(crate) use page::{ENTRY_SPACE_BYTES, Node, NodeMut, Page, PageRef, entry_bytes};

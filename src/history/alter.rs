@@ -6,7 +6,7 @@ use super::Editor;
 use crate::btree::Direction;
 use crate::format::{KeyBytes, PageRef, Pointer, Sequence};
 use crate::schema::{KeySpec, Schema};
-use crate::table::{Catalog, CatalogKey, Change, Table, TableState};
+use crate::table::{Catalog, CatalogKey, Change, Filled, Table, TableState};
 use crate::{Column, ColumnType, Error, KeyDef, KeyRef, Result, TableDef, limits};
 
 /// Entries to read before acting on them, while dropping a table.
@@ -172,12 +172,11 @@ impl Editor {
     /// Moves the table's counters past what its records hold under a key that is new.
     fn catch_up_filled(&mut self, slot: usize) -> Result<()> {
         let table = self.table(slot)?;
-        let mut highest = (i64::MIN, 0);
+        let mut highest = Filled::NONE;
         for row in table.scan(0, None, None, Direction::Forward)? {
-            let (sequence, micros) = table.filled_in(row?.bytes());
-            highest = (highest.0.max(sequence), highest.1.max(micros));
+            highest.raise(table.filled_in(row?.bytes()));
         }
-        self.trees(slot)?.1.raise_filled(highest);
+        self.trees(slot)?.1.filled.raise(highest);
         Ok(())
     }
 

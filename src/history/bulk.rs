@@ -7,14 +7,11 @@
 use super::keys::Collision;
 use super::run::{Run, Waiting};
 use super::{Editor, Intent};
+use crate::format::Placed;
 use crate::format::{Encoder, Item, KeyBytes, Sequence};
 use crate::table::{Body, Change, ChangeKind, Contents, EntryValue};
 use crate::{Error, Result};
 
-/// The memory for gathered entries, over all keys.
-const RUN_BYTES: usize = if cfg!(test) { 2 << 10 } else { 32 << 20 };
-/// Primary keys that arrive in order need no sorting, and go in while they are still in the cache.
-const ASCENDING_RUN_BYTES: usize = RUN_BYTES / if cfg!(test) { 4 } else { 256 };
 /// Entries that go in between two looks at the memory budget.
 const STRETCH_ENTRIES: usize = 1024;
 
@@ -76,13 +73,13 @@ impl Editor {
         let lineage = table.is_tracked().then(|| table.lineage_after(None)).transpose()?;
         let highest = filled.as_ref().map(|filled| table.filled_in(filled));
 
-        let (pointer, size_bytes) = self.append(Item::Version(version))?;
+        let Placed { pointer, size_bytes } = self.append(Item::Version(version))?;
         self.history_mut().sequence = sequence;
         self.has_changed_tables = true;
         self.wants_mark |= lineage.is_some();
         let (pages, state) = self.trees(slot)?;
         state.replace_active(None, Some(size_bytes));
-        highest.inspect(|&highest| state.raise_filled(highest));
+        highest.inspect(|&highest| state.filled.raise(highest));
         match lineage {
             None => state.untracked_through = sequence,
             Some(lineage) => {
@@ -98,9 +95,9 @@ impl Editor {
             }
         }
         runs[0].push(id, pointer.to_bytes());
-        if runs[0].is_ascending() && runs[0].size_bytes() >= ASCENDING_RUN_BYTES {
+        if runs[0].is_ascending() && runs[0].size_bytes() >= self.tuning().ascending_bytes {
             self.insert_primary(slot, &mut runs[0], Self::write_ahead)
-        } else if runs.iter().map(Run::size_bytes).sum::<usize>() >= RUN_BYTES {
+        } else if runs.iter().map(Run::size_bytes).sum::<usize>() >= self.tuning().sorted_bytes {
             self.insert_runs(slot, gathering, Self::make_room)
         } else {
             self.make_room()
@@ -122,7 +119,7 @@ impl Editor {
     }
 
     fn insert_primary(&mut self, slot: usize, run: &mut Run, pause: Pause) -> Result<()> {
-        run.in_order(STRETCH_ENTRIES, |entries| {
+        run.in_order(self.tuning(), STRETCH_ENTRIES, |entries| {
             let (pages, state) = self.trees(slot)?;
             let entries = entries.iter().map(|entry| (run.key(entry), &entry.value[..]));
             if let Some(value) = pages.insert_ascending(&mut state.keys[0].live, entries)? {
@@ -147,7 +144,7 @@ impl Editor {
         let is_unique = self.table(slot)?.schema.keys[key].duplicates.is_none();
         let id_bytes = |entry: &Waiting| u64::from_le_bytes(entry.value) as usize;
         // An entry of a unique key goes in alone, so that the next is checked against it.
-        run.in_order(if is_unique { 1 } else { STRETCH_ENTRIES }, |entries| {
+        run.in_order(self.tuning(), if is_unique { 1 } else { STRETCH_ENTRIES }, |entries| {
             if is_unique {
                 let entry = run.key(&entries[0]);
                 let value = &entry[..entry.len() - id_bytes(&entries[0])];

@@ -18,6 +18,13 @@ pub struct Consumer {
     pub offered: Option<Position>,
 }
 
+/// Whether a free or a rollback may leave a consumer without the history that it needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stranding {
+    Refused,
+    Allowed,
+}
+
 impl View {
     /// Every consumer, by name.
     pub fn consumers(&self) -> Result<Vec<Consumer>> {

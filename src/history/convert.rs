@@ -6,6 +6,7 @@
 
 use super::Editor;
 use crate::btree::after_prefix;
+use crate::format::Placed;
 use crate::format::{KeyBytes, Pointer, Stored, Version};
 use crate::table::Table;
 use crate::{Column, ColumnType, Error, Result, Shape, Value};
@@ -18,7 +19,7 @@ type Reader<'r> = &'r dyn Fn(&Value<'_>) -> Result<Value<'static>>;
 
 /// A version to store again.
 struct Reread {
-    place: (Pointer, u32),
+    place: Placed,
     version: Version<'static>,
     contents: Vec<u8>,
 }

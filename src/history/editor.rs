@@ -6,10 +6,12 @@ use std::sync::{Arc, OnceLock};
 use super::MarkKind;
 use super::keys::Collision;
 use crate::btree::Pages;
-use crate::format::{History, Item, Pointer, Sequence, TxnNumber};
-use crate::os::{DataFile, WriteClaims};
+use crate::format::Placed;
+use crate::format::{History, Item, Sequence, TxnNumber};
+use crate::os::{DataFile, Durability, WriteClaims};
 use crate::store::Writer;
 use crate::table::{CatalogKey, Table, TableState, View};
+use crate::tuning::Tuning;
 use crate::{Error, Result};
 
 /// Changes a view. Each operation checks first and changes second, so a refusal leaves nothing
@@ -144,19 +146,23 @@ impl Editor {
         &mut self.view.image.root.history
     }
 
+    pub(super) fn tuning(&self) -> &'static Tuning {
+        self.view.image.tuning
+    }
+
     /// The number that the next change or mark will have.
     #[inline]
     pub fn next_sequence(&self) -> Sequence {
         self.history().sequence.next()
     }
 
-    pub fn bury(&mut self, place: (Pointer, u32)) -> Result<()> {
+    pub fn bury(&mut self, place: Placed) -> Result<()> {
         self.store.bury(&mut self.view.image, place)
     }
 
-    /// Adds an item to the commit, and returns its pointer and size.
+    /// Adds an item to the commit, and returns its place.
     #[inline]
-    pub fn append(&mut self, item: Item<'_>) -> Result<(Pointer, u32)> {
+    pub fn append(&mut self, item: Item<'_>) -> Result<Placed> {
         self.store.append(&mut self.view.image, item)
     }
 
@@ -173,7 +179,7 @@ impl Editor {
     }
 
     /// Makes the transaction as durable as asked. Its root is then ready to publish.
-    pub fn commit(&mut self, durable: bool) -> Result<()> {
+    pub fn commit(&mut self, durability: Durability) -> Result<()> {
         self.check_collisions()?;
         self.change(|editor| {
             match (editor.wants_mark, editor.history().track_commits, &editor.context) {
@@ -186,7 +192,7 @@ impl Editor {
         for id in std::mem::take(&mut self.dirty_tables) {
             self.save_table(id)?;
         }
-        self.store.commit(&mut self.view.image, durable)
+        self.store.commit(&mut self.view.image, durability)
     }
 
     /// Puts a table's state in the catalog, and its definition if that has changed.

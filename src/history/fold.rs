@@ -6,8 +6,9 @@
 use smallvec::SmallVec;
 
 use super::{Editor, Move};
+use crate::format::Placed;
 use crate::format::{KeyBytes, Pointer, Sequence, Stored, Version};
-use crate::table::{Change, ChangeKind, Table};
+use crate::table::{Change, ChangeKind, Filled, Table};
 use crate::{Result, SegmentType};
 
 /// The edits that a change needs, worked out before anything is touched.
@@ -17,11 +18,11 @@ pub(super) struct Plan {
     sequence: Sequence,
     old_bytes: Option<u32>,
     /// The active version afterwards. A record that is changed back gets its old one again.
-    active: Option<(Pointer, u32)>,
+    active: Option<Placed>,
     pub moves: Vec<Move>,
-    dead: SmallVec<[(Pointer, u32); 2]>,
-    /// The highest engine-filled sequence and time in the new version.
-    filled: (i64, i64),
+    dead: SmallVec<[Placed; 2]>,
+    /// Of the new version.
+    filled: Filled,
     history: Option<HistoryPlan>,
 }
 
@@ -54,10 +55,10 @@ impl Table<'_> {
             id,
             sequence,
             old_bytes: old.map(|old| old.size_bytes),
-            active: new.map(|_| (Pointer::UNPLACED, 0)),
+            active: new.map(|_| Placed { pointer: Pointer::UNPLACED, size_bytes: 0 }),
             moves: Vec::new(),
             dead: SmallVec::new(),
-            filled: new.map_or((i64::MIN, 0), |new| self.filled_in(new.contents)),
+            filled: new.map_or(Filled::NONE, |new| self.filled_in(new.contents)),
             history: None,
         };
         let restored = if self.schema.tracked {
@@ -127,8 +128,8 @@ impl Table<'_> {
 
     /// The highest sequence and time in a record's engine-filled segments.
     #[inline]
-    pub(super) fn filled_in(&self, record: &[u8]) -> (i64, i64) {
-        let (mut sequence, mut micros) = (i64::MIN, 0);
+    pub(super) fn filled_in(&self, record: &[u8]) -> Filled {
+        let Filled { mut sequence, mut micros } = Filled::NONE;
         for (offset, kind) in self.schema.keys.iter().flat_map(|key| key.filled_segments()) {
             let bytes = record.get(offset..).and_then(<[u8]>::first_chunk);
             if let Some(bytes) = bytes.filter(|bytes| **bytes != [b' '; 8]) {
@@ -137,7 +138,7 @@ impl Table<'_> {
                 *highest = i64::from_le_bytes(*bytes).max(*highest);
             }
         }
-        (sequence, micros)
+        Filled { sequence, micros }
     }
 }
 
@@ -148,10 +149,10 @@ impl Editor {
         &mut self,
         slot: usize,
         mut plan: Plan,
-        placed: Option<(Pointer, u32)>,
+        placed: Option<Placed>,
     ) -> Result<()> {
         match (&mut plan.active, placed) {
-            (Some(active), Some(placed)) if active.0 == Pointer::UNPLACED => *active = placed,
+            (Some(active), Some(placed)) if active.pointer == Pointer::UNPLACED => *active = placed,
             (_, placed) => plan.dead.extend(placed),
         }
         self.history_mut().sequence = plan.sequence;
@@ -159,13 +160,13 @@ impl Editor {
         self.wants_mark |= plan.history.is_some();
         let (pages, state) = self.trees(slot)?;
         match plan.active {
-            Some((pointer, _)) => {
+            Some(Placed { pointer, .. }) => {
                 pages.insert(&mut state.keys[0].live, &plan.id, &pointer.to_bytes())?
             }
             None => _ = pages.remove(&mut state.keys[0].live, &plan.id)?,
         }
-        state.replace_active(plan.old_bytes, plan.active.map(|(_, size_bytes)| size_bytes));
-        state.raise_filled(plan.filled);
+        state.replace_active(plan.old_bytes, plan.active.map(|active| active.size_bytes));
+        state.filled.raise(plan.filled);
         let stamp = plan.history.as_ref().map(|history| history.stamp);
         for entry_move in &plan.moves {
             entry_move.apply(pages, &mut state.keys[entry_move.key], plan.id.len(), stamp)?;
@@ -178,7 +179,7 @@ impl Editor {
                     state.open.count(kind, -1);
                 }
                 if let Some(mut change) = change {
-                    change.shown = plan.active.map_or(change.shown, |(pointer, _)| pointer);
+                    change.shown = plan.active.map_or(change.shown, |active| active.pointer);
                     pages.insert(&mut state.changes, &change.sequence.key(), &change.encode())?;
                     state.open.count(change.kind, 1);
                 }

@@ -1,10 +1,11 @@
 //! Freeing old history. Raising the floor takes effect at once. Purging the changes below it can
 //! take several transactions, since every reader ignores them.
 
-use super::{Editor, Point};
+use super::{Editor, Point, Stranding};
 use crate::Result;
 use crate::btree::Direction;
-use crate::format::{KeyBytes, Pointer, Sequence};
+use crate::format::Placed;
+use crate::format::{KeyBytes, Sequence};
 use crate::table::{Change, ChangeKind, Entry, Table, View};
 
 /// Changes to read before acting on them.
@@ -13,7 +14,7 @@ const PURGE_BATCH: usize = 1024;
 /// What goes with a batch of changes.
 #[derive(Default)]
 struct Remains {
-    dead: Vec<(Pointer, u32)>,
+    dead: Vec<Placed>,
     deleted: Vec<KeyBytes>,
     retired: Vec<(usize, Entry)>,
 }
@@ -31,19 +32,20 @@ impl View {
     pub(super) fn consumer_before_first_snapshot(&self) -> Result<Option<String>> {
         let first = self.snapshot_from(self.image.root.history.floor.next())?;
         let last = self.consumer_holds()?.into_iter().min_by_key(|&(_, position)| position);
-        let last = last.filter(|&(_, position)| first.is_some_and(|(first, _)| position < first));
+        let last =
+            last.filter(|&(_, position)| first.is_some_and(|first| position < first.sequence));
         Ok(last.map(|(consumer, _)| consumer))
     }
 }
 
 impl Editor {
     /// Makes the snapshot at or before `point` the beginning, and says how many that frees.
-    pub fn free(&mut self, point: &Point, force: bool) -> Result<u32> {
-        let (floor, _) = self.view.snapshot_through(self.view.resolve_tracked(point)?)?;
+    pub fn free(&mut self, point: &Point, stranding: Stranding) -> Result<u32> {
+        let floor = self.view.snapshot_through(self.view.resolve_tracked(point)?)?.sequence;
         if floor <= self.history().floor {
             return Ok(0);
         }
-        if !force {
+        if stranding == Stranding::Refused {
             self.view.check_consumers(|position| position < floor)?;
         }
         self.change(|editor| editor.raise_floor(floor))
@@ -58,7 +60,7 @@ impl Editor {
             for snapshot in
                 self.view.snapshots_from(freeable.1.next(), Direction::Forward)?.take(most as usize)
             {
-                let (sequence, _) = snapshot?;
+                let sequence = snapshot?.sequence;
                 if needed.is_some_and(|needed| needed < sequence) {
                     break;
                 }

@@ -113,8 +113,8 @@ impl<'a> Row<'a> {
                 info.previous =
                     change.lineage.previous_after(floor).filter(|_| change.before.is_none());
             }
-            if let Some((mark, number)) = table.view.snapshot_from(sequence)? {
-                info.snapshot = Some((number, table.view.mark_at(mark)?.time));
+            if let Some(found) = table.view.snapshot_from(sequence)? {
+                info.snapshot = Some((found.number, table.view.mark_at(found.sequence)?.time));
             }
         }
         if let Some(change) = info.row.change {

@@ -10,8 +10,6 @@ use crate::{Error, Result};
 
 /// Entries to work out before applying them, while building a key.
 const BUILD_BATCH: usize = 1024;
-/// Past this many collisions, their whole keys are checked instead, so that memory stays bounded.
-const MOST_COLLISIONS: usize = if cfg!(test) { 4 } else { 1 << 17 };
 
 /// One record's entry under one key going from one place to another. Either may be nowhere.
 pub(crate) struct Move {
@@ -163,7 +161,7 @@ impl Editor {
     #[inline]
     pub(super) fn note_collisions(&mut self, collisions: Vec<Collision>) {
         self.collisions.extend(collisions);
-        if self.collisions.len() > MOST_COLLISIONS {
+        if self.collisions.len() > self.tuning().collisions {
             self.collisions.iter_mut().for_each(|collision| collision.value = None);
             self.collisions.sort_unstable();
             self.collisions.dedup();

@@ -24,6 +24,13 @@ pub(super) struct Mark {
     pub context: Option<String>,
 }
 
+/// A snapshot, by its mark.
+#[derive(Clone, Copy)]
+pub(crate) struct SnapshotMark {
+    pub sequence: Sequence,
+    pub number: SnapshotNumber,
+}
+
 /// What a snapshot has beyond its mark.
 pub(super) struct Details {
     pub sequence: Sequence,
@@ -142,7 +149,7 @@ impl View {
     /// The beginning, then each applied snapshot. Empty until a table is tracked.
     pub fn snapshots(&self) -> Result<Vec<Snapshot>> {
         self.snapshots_from(Sequence::default(), Direction::Forward)?
-            .map(|found| self.describe(found?.1))
+            .map(|found| self.describe(found?.number))
             .collect()
     }
 
@@ -152,7 +159,9 @@ impl View {
         point: impl Into<Point>,
     ) -> Result<impl Iterator<Item = Result<Snapshot>>> {
         let start = self.resolve_tracked(&point.into())?;
-        Ok(self.snapshots_from(start, Direction::Backward)?.map(|found| self.describe(found?.1)))
+        Ok(self
+            .snapshots_from(start, Direction::Backward)?
+            .map(|found| self.describe(found?.number)))
     }
 
     /// How many applied snapshots are retained. The beginning does not count.
@@ -162,7 +171,7 @@ impl View {
 
     /// The newest snapshot at or before a point.
     pub fn snapshot(&self, point: impl Into<Point>) -> Result<Snapshot> {
-        self.describe(self.snapshot_through(self.resolve_tracked(&point.into())?)?.1)
+        self.describe(self.snapshot_through(self.resolve_tracked(&point.into())?)?.number)
     }
 
     /// The changes since the newest snapshot, for each table that has any.
@@ -238,25 +247,23 @@ impl View {
         &self,
         start: Sequence,
         direction: Direction,
-    ) -> Result<impl Iterator<Item = Result<(Sequence, SnapshotNumber)>>> {
+    ) -> Result<impl Iterator<Item = Result<SnapshotMark>>> {
         Ok(self.mark_entries(MarkKey::Snapshot(start), direction)?.map(|entry| {
             let (key, value) = entry?;
             Sequence::ending(key)
                 .zip(Decoder(value).varint().map(SnapshotNumber))
+                .map(|(sequence, number)| SnapshotMark { sequence, number })
                 .ok_or_else(malformed)
         }))
     }
 
     /// The first snapshot at or after a sequence.
-    pub(super) fn snapshot_from(
-        &self,
-        start: Sequence,
-    ) -> Result<Option<(Sequence, SnapshotNumber)>> {
+    pub(super) fn snapshot_from(&self, start: Sequence) -> Result<Option<SnapshotMark>> {
         self.snapshots_from(start, Direction::Forward)?.next().transpose()
     }
 
     /// The newest snapshot at or before a retained point.
-    pub(super) fn snapshot_through(&self, point: Sequence) -> Result<(Sequence, SnapshotNumber)> {
+    pub(super) fn snapshot_through(&self, point: Sequence) -> Result<SnapshotMark> {
         self.snapshots_from(point, Direction::Backward)?.next().unwrap_or_else(|| Err(malformed()))
     }
 
@@ -292,7 +299,7 @@ impl Editor {
                 MarkKind::Plain => {}
                 MarkKind::Commit => keys.push(MarkKey::Commit(mark.time, mark.sequence).encode()),
                 MarkKind::Snapshot => {
-                    let (_, number) = self.view.snapshot_through(mark.sequence)?;
+                    let number = self.view.snapshot_through(mark.sequence)?.number;
                     let label = self.view.details(number)?.ok_or_else(malformed)?.names.label;
                     keys.extend(label.map(|label| MarkKey::Label(&label, number).encode()));
                     keys.push(MarkKey::Snapshot(mark.sequence).encode());

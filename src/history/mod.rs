@@ -36,6 +36,7 @@ mod write;
 mod zone;
 
 pub use consumers::Consumer;
+pub(crate) use consumers::Stranding;
 pub(crate) use editor::Editor;
 pub use info::{CTInfo, CTState, Commit};
 pub(crate) use keys::Move;

@@ -161,7 +161,7 @@ impl View {
                 unknown()
             });
         }
-        let oldest = || self.snapshot_through(history.floor).map(|(_, number)| number.0);
+        let oldest = || self.snapshot_through(history.floor).map(|oldest| oldest.number.0);
         let freed = |oldest| Error::HistoryFreed { oldest: Some(SnapshotNumber(oldest)) };
         // A point that is not there was freed only if it lies in the part that was.
         let missing = |is_earlier: bool| {
@@ -186,7 +186,7 @@ impl View {
                     .by_ref()
                     .take(count as usize)
                     .try_fold((0, None), |(seen, _), found| {
-                        found.map(|found| (seen + 1, Some(found.0)))
+                        found.map(|found| (seen + 1, Some(found.sequence)))
                     })? {
                     (seen, Some(sequence)) if seen == count => Ok(sequence),
                     (seen, _) => missing(count - seen <= oldest()?),
@@ -237,8 +237,9 @@ impl View {
         // Snapshots' times never decrease.
         while low < high {
             let middle = low.midpoint(high);
-            let found = self.snapshot_from(Sequence(middle))?.filter(|found| found.0.0 >= middle);
-            match found.map(|(sequence, _)| self.mark_at(sequence)).transpose()? {
+            let found =
+                self.snapshot_from(Sequence(middle))?.filter(|found| found.sequence.0 >= middle);
+            match found.map(|found| self.mark_at(found.sequence)).transpose()? {
                 Some(mark) if mark.time <= last => {
                     (low, newest) = (mark.sequence.next().0, Some(mark))
                 }
@@ -314,7 +315,7 @@ impl<'a> Table<'a> {
     /// The error for a point before this table's history.
     pub(super) fn not_kept(&self) -> Error {
         match self.view.snapshot_from(self.floor()) {
-            Ok(oldest) => Error::HistoryFreed { oldest: oldest.map(|(_, number)| number) },
+            Ok(oldest) => Error::HistoryFreed { oldest: oldest.map(|oldest| oldest.number) },
             Err(error) => error,
         }
     }

@@ -88,7 +88,11 @@ impl<'a> Table<'a> {
         let mut all = self.changes_between(start, end, Direction::Forward)?;
         let mut net = Net {
             superseded: SequenceSet::default(),
-            origins: Origins::new(start, end.min(self.view.image.root.history.sequence)),
+            origins: Origins::new(
+                &self.view.image,
+                start,
+                end.min(self.view.image.root.history.sequence),
+            ),
         };
         while let Some(change) = all.next_change()? {
             net.origins.note(&change);

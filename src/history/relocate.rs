@@ -2,33 +2,29 @@
 
 use super::Editor;
 use crate::Result;
+use crate::format::Placed;
 use crate::format::{Item, Pointer, Sequence, Version};
 use crate::table::{Change, Table};
 
 impl Editor {
     /// Appends `version` and points at it whatever points at `old`, which it stands for. Nothing is
     /// appended if nothing does. The changes below the floor must have been purged.
-    pub fn relocate(
-        &mut self,
-        slot: usize,
-        old: (Pointer, u32),
-        version: Version<'_>,
-    ) -> Result<()> {
+    pub fn relocate(&mut self, slot: usize, old: Placed, version: Version<'_>) -> Result<()> {
         let table = self.table(slot)?;
         let id = table.schema.record_id(&version)?;
-        let (is_active, mut changes) = table.links_to(&id, version.sequence, old.0)?;
+        let (is_active, mut changes) = table.links_to(&id, version.sequence, old.pointer)?;
         if !is_active && changes.is_empty() {
             return Ok(());
         }
-        let (new, size_bytes) = self.append(Item::Version(version))?;
+        let Placed { pointer: new, size_bytes } = self.append(Item::Version(version))?;
         let (pages, state) = self.trees(slot)?;
         if is_active {
             pages.insert(&mut state.keys[0].live, &id, &new.to_bytes())?;
-            state.replace_active(Some(old.1), Some(size_bytes));
+            state.replace_active(Some(old.size_bytes), Some(size_bytes));
         }
         for change in &mut changes {
             let links = change.before.iter_mut().chain([&mut change.shown]);
-            links.filter(|link| **link == old.0).for_each(|link| *link = new);
+            links.filter(|link| **link == old.pointer).for_each(|link| *link = new);
             pages.insert(&mut state.changes, &change.sequence.key(), &change.encode())?;
         }
         self.bury(old)

@@ -4,7 +4,8 @@
 //! its checks when it was made, and its items carry every time, id and key that was chosen then.
 
 use super::Editor;
-use crate::format::{Frame, Item, Pointer};
+use crate::format::Placed;
+use crate::format::{Frame, Item};
 use crate::{Error, Result};
 
 impl Editor {
@@ -12,10 +13,10 @@ impl Editor {
         self.store.adopt(&mut self.view.image, frames)?;
         for frame in frames {
             for item in frame.items() {
-                let (item, pointer, size_bytes) = item.map_err(|address| {
+                let (item, place) = item.map_err(|address| {
                     Error::corrupt(format!("the item at {address} is malformed"))
                 })?;
-                self.change(|editor| editor.replay_item(item, (pointer, size_bytes))).map_err(
+                self.change(|editor| editor.replay_item(item, place)).map_err(
                     |error| match error {
                         Error::Invalid { .. } | Error::Limit { .. } => {
                             Error::corrupt(error.to_string())
@@ -30,7 +31,7 @@ impl Editor {
         self.store.count_dead(&mut self.view.image)
     }
 
-    fn replay_item(&mut self, item: Item<'_>, place: (Pointer, u32)) -> Result<()> {
+    fn replay_item(&mut self, item: Item<'_>, place: Placed) -> Result<()> {
         let (table, sequence) = match item {
             Item::Mark(mark) => return self.replay_mark(mark),
             Item::Version(version) => (version.table, version.sequence),
@@ -38,7 +39,7 @@ impl Editor {
         };
         let slot = self.view.slot_with_id(table).filter(|_| sequence >= self.next_sequence());
         let slot = slot.ok_or_else(|| {
-            Error::corrupt(format!("the item at {} is out of place", place.0.address()))
+            Error::corrupt(format!("the item at {} is out of place", place.pointer.address()))
         })?;
         let table = self.table(slot)?;
         let (id, new) = match &item {
@@ -49,7 +50,7 @@ impl Editor {
         let old = table.active(&id)?;
         let plan = table.plan(id, old.as_ref(), new, sequence)?;
         if new.is_some() {
-            self.view.image.count_live(place.1);
+            self.view.image.count_live(place.size_bytes);
         }
         self.apply(slot, plan, new.map(|_| place))
     }

@@ -1,7 +1,7 @@
 //! Going back: rollback, which erases what came after a point, and revert, which adds to it.
 
 use super::keys::Collision;
-use super::{Editor, Intent, Point};
+use super::{Editor, Intent, Point, Stranding};
 use crate::btree::Direction;
 use crate::format::Sequence;
 use crate::table::{Body, Change, ChangeKind, Counts, View};
@@ -12,7 +12,7 @@ const UNDO_BATCH: usize = 256;
 
 impl Editor {
     /// Undoes everything after a point, and counts it. After an error the transaction is dropped.
-    pub fn rollback(&mut self, point: &Point, force: bool) -> Result<Counts> {
+    pub fn rollback(&mut self, point: &Point, stranding: Stranding) -> Result<Counts> {
         if self.history().no_rollback {
             return Err(Error::NoRollback);
         }
@@ -23,7 +23,7 @@ impl Editor {
         }
         let slots = self.view.tracked_slots();
         self.view.check_history_since(target, &slots)?;
-        if !force {
+        if stranding == Stranding::Refused {
             self.view.check_consumers(|position| position > target)?;
         }
         self.change_structure(|editor| {
@@ -68,7 +68,7 @@ impl Editor {
         }
         self.undo_properties(slot, target)?;
         // What lies between the newest snapshot and a mark within the open one stays open.
-        let (snapshot, _) = self.view.snapshot_through(target)?;
+        let snapshot = self.view.snapshot_through(target)?.sequence;
         let (mut kept, mut open) = (
             self.table(slot)?.changes_between(snapshot, target, Direction::Forward)?,
             Counts::default(),
@@ -114,7 +114,7 @@ impl Editor {
         let (pages, state) = self.trees(slot)?;
         let primary = &mut state.keys[0];
         match before {
-            Some((pointer, _)) => pages.insert(&mut primary.live, &id, &pointer.to_bytes())?,
+            Some(before) => pages.insert(&mut primary.live, &id, &before.pointer.to_bytes())?,
             None => _ = pages.remove(&mut primary.live, &id)?,
         }
         match (change.kind, deletion) {
@@ -125,8 +125,8 @@ impl Editor {
             _ => {}
         }
         // A key that was added since has not seen this version.
-        filled.inspect(|&filled| state.raise_filled(filled));
-        state.replace_active(after_bytes, before.map(|(_, size_bytes)| size_bytes));
+        filled.inspect(|&filled| state.filled.raise(filled));
+        state.replace_active(after_bytes, before.map(|before| before.size_bytes));
         moves
             .iter()
             .try_for_each(|entry_move| entry_move.undo(pages, &mut state.keys[entry_move.key]))?;

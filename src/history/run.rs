@@ -7,10 +7,9 @@
 use crate::Result;
 use crate::btree::wide_head;
 use crate::format::Encoder;
+use crate::tuning::Tuning;
 
 const HEAD_BYTES: usize = 16;
-/// About how many entries share a bucket, where keys are spread evenly.
-const BUCKET_ENTRIES: usize = if cfg!(test) { 4 } else { 256 };
 const MOST_BUCKET_BITS: u32 = 12;
 
 /// The entries that wait for one key's tree.
@@ -86,13 +85,15 @@ impl Run {
     /// Calls `each` with all the entries in key order, from one to `most` at a time.
     pub fn in_order(
         &self,
+        tuning: &Tuning,
         most: usize,
         mut each: impl FnMut(&[Waiting]) -> Result<()>,
     ) -> Result<()> {
         if self.is_ascending() {
             return self.entries.chunks(most).try_for_each(each);
         }
-        let bits = (self.entries.len() / BUCKET_ENTRIES).max(1).ilog2().min(MOST_BUCKET_BITS);
+        let bits =
+            (self.entries.len() / tuning.bucket_entries).max(1).ilog2().min(MOST_BUCKET_BITS);
         let shift = (u128::BITS - self.differing.leading_zeros()).saturating_sub(bits.max(1));
         let bucket = |entry: &Waiting| (entry.head() >> shift) as usize % (1 << bits);
 
@@ -145,7 +146,7 @@ mod tests {
                 found.extend(entries.iter().map(|entry| run.key(entry).to_vec()));
                 Ok(())
             };
-            run.in_order(5, collect).unwrap();
+            run.in_order(&Tuning { bucket_entries: 4, ..Tuning::USUAL }, 5, collect).unwrap();
             keys.sort();
             assert_eq!(found, keys);
         }

@@ -1,6 +1,6 @@
 //! Making marks, and applying snapshots.
 
-use super::marks::{Details, Mark, MarkKey, malformed};
+use super::marks::{Details, Mark, MarkKey, SnapshotMark, malformed};
 use super::{Editor, MarkKind, Point, SnapshotNumber};
 use crate::format::{Decoder, Encoder, Item, Sequence};
 use crate::os::random;
@@ -245,7 +245,7 @@ impl Editor {
 
     fn check_time(&self, given: Option<Timestamp>, now: Timestamp) -> Result<Timestamp> {
         let Some(time) = given else { return Ok(now) };
-        let (sequence, number) = self.view.snapshot_through(Sequence::NOW)?;
+        let SnapshotMark { sequence, number } = self.view.snapshot_through(Sequence::NOW)?;
         let previous = self.view.mark_at(sequence)?.time;
         if time > now {
             Err(Error::invalid(format!(

@@ -122,8 +122,8 @@ impl<'a> Table<'a> {
     pub(super) fn fill(&self, record: &[u8], old: Option<&[u8]>, keep: bool) -> Option<Vec<u8>> {
         let keys = || self.schema.keys.iter().filter(|key| key.filled_segments().next().is_some());
         let seed = keys().map(|key| key.seed).max()?;
-        let sequence = self.state.filled_sequence.saturating_add(1).max(seed);
-        let micros = self.state.filled_micros.saturating_add(1).max(Timestamp::now().micros());
+        let sequence = self.state.filled.sequence.saturating_add(1).max(seed);
+        let micros = self.state.filled.micros.saturating_add(1).max(Timestamp::now().micros());
         let mut filled = record.to_vec();
         let mut modified = Vec::new();
         for (offset, kind) in keys().flat_map(|key| key.filled_segments()) {

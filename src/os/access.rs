@@ -8,8 +8,6 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use rustix::fs::{XattrFlags, fgetxattr, fremovexattr, fsetxattr};
 use rustix::io::Errno;
 
-use crate::format::{Decoder, Encoder};
-
 /// The mode with which to create a file that is about to be given another's access.
 pub(super) const PRIVATE_MODE: u32 = 0o600;
 
@@ -82,11 +80,10 @@ impl Access {
     fn as_acl_for(&self, file: &Self) -> Vec<u8> {
         let bits = |shift: u32| (self.mode >> shift & 7) as u16;
         let mut rights = BTreeMap::from([((OWNING_GROUP, NO_ID), bits(3))]);
-        let mut entries =
-            Decoder(self.acl.as_deref().and_then(|acl| acl.get(4..)).unwrap_or_default());
-        while let (Some(head), Some(id)) = (entries.u32(), entries.u32()) {
+        let entries = self.acl.as_deref().and_then(|acl| acl.get(4..)).unwrap_or_default();
+        for entry in entries.as_chunks().0.iter().map(|&entry| u64::from_le_bytes(entry)) {
             // Where there is a list, the mode's bits for the group are its mask.
-            rights.insert((head as u16, id), (head >> 16) as u16 & bits(3));
+            rights.insert((entry as u16, (entry >> 32) as u32), (entry >> 16) as u16 & bits(3));
         }
         if file.group != self.group {
             let group = rights.insert((OWNING_GROUP, NO_ID), bits(0)).unwrap_or_default();
@@ -97,7 +94,9 @@ impl Access {
         rights.extend(fixed.map(|(whom, granted)| ((whom, NO_ID), granted)));
         let mut acl = ACL_VERSION.to_le_bytes().to_vec();
         for ((whom, id), granted) in rights {
-            acl.u32(u32::from(whom) | u32::from(granted) << 16).u32(id);
+            acl.extend(
+                (u64::from(whom) | u64::from(granted) << 16 | u64::from(id) << 32).to_le_bytes(),
+            );
         }
         acl
     }

@@ -13,8 +13,8 @@ use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
+use super::DataFile;
 use super::process::Owner;
-use super::{DataFile, call};
 use crate::{Error, Result};
 
 const ALL: Range<u64> = 1 << 60..1 << 61;
@@ -109,7 +109,12 @@ impl ByteLocks {
         lock.l_start = bytes.start as _;
         lock.l_len = (bytes.end - bytes.start) as _;
         // SAFETY: these commands take a pointer to a live `flock`.
-        call(|| unsafe { libc::fcntl(self.file.as_raw_fd(), command, &mut lock) }.into())?;
+        while unsafe { libc::fcntl(self.file.as_raw_fd(), command, &mut lock) } < 0 {
+            let error = io::Error::last_os_error();
+            if error.kind() != io::ErrorKind::Interrupted {
+                return Err(error);
+            }
+        }
         Ok(lock.l_type.into())
     }
 }

@@ -4,11 +4,33 @@ use std::fs::{self, File};
 use std::io::{self, IoSlice};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use rustix::fs::{CWD, FallocateFlags, RenameFlags, fallocate, renameat_with};
 use rustix::io::{Errno, ReadWriteFlags, pwritev2, retry_on_intr};
 
 use super::file::folder_of;
+use crate::tuning::Tuning;
+
+/// What a file runs on. Tests replace both parts.
+#[derive(Clone)]
+pub(crate) struct Host {
+    pub disk: Arc<dyn Disk>,
+    pub tuning: &'static Tuning,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self { disk: Arc::new(SystemDisk), tuning: &Tuning::USUAL }
+    }
+}
+
+/// Whether a commit waits for the disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Durability {
+    Synced,
+    Unsynced,
+}
 
 /// Everything that the engine asks of storage, apart from reading it.
 ///

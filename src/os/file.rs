@@ -13,11 +13,18 @@ use parking_lot::RwLock;
 
 use super::lock_file::LockFile;
 use super::map::Map;
-use super::{Access, Disk, Window};
+use super::{Access, Durability, Host, Window};
 use crate::{Error, Result};
 
+/// What a file is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Reading,
+    Changing,
+}
+
 pub(crate) struct DataFile {
-    pub(super) disk: Arc<dyn Disk>,
+    pub host: Host,
     pub(super) file: File,
     path: PathBuf,
     identity: Identity,
@@ -30,28 +37,25 @@ pub(crate) struct DataFile {
 
 impl DataFile {
     /// Opens an existing file under its real name, so that all symbolic links share one lock file.
-    pub fn open(disk: Arc<dyn Disk>, path: &Path, writable: bool) -> Result<Self> {
+    pub fn open(host: Host, path: &Path, purpose: Purpose) -> Result<Self> {
+        let writable = purpose == Purpose::Changing;
         let real = fs::canonicalize(path).map_err(Error::io("open", path))?;
         if !real.is_file() {
             return Err(Error::NotADatabase { path: path.to_owned() });
         }
         let action = if writable { "open for writing (or else open as immutable)" } else { "open" };
         let file = File::options().read(true).write(writable).open(&real);
-        file.and_then(|file| Self::new(disk, file, real)).map_err(Error::io(action, path))
+        file.and_then(|file| Self::new(host, file, real)).map_err(Error::io(action, path))
     }
 
-    pub(super) fn new(disk: Arc<dyn Disk>, file: File, path: PathBuf) -> io::Result<Self> {
+    pub(super) fn new(host: Host, file: File, path: PathBuf) -> io::Result<Self> {
         let (known_bytes, map, lock_file) = Default::default();
         let identity = identity(file.metadata()?);
-        Ok(Self { disk, file, path, identity, known_bytes, map, lock_file })
+        Ok(Self { host, file, path, identity, known_bytes, map, lock_file })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    pub fn disk(&self) -> Arc<dyn Disk> {
-        self.disk.clone()
     }
 
     pub(super) fn access(&self) -> Result<Access> {
@@ -106,13 +110,16 @@ impl DataFile {
 
     /// A write that nothing depends on yet: a full disk is an ordinary error.
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.fail_unless_full("write to", self.disk.write(&self.file, offset, bytes))
+        self.fail_unless_full("write to", self.host.disk.write(&self.file, offset, bytes))
     }
 
     /// A write that commits something, and so may have taken effect even if it fails.
-    pub fn write_commit(&self, offset: u64, bytes: &[u8], durable: bool) -> Result<()> {
-        let write = if durable { Disk::write_durably } else { Disk::write };
-        self.fail("write to", write(&*self.disk, &self.file, offset, bytes))
+    pub fn write_commit(&self, offset: u64, bytes: &[u8], durability: Durability) -> Result<()> {
+        let written = match durability {
+            Durability::Synced => self.host.disk.write_durably(&self.file, offset, bytes),
+            Durability::Unsynced => self.host.disk.write(&self.file, offset, bytes),
+        };
+        self.fail("write to", written)
     }
 
     /// Sets the disk to work on bytes that a sync will soon wait for. It promises nothing, and that
@@ -124,18 +131,18 @@ impl DataFile {
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.fail("sync", self.disk.sync(&self.file))
+        self.fail("sync", self.host.disk.sync(&self.file))
     }
 
     pub fn sync_folder(&self) -> Result<()> {
         let folder = folder_of(&self.path);
-        self.disk.sync_folder(folder).map_err(Error::io("sync", folder))
+        self.host.disk.sync_folder(folder).map_err(Error::io("sync", folder))
     }
 
     pub fn grow(&self, to_bytes: u64) -> Result<()> {
         let from_bytes = self.length_bytes()?;
         if from_bytes < to_bytes {
-            self.fail_unless_full("grow", self.disk.grow(&self.file, from_bytes, to_bytes))?;
+            self.fail_unless_full("grow", self.host.disk.grow(&self.file, from_bytes, to_bytes))?;
             self.known_bytes.fetch_max(to_bytes, Ordering::Relaxed);
         }
         Ok(())

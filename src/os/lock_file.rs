@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use byteorder::{ByteOrder, LittleEndian};
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::thread::futex;
 
 use super::access::PRIVATE_MODE;
 use super::byte_lock::ByteLocks;
@@ -128,7 +129,7 @@ impl LockFile {
         file.write_all(&MAGIC)?;
         super::Access::of(&data.file)?.share_with(&file)?;
         // Reserved, not sparse: a store to a hole on a full disk would be a signal.
-        data.disk.grow(&file, MAGIC.len() as u64, FIXED_BYTES)?;
+        data.host.disk.grow(&file, MAGIC.len() as u64, FIXED_BYTES)?;
         let lock_file = Self::map(file, path)?;
         lock_file.memory().identity.store(random(), Ordering::SeqCst);
         Ok(lock_file)
@@ -155,7 +156,7 @@ impl LockFile {
     pub fn grow(&self, data: &DataFile, to_bytes: u64) -> Result<()> {
         let ByteLocks { file, path, .. } = &self.locks;
         let grow = |length| {
-            if length < to_bytes { data.disk.grow(file, length, to_bytes) } else { Ok(()) }
+            if length < to_bytes { data.host.disk.grow(file, length, to_bytes) } else { Ok(()) }
         };
         file.metadata().and_then(|found| grow(found.len())).map_err(Error::io("grow", path))
     }
@@ -216,17 +217,11 @@ impl Memory {
     /// Wakes every waiter, in every process, to look again.
     pub fn ring(&self) {
         self.bell.fetch_add(1, Ordering::SeqCst);
-        // SAFETY: the pointer is to a live, aligned word.
-        unsafe { libc::syscall(libc::SYS_futex, self.bell.as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
+        _ = futex::wake(&self.bell, futex::Flags::empty(), i32::MAX as u32);
     }
 
     /// Sleeps until the bell has rung more than `rings` times, or for `pause`, or less.
     pub fn listen(&self, rings: u32, pause: Duration) {
-        let pause =
-            libc::timespec { tv_sec: pause.as_secs() as _, tv_nsec: pause.subsec_nanos() as _ };
-        // SAFETY: both pointers are to live values.
-        unsafe {
-            libc::syscall(libc::SYS_futex, self.bell.as_ptr(), libc::FUTEX_WAIT, rings, &pause)
-        };
+        _ = futex::wait(&self.bell, futex::Flags::empty(), rings, pause.try_into().ok().as_ref());
     }
 }

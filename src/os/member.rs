@@ -11,7 +11,7 @@ use super::file::is_named;
 use super::lock_file::{LockFile, Memory};
 use super::lock_table::LockTable;
 use super::process::thread_number;
-use super::{DataFile, Deadline, Disk, OnInterruption, Wait};
+use super::{DataFile, Deadline, Host, OnInterruption, Purpose, Wait};
 use crate::{Error, Result};
 
 const GATE_PAUSE: Duration = Duration::from_millis(1);
@@ -19,6 +19,13 @@ const GATE_PAUSE: Duration = Duration::from_millis(1);
 const GATE_GRACE: Duration = Duration::from_secs(1);
 /// A holder that dies rings no bell, so waiters also look this often.
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+
+/// Who else may have the file open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Company {
+    Any,
+    Nobody,
+}
 
 /// The file, with its gate held: nobody else is joining or leaving.
 pub(crate) struct Gate {
@@ -29,16 +36,16 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    /// Waits for the gate and, if `alone`, for every member to leave.
-    pub fn pass(disk: &Arc<dyn Disk>, path: &Path, wait: Wait, alone: bool) -> Result<Self> {
+    /// Waits for the gate and, for no `company`, for every member to leave.
+    pub fn pass(host: &Host, path: &Path, wait: Wait, company: Company) -> Result<Self> {
         let (deadline, grace) = (Deadline::from(wait), Deadline::from(Wait::For(GATE_GRACE)));
         loop {
             // Opened afresh each time, since compaction puts another file under the name.
-            let file = Arc::new(DataFile::open(disk.clone(), path, true)?);
+            let file = Arc::new(DataFile::open(host.clone(), path, Purpose::Changing)?);
             let mut gate = Self { locks: ByteLocks::on(&file)?, file, in_use: None };
             let passed = gate.locks.try_lock(GATE)? && is_named(&gate.file.file, gate.file.path());
             let (pause, reason) = match passed {
-                true if !alone => return gate.find_members().map(|()| gate),
+                true if company == Company::Any => return gate.find_members().map(|()| gate),
                 true if !gate.locks.is_held(PRESENCE)? => return Ok(gate),
                 true => {
                     (deadline.pause(LONGEST_PAUSE), "it is open elsewhere; close it there first")
@@ -274,17 +281,20 @@ impl Member {
         self.memory().writing.load(SeqCst) != 0
     }
 
-    /// Gives up the writer lock. If the turn was not `tidy`, the next writer takes over as it
-    /// would from a dead one.
-    pub fn unlock_writer(&self, tidy: bool) {
+    /// Says that the writer has left nothing half done. Without this, the next writer takes over as
+    /// it would from a dead one.
+    pub fn finish_writing(&self) {
+        if self.locks.owner.is_this_process() {
+            self.memory().writing.store(0, SeqCst);
+        }
+    }
+
+    pub fn unlock_writer(&self) {
         if !self.locks.owner.is_this_process() {
             return;
         }
         self.memory().writing_thread.store(0, SeqCst);
         self.memory().writer.store(0, SeqCst);
-        if tidy {
-            self.memory().writing.store(0, SeqCst);
-        }
         self.lock_file.locks.unlock(WRITER);
         self.ring();
     }

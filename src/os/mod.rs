@@ -24,14 +24,16 @@ mod record_locks;
 mod wait;
 
 pub(crate) use access::Access;
+#[cfg(test)]
 pub(crate) use disk::{Disk, SystemDisk};
-pub(crate) use file::DataFile;
+pub(crate) use disk::{Durability, Host};
+pub(crate) use file::{DataFile, Purpose};
 pub use interruption::Interruption;
 pub(crate) use interruption::OnInterruption;
 #[cfg(feature = "export")]
 pub(crate) use lock_file::LOCK_SIGNATURE;
 pub(crate) use map::{Window, prefetch};
-pub(crate) use member::{Gate, Member, Unchanging};
+pub(crate) use member::{Company, Gate, Member, Unchanging};
 pub(crate) use new_file::NewFile;
 #[cfg(feature = "export")]
 pub(crate) use new_file::Unfinished;
@@ -40,28 +42,3 @@ pub(crate) use readers::Pin;
 pub(crate) use record_locks::{Attempt, LockKey, LockOwner, WriteClaims};
 pub(crate) use wait::Deadline;
 pub use wait::Wait;
-
-use std::io;
-
-/// Turns a system call's -1 into its error, and repeats a call that a signal interrupted.
-fn call(mut system_call: impl FnMut() -> i64) -> io::Result<i64> {
-    loop {
-        let result = system_call();
-        if result >= 0 {
-            return Ok(result);
-        }
-        let error = io::Error::last_os_error();
-        if error.kind() != io::ErrorKind::Interrupted {
-            return Err(error);
-        }
-    }
-}
-
-/// Where `needle` first occurs in `bytes`.
-pub(crate) fn find(bytes: &[u8], needle: &[u8]) -> Option<usize> {
-    // SAFETY: both pointers and lengths describe live slices, which the call only reads.
-    let found = unsafe {
-        libc::memmem(bytes.as_ptr().cast(), bytes.len(), needle.as_ptr().cast(), needle.len())
-    };
-    (!found.is_null()).then(|| found.addr() - bytes.as_ptr().addr())
-}

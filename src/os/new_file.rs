@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::access::PRIVATE_MODE;
 use super::file::{folder_of, open_regular};
-use super::{Access, DataFile, Disk, OnInterruption, random};
+use super::{Access, DataFile, Host, OnInterruption, random};
 use crate::{Error, Result};
 
 const PREFIX: &str = ".ctisam-";
@@ -77,13 +77,13 @@ pub(crate) struct NewFile {
 
 impl NewFile {
     /// Starts the empty file that will be `path`.
-    pub fn create(disk: Arc<dyn Disk>, path: &Path) -> Result<Self> {
-        Self::from(Unfinished::create(path, None), disk, path)
+    pub fn create(host: Host, path: &Path) -> Result<Self> {
+        Self::from(Unfinished::create(path, None), host, path)
     }
 
     /// Starts a copy, which nobody can read who cannot read its `original`.
     pub fn copy_of(original: &DataFile, path: &Path) -> Result<Self> {
-        Self::from(Unfinished::beside(path, Some(&original.access()?)), original.disk(), path)
+        Self::from(Unfinished::beside(path, Some(&original.access()?)), original.host.clone(), path)
     }
 
     /// Starts the file that will replace `original`, for exactly the same users.
@@ -99,9 +99,9 @@ impl NewFile {
         Ok(new)
     }
 
-    fn from(unfinished: io::Result<Unfinished>, disk: Arc<dyn Disk>, path: &Path) -> Result<Self> {
+    fn from(unfinished: io::Result<Unfinished>, host: Host, path: &Path) -> Result<Self> {
         let make = |unfinished: Unfinished| {
-            let file = DataFile::new(disk, unfinished.file.try_clone()?, path.to_owned())?.into();
+            let file = DataFile::new(host, unfinished.file.try_clone()?, path.to_owned())?.into();
             Ok(Self { file, unfinished })
         };
         unfinished.and_then(make).map_err(Error::io("create", path))
@@ -114,14 +114,22 @@ impl NewFile {
     /// Gives the synced file its name, which must be free.
     pub fn install(self) -> Result<()> {
         let path = self.file.path();
-        self.file.disk.rename(&self.unfinished.path, path).map_err(Error::io("create", path))?;
+        self.file
+            .host
+            .disk
+            .rename(&self.unfinished.path, path)
+            .map_err(Error::io("create", path))?;
         self.file.sync_folder()
     }
 
     /// Puts the synced file in the place of the one that has its name.
     pub fn install_over(self) -> Result<()> {
         let path = self.file.path();
-        self.file.disk.replace(&self.unfinished.path, path).map_err(Error::io("replace", path))?;
+        self.file
+            .host
+            .disk
+            .replace(&self.unfinished.path, path)
+            .map_err(Error::io("replace", path))?;
         self.file.sync_folder()
     }
 }

@@ -1,15 +1,15 @@
 //! Randomness, and telling a forked child from its parent.
 
 use std::cell::Cell;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::SystemTime;
+use std::time::UNIX_EPOCH;
 
 /// A random number that is never zero, for salts and identities.
 pub(crate) fn random() -> u64 {
-    // A forked child inherits the hasher's keys, so the time and the process go in too.
-    RandomState::new().hash_one((SystemTime::now(), std::process::id())).max(1)
+    // Uniqueness is all that is needed, so the clock will do on a system that has no randomness.
+    let by_clock = |_| UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    getrandom::u64().unwrap_or_else(by_clock).max(1)
 }
 
 static FORKS: AtomicU64 = AtomicU64::new(0);

@@ -7,7 +7,8 @@ use std::cell::Cell;
 
 use super::ledger::{TABLE, post, record};
 use super::state::State;
-use crate::{Database, Result, Wait};
+use super::with_small_budgets;
+use crate::{Database, Result};
 
 /// The budgets for drafts and frames are small in these tests. This is their sum, with room for
 /// the frame of one whole segment while its buffer doubles.
@@ -73,7 +74,7 @@ fn load(database: &Database, balance: u32) -> Result<()> {
 fn jobs_twenty_times_the_budget_stay_within_it() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("large.ism");
-    let database = Database::create(&path).unwrap();
+    let database = with_small_budgets().open(&path).unwrap();
     post(&database, [], 0, true).unwrap();
     within_budget("loading", || load(&database, 1));
     assert!(database.stats().unwrap().live_bytes > 20 * BUDGET_BYTES as u64);
@@ -88,6 +89,6 @@ fn jobs_twenty_times_the_budget_stay_within_it() {
     within_budget("freeing", || database.free(second));
     let freed = State::of(&database).unwrap();
     drop(database);
-    within_budget("compacting", || Database::compact(&path, Wait::No));
+    within_budget("compacting", || with_small_budgets().compact(&path));
     assert_eq!(State::of(&Database::open(&path).unwrap()).unwrap(), freed);
 }

@@ -32,6 +32,28 @@ use process::{Barrier, Fault};
 use reference::{Failure, Model};
 use session::{Session, Workload};
 
+use crate::tuning::Tuning;
+
+/// So small that a few dozen records spill, checkpoint and clean.
+const SMALL_BUDGETS: Tuning = Tuning {
+    draft_pages: 48,
+    frame_bytes: 64 << 10,
+    replay_bytes: 96 << 10,
+    dead_versions: 64,
+    least_dead_bytes: 48 << 10,
+    sorted_bytes: 2 << 10,
+    ascending_bytes: 512,
+    bucket_entries: 4,
+    collisions: 4,
+    origins: 48,
+};
+
+fn with_small_budgets() -> crate::OpenOptions {
+    let mut options = crate::Database::options().create(true);
+    options.host.tuning = &SMALL_BUDGETS;
+    options
+}
+
 type Checked<T = ()> = Result<T, Failure>;
 type Trial<W> = fn(&mut Checker, &Session<W>) -> Checked;
 

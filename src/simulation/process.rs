@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::drive::Sectors;
 use super::machine::{Hardware, Machine};
 use crate::os::{Disk, SystemDisk};
-use crate::{Database, OpenOptions, Wait};
+use crate::{OpenOptions, Wait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -77,8 +77,8 @@ impl Process {
 
     /// Options that never wait, so that a lock left behind is an error and not a hang.
     pub fn options(self: &Arc<Self>) -> OpenOptions {
-        let mut options = Database::options().create(true).wait(Wait::No);
-        options.disk = self.clone();
+        let mut options = super::with_small_budgets().wait(Wait::No);
+        options.host.disk = self.clone();
         options
     }
 

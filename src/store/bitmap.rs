@@ -14,6 +14,12 @@ const CHUNK_PAGES: u32 = 64 * CHUNK_WORDS as u32;
 /// How far one search for a run looks: 8 GiB of the file, at the least.
 const SEARCH_CHUNKS: usize = 1024;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum PageState {
+    Free,
+    Taken,
+}
+
 struct Chunk {
     first: u32,
     words: [u64; CHUNK_WORDS],
@@ -100,7 +106,7 @@ impl Image {
 
     /// Marks extents as free or as taken. Each page must be the other at present. Sorted extents
     /// are the quickest.
-    pub(super) fn set_free(&mut self, extents: &[Extent], free: bool) -> Result<()> {
+    pub(super) fn set_free(&mut self, extents: &[Extent], state: PageState) -> Result<()> {
         let mut open: Option<Chunk> = None;
         for extent in extents {
             if extent.first.0 < HEADER_PAGES || extent.end() > self.root.end {
@@ -120,7 +126,7 @@ impl Image {
                 };
                 let (word, bit) =
                     (&mut chunk.words[(page - first) as usize / 64], 1 << (page % 64));
-                if (*word & bit != 0) == free {
+                if (*word & bit != 0) == (state == PageState::Free) {
                     return Err(Error::corrupt(format!("{} is in use twice", PageNumber(page))));
                 }
                 *word ^= bit;

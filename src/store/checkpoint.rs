@@ -4,7 +4,7 @@
 //! Both hold the same root afterwards, so damage to one loses nothing.
 
 use crate::format::{FORMAT_VERSION, HEADER_PAGES, Header, History, PAGE_BYTES, PageNumber, Root};
-use crate::os::{DataFile, random};
+use crate::os::{DataFile, Durability, Purpose, random};
 use crate::{Error, Result, limits};
 
 /// The root of an empty file.
@@ -14,14 +14,14 @@ pub(crate) fn new_root() -> Root {
 }
 
 /// The root of the last checkpoint, and the header page that it was found in.
-pub(crate) fn read_header(file: &DataFile, to_write: bool) -> Result<(Root, PageNumber)> {
+pub(crate) fn read_header(file: &DataFile, purpose: Purpose) -> Result<(Root, PageNumber)> {
     let length = file.length_bytes()?.min(PageNumber(HEADER_PAGES).address().0);
     let mut pages = [[0; PAGE_BYTES]; HEADER_PAGES as usize];
     if let Some(bytes) = file.window(length)?.bytes(0, length as usize) {
         pages.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes);
     }
     let path = file.path().to_owned();
-    match pages.map(|page| Header::decode(&page, to_write)) {
+    match pages.map(|page| Header::decode(&page, purpose)) {
         [Header::Newer(version), _] | [_, Header::Newer(version)] => {
             Err(Error::NewerFormat { path, version })
         }
@@ -42,7 +42,9 @@ pub(crate) fn read_header(file: &DataFile, to_write: bool) -> Result<(Root, Page
 /// Writes `root` to these header pages, in turn.
 pub(super) fn write_headers(file: &DataFile, root: &Root, pages: &[PageNumber]) -> Result<()> {
     let header = Header::encode(root);
-    pages.iter().try_for_each(|page| file.write_commit(page.address().0, &header, true))
+    pages
+        .iter()
+        .try_for_each(|page| file.write_commit(page.address().0, &header, Durability::Synced))
 }
 
 /// Starts a new run of frames. The new salt rules out every frame that lies past the tail.
@@ -74,20 +76,18 @@ pub(crate) fn take_over(file: &DataFile, root: &mut Root) -> Result<()> {
 
 /// A dead writer may have left half a header, so the one that is known to be good goes last.
 fn safe_order(file: &DataFile) -> Result<[PageNumber; 2]> {
-    read_header(file, true).map(|(_, good)| [PageNumber(1 - good.0), good])
+    read_header(file, Purpose::Changing).map(|(_, good)| [PageNumber(1 - good.0), good])
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
-    use crate::os::{NewFile, SystemDisk};
+    use crate::os::{Host, NewFile};
 
     #[test]
     fn the_header_that_is_written_last_on_taking_over_is_the_good_one() {
         let folder = tempfile::tempdir().unwrap();
-        let new = NewFile::create(Arc::new(SystemDisk), &folder.path().join("f.ism")).unwrap();
+        let new = NewFile::create(Host::default(), &folder.path().join("f.ism")).unwrap();
         let (file, mut root) = (new.file(), new_root());
         for (torn, order) in [(0, [0, 1]), (1, [1, 0])] {
             checkpoint(file, &mut root).unwrap();

@@ -4,6 +4,7 @@ use super::log::OpenFrame;
 use crate::btree::Pages;
 use crate::format::{Address, Item, Pointer, Root, Stored};
 use crate::os::{DataFile, Window};
+use crate::tuning::Tuning;
 use crate::{Error, Result};
 
 const CACHE_LINE_BYTES: u64 = 64;
@@ -13,6 +14,7 @@ const PREFETCH_LINES: u64 = 3;
 pub(crate) struct Image {
     pub root: Root,
     pub pages: Pages,
+    pub tuning: &'static Tuning,
     /// False once a writer has begun: the root then no longer accounts for every page.
     pub is_committed: bool,
     /// A writer's frames that are not in the file yet.
@@ -21,11 +23,11 @@ pub(crate) struct Image {
 
 impl Image {
     pub fn new(file: &DataFile, root: Root) -> Result<Self> {
-        Ok(Self::through(file.window(root.end.address().0)?, root))
+        Ok(Self::through(file.window(root.end.address().0)?, root, file.host.tuning))
     }
 
-    pub(super) fn through(window: Window, root: Root) -> Self {
-        Self { root, pages: Pages::new(window), is_committed: true, frames: Vec::new() }
+    pub(super) fn through(window: Window, root: Root, tuning: &'static Tuning) -> Self {
+        Self { root, pages: Pages::new(window), tuning, is_committed: true, frames: Vec::new() }
     }
 
     /// Reads a version and checks it, without copying it.

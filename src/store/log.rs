@@ -5,23 +5,20 @@
 
 use super::{Image, SegmentUse, Writer};
 use crate::Result;
+use crate::format::Placed;
 use crate::format::{
-    Address, Extent, FRAME_HEADER_BYTES, Frame, Item, PAGE_BYTES, Pointer, Stored, Tail, TxnNumber,
-    UNSALTED,
+    Address, Extent, FRAME_HEADER_BYTES, Frame, Item, PAGE_BYTES, Tail, TxnNumber, UNSALTED,
 };
+use crate::os::Durability;
 
 const SMALLEST_SEGMENT_PAGES: u64 = 8;
 const LARGEST_SEGMENT_PAGES: u64 = 256;
 /// A segment may be left with this fraction unused.
 const WASTE_RATIO: u32 = 10;
-/// Full frames past this are written early, which makes the commit a checkpoint.
-const BUFFER_BYTES: usize = if cfg!(test) { 64 << 10 } else { 8 << 20 };
 /// A sync after an overwrite takes half as long as one after an append, so a durable frame
 /// smaller than this brings zeros for the frames that follow it.
 const SMALL_FRAME_BYTES: usize = 16 << 10;
 const ZEROS_BYTES: usize = 256 << 10;
-/// Dead versions are subtracted from their segments this many at a time.
-const DEAD_BATCH: usize = if cfg!(test) { 64 } else { 1 << 18 };
 
 /// A frame that is still in memory.
 pub(super) struct OpenFrame {
@@ -68,9 +65,9 @@ impl Image {
 }
 
 impl Writer {
-    /// Adds an item to the commit, and returns its pointer and size. A version counts as live.
+    /// Adds an item to the commit, and returns its place. A version counts as live.
     #[inline]
-    pub fn append(&mut self, image: &mut Image, item: Item<'_>) -> Result<(Pointer, u32)> {
+    pub fn append(&mut self, image: &mut Image, item: Item<'_>) -> Result<Placed> {
         let size_bytes = item.encoded_bytes();
         if image.root.tail.segment.pages > 0 {
             image.open_frame(&mut self.spare_frame);
@@ -86,7 +83,7 @@ impl Writer {
         if matches!(item, Item::Version(_)) {
             image.count_live(size_bytes as u32);
         }
-        Ok((pointer, size_bytes as u32))
+        Ok(Placed { pointer, size_bytes: size_bytes as u32 })
     }
 
     /// Segments grow with the file, and hold a whole number of items like the one that needs it.
@@ -108,9 +105,9 @@ impl Writer {
             None => self.require_checkpoint(),
         }
         self.move_tail(image, segment)?;
-        if self.needs_checkpoint() || image.buffered_bytes() > BUFFER_BYTES {
+        if self.needs_checkpoint() || image.buffered_bytes() > image.tuning.frame_bytes {
             self.require_checkpoint();
-            self.write_frames(image, false)?;
+            self.write_frames(image, Durability::Unsynced)?;
         }
         Ok(())
     }
@@ -165,9 +162,9 @@ impl Writer {
 
     /// Notes that nothing links to a version any more.
     #[inline]
-    pub fn bury(&mut self, image: &mut Image, (pointer, size_bytes): (Pointer, u32)) -> Result<()> {
-        self.dead.push((pointer.address(), size_bytes));
-        if self.dead.len() >= DEAD_BATCH { self.count_dead(image) } else { Ok(()) }
+    pub fn bury(&mut self, image: &mut Image, dead: Placed) -> Result<()> {
+        self.dead.push(dead);
+        if self.dead.len() >= image.tuning.dead_versions { self.count_dead(image) } else { Ok(()) }
     }
 
     /// Brings the segments' live bytes up to date.
@@ -179,21 +176,28 @@ impl Writer {
 
     /// Writes the buffered frames. Those of a checkpoint are unsalted, so that they can never be
     /// replayed without the effects that they do not describe.
-    pub(super) fn write_frames(&mut self, image: &mut Image, durable: bool) -> Result<()> {
+    pub(super) fn write_frames(&mut self, image: &mut Image, durability: Durability) -> Result<()> {
+        let is_synced = durability == Durability::Synced;
         let root = &mut image.root;
         for OpenFrame { address, mut bytes, next_segment } in image.frames.drain(..) {
             if self.needs_checkpoint() {
-                Frame::seal(&mut bytes, UNSALTED, root.transaction, false, next_segment);
+                Frame::seal(
+                    &mut bytes,
+                    UNSALTED,
+                    root.transaction,
+                    Durability::Unsynced,
+                    next_segment,
+                );
                 self.file.write(address.0, &bytes)?;
                 self.file.start_sync(address.0, bytes.len());
                 self.spare_frame = bytes;
                 continue;
             }
-            Frame::seal(&mut bytes, root.salt, root.transaction, durable, next_segment);
+            Frame::seal(&mut bytes, root.salt, root.transaction, durability, next_segment);
             root.replay_bytes += bytes.len() as u64;
-            root.unsynced |= !durable;
+            root.unsynced |= !is_synced;
             let tail = &mut root.tail;
-            if durable
+            if is_synced
                 && next_segment.is_none()
                 && bytes.len() < SMALL_FRAME_BYTES
                 && tail.next > tail.prepared
@@ -202,16 +206,8 @@ impl Writer {
                     tail.next.plus(ZEROS_BYTES).page().min(tail.segment.end()).address();
                 bytes.resize((tail.prepared.0 - address.0) as usize, 0);
             }
-            self.file.write_commit(address.0, &bytes, durable)?;
+            self.file.write_commit(address.0, &bytes, durability)?;
         }
         Ok(())
-    }
-}
-
-impl Stored<'_> {
-    /// What [`Writer::bury`] takes.
-    #[inline]
-    pub fn place(&self) -> (Pointer, u32) {
-        (self.pointer, self.size_bytes)
     }
 }

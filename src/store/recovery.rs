@@ -27,7 +27,9 @@ impl Unreplayed {
 
     /// The same for a file that may have been cut short.
     pub fn however_short(file: &DataFile, root: Root) -> Result<Self> {
-        Ok(Self { image: Image::through(file.window(file.length_bytes()?)?, root) })
+        Ok(Self {
+            image: Image::through(file.window(file.length_bytes()?)?, root, file.host.tuning),
+        })
     }
 
     /// The frames of the commits that are whole, in order. The chain may end in a commit that a
@@ -94,7 +96,7 @@ impl Unreplayed {
 
     /// An image to replay the frames into.
     pub fn image(&self) -> Image {
-        Image::through(self.image.pages.window.clone(), self.image.root.clone())
+        Image::through(self.image.pages.window.clone(), self.image.root.clone(), self.image.tuning)
     }
 
     /// Makes sure of the header that was found. After a failed write, the cache that it was read

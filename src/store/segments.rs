@@ -4,7 +4,7 @@
 use super::Image;
 use crate::btree::Direction;
 use crate::format::{
-    Address, Decoder, Encoder, Extent, Frame, KeyBytes, PageNumber, Tail, TxnNumber,
+    Address, Decoder, Encoder, Extent, Frame, KeyBytes, PageNumber, Placed, Tail, TxnNumber,
 };
 use crate::{Error, Result};
 
@@ -60,11 +60,11 @@ impl Image {
         self.pages.remove(&mut self.root.segments, &first.0.to_be_bytes()).map(drop)
     }
 
-    /// Subtracts versions, by address and size, from their segments' live bytes.
-    pub(super) fn count_dead(&mut self, dead: &mut [(Address, u32)]) -> Result<()> {
-        dead.sort_unstable_by_key(|&(address, _)| address);
+    /// Subtracts versions from their segments' live bytes.
+    pub(super) fn count_dead(&mut self, dead: &mut [Placed]) -> Result<()> {
+        dead.sort_unstable_by_key(|dead| dead.pointer.address());
         let mut rest = &*dead;
-        while let Some(&(address, _)) = rest.first() {
+        while let Some(address) = rest.first().map(|dead| dead.pointer.address()) {
             let tail = self.root.tail;
             let in_tail = tail.segment.contains(address);
             let mut segment = match in_tail {
@@ -72,9 +72,10 @@ impl Image {
                 false => self.full_segment_at(address)?,
             };
             let inside;
-            (inside, rest) =
-                rest.split_at(rest.partition_point(|dead| segment.extent.contains(dead.0)));
-            let bytes = inside.iter().map(|&(_, size_bytes)| u64::from(size_bytes)).sum();
+            (inside, rest) = rest.split_at(
+                rest.partition_point(|dead| segment.extent.contains(dead.pointer.address())),
+            );
+            let bytes = inside.iter().map(|dead| u64::from(dead.size_bytes)).sum();
             segment.live_bytes =
                 segment.live_bytes.checked_sub(bytes).ok_or_else(|| miscounted(address))?;
             self.root.live_bytes = self.root.live_bytes.saturating_sub(bytes);

@@ -11,6 +11,7 @@
 //! wait as batches in the space tree, and move to its bitmap when they are ripe and needed.
 
 use super::Image;
+use super::bitmap::PageState;
 use crate::btree::{Direction, after_prefix};
 use crate::format::{
     Decoder, Encoder, Extent, KeyBytes, LOOSE_PAGES, LoosePage, PageNumber, TxnNumber,
@@ -113,7 +114,7 @@ impl Space {
                 runs.push(run);
                 Ok(self.ripe.len() < wanted)
             })?;
-            image.set_free(&runs, false)?;
+            image.set_free(&runs, PageState::Taken)?;
         }
         if self.ripe.len() < count {
             let fresh = extend(image, (wanted - self.ripe.len()) as u32)?;
@@ -126,7 +127,7 @@ impl Space {
     pub fn take_run(&mut self, image: &mut Image, least: u32, most: u32) -> Result<Extent> {
         self.drain_batches(image, BATCHES_PER_RUN)?;
         match image.find_run(least, most)? {
-            Some(run) => image.set_free(&[run], false).map(|()| run),
+            Some(run) => image.set_free(&[run], PageState::Taken).map(|()| run),
             None => extend(image, most),
         }
     }
@@ -137,8 +138,8 @@ impl Space {
         self.put_back(image, 0)?;
         let end = runs.iter().map(|run| run.end().0).max().unwrap_or(0);
         let fresh = extend(image, end.saturating_sub(image.root.end.0))?;
-        image.set_free(&[fresh], true)?;
-        image.set_free(runs, false)
+        image.set_free(&[fresh], PageState::Free)?;
+        image.set_free(runs, PageState::Taken)
     }
 
     /// Moves up to `most` ripe batches to the bitmap. False if no more are ripe.
@@ -159,7 +160,7 @@ impl Space {
             }
         }
         extents.sort_unstable();
-        image.set_free(&extents, true)?;
+        image.set_free(&extents, PageState::Free)?;
         Ok(drained == most)
     }
 
@@ -167,7 +168,7 @@ impl Space {
     fn put_back(&mut self, image: &mut Image, keep: usize) -> Result<()> {
         self.ripe.sort_unstable();
         let extents: Vec<Extent> = self.ripe.drain(keep..).map(Extent::from).collect();
-        image.set_free(&extents, true)
+        image.set_free(&extents, PageState::Free)
     }
 
     fn store_batches(&mut self, image: &mut Image) -> Result<()> {

@@ -4,15 +4,10 @@ use std::sync::Arc;
 
 use super::space::Space;
 use super::{Image, checkpoint};
-use crate::format::{Address, PAGE_BYTES, PageNumber, PageRef, TxnNumber};
-use crate::os::DataFile;
+use crate::format::{PAGE_BYTES, PageNumber, PageRef, Placed, TxnNumber};
+use crate::os::{DataFile, Durability};
 use crate::{Error, Result};
 
-/// Changed pages that a transaction keeps in memory: 96 MiB.
-const DRAFT_BUDGET: usize = if cfg!(test) { 48 } else { 24 << 10 };
-/// Frames that recovery may have to replay. The pages that a checkpoint holds need no budget of
-/// their own: they are at most one copy of the trees.
-const REPLAY_BUDGET_BYTES: u64 = if cfg!(test) { 96 << 10 } else { 64 << 20 };
 /// The most neighbouring pages that go into one write. Linux caches a long write as one unit, and
 /// every later write to one page of it then costs in proportion to the whole.
 const JOINED_BYTES: usize = 16 << 10;
@@ -27,7 +22,7 @@ const GROWTH_RATIO: u64 = 64;
 pub(crate) struct Writer {
     pub(super) file: Arc<DataFile>,
     pub(super) space: Space,
-    pub(super) dead: Vec<(Address, u32)>,
+    pub(super) dead: Vec<Placed>,
     /// The buffer of a frame that has been written.
     pub(super) spare_frame: Vec<u8>,
     needs_checkpoint: bool,
@@ -67,13 +62,13 @@ impl Writer {
     /// Whether the drafts should be [written](Self::write_trees) to make room.
     #[inline]
     pub fn is_over_budget(image: &Image) -> bool {
-        image.pages.draft_count() > DRAFT_BUDGET
+        image.pages.draft_count() > image.tuning.draft_pages
     }
 
     /// Whether drafts that will not change again are worth writing at once. A checkpoint would
     /// have to wait for them, and their buffers are better used again than new ones faulted in.
     pub fn is_worth_writing_ahead(&self, image: &Image) -> bool {
-        self.needs_checkpoint && image.pages.draft_count() > DRAFT_BUDGET / 48
+        self.needs_checkpoint && image.pages.draft_count() > image.tuning.draft_pages / 48
     }
 
     /// Sets the disk to work on all that has been written.
@@ -147,7 +142,7 @@ impl Writer {
     }
 
     /// Commits, once the tables' trees are written. The image's root is then ready to publish.
-    pub fn commit(&mut self, image: &mut Image, durable: bool) -> Result<()> {
+    pub fn commit(&mut self, image: &mut Image, durability: Durability) -> Result<()> {
         self.count_dead(image)?;
         self.write_root_trees(image)?;
         let pages = self.space.settle(image)?;
@@ -157,9 +152,9 @@ impl Writer {
 
         // A durable frame is worthless behind one that may be lost.
         self.needs_checkpoint |= image.frames.is_empty()
-            || (durable && image.root.unsynced)
-            || image.root.replay_bytes + image.buffered_bytes() as u64 > REPLAY_BUDGET_BYTES;
-        self.write_frames(image, durable)?;
+            || (durability == Durability::Synced && image.root.unsynced)
+            || image.root.replay_bytes + image.buffered_bytes() as u64 > image.tuning.replay_bytes;
+        self.write_frames(image, durability)?;
         if self.needs_checkpoint { checkpoint(&self.file, &mut image.root) } else { Ok(()) }
     }
 }

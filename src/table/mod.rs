@@ -39,6 +39,6 @@ pub use row::Row;
 pub(crate) use row::Shown;
 pub(crate) use scan::Scan;
 pub use state::Counts;
-pub(crate) use state::{KeyTrees, TableState};
+pub(crate) use state::{Filled, KeyTrees, TableState};
 pub use view::View;
 pub(crate) use view::{Catalog, CatalogKey};

@@ -9,9 +9,8 @@ use crate::Result;
 use crate::btree::Direction;
 use crate::format::{Decoder, Pointer, Sequence};
 use crate::os::prefetch;
+use crate::store::Image;
 
-/// The sequences that are covered: 64 MiB. Later changes are walked back until they reach these.
-const MOST_SEQUENCES: u64 = if cfg!(test) { 48 } else { 8 << 20 };
 /// About this many changes can be read in order for the price of one lookup.
 const CHANGES_PER_LOOKUP: u64 = 16;
 /// The origin of a record that did not exist.
@@ -28,9 +27,10 @@ pub(crate) struct Origins {
 }
 
 impl Origins {
-    /// Makes room for the changes in `(point, last]`.
-    pub fn new(point: Sequence, last: Sequence) -> Self {
-        Self { point, slots: vec![[0; 8]; covered(point, last) as usize], lookups: 0 }
+    /// Makes room for the changes in `(point, last]`, as far as the budget goes. Later changes are
+    /// walked back until they reach those.
+    pub fn new(image: &Image, point: Sequence, last: Sequence) -> Self {
+        Self { point, slots: vec![[0; 8]; covered(image, point, last) as usize], lookups: 0 }
     }
 
     #[inline(always)]
@@ -73,10 +73,12 @@ impl Origins {
     pub fn fill_if_due(&mut self, table: &Table<'_>) -> Result<()> {
         let (image, point) = (&table.view.image, table.at);
         let last = image.root.history.sequence;
-        if !self.slots.is_empty() || self.lookups * CHANGES_PER_LOOKUP <= covered(point, last) {
+        if !self.slots.is_empty()
+            || self.lookups * CHANGES_PER_LOOKUP <= covered(image, point, last)
+        {
             return Ok(());
         }
-        let (mut origins, first) = (Self::new(point, last), point.next().key());
+        let (mut origins, first) = (Self::new(image, point, last), point.next().key());
         for entry in image.pages.cursor(table.state.changes, Direction::Forward, Some(&first))? {
             if !origins.note(&Change::decode(entry?)?) {
                 break;
@@ -87,6 +89,6 @@ impl Origins {
     }
 }
 
-fn covered(point: Sequence, last: Sequence) -> u64 {
-    last.0.saturating_sub(point.0).min(MOST_SEQUENCES)
+fn covered(image: &Image, point: Sequence, last: Sequence) -> u64 {
+    last.0.saturating_sub(point.0).min(image.tuning.origins)
 }

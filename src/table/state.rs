@@ -59,6 +59,23 @@ impl AddAssign for Counts {
     }
 }
 
+/// The highest values in the segments that the engine fills in.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Filled {
+    pub sequence: i64,
+    pub micros: i64,
+}
+
+impl Filled {
+    pub const NONE: Self = Self { sequence: i64::MIN, micros: 0 };
+
+    #[inline]
+    pub fn raise(&mut self, other: Self) {
+        (self.sequence, self.micros) =
+            (self.sequence.max(other.sequence), self.micros.max(other.micros));
+    }
+}
+
 /// The two trees of one key. For the primary key, `past` is the deleted tree.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct KeyTrees {
@@ -78,15 +95,14 @@ pub(crate) struct TableState {
     pub open: Counts,
     /// The last change made while the table was not tracked. Its history starts here.
     pub untracked_through: Sequence,
-    /// The highest sequence and time that any record's keys have had.
-    pub filled_sequence: i64,
-    pub filled_micros: i64,
+    /// Over all the records that it has ever had. The engine fills in only higher ones.
+    pub filled: Filled,
     pub is_dirty: bool,
 }
 
 impl TableState {
     pub fn new(keys: usize) -> Self {
-        Self { keys: vec![KeyTrees::default(); keys], filled_sequence: i64::MIN, ..Self::default() }
+        Self { keys: vec![KeyTrees::default(); keys], filled: Filled::NONE, ..Self::default() }
     }
 
     /// Accounts for a record whose active version went from one size to another.
@@ -96,13 +112,6 @@ impl TableState {
             |measure: fn(u32) -> i64| new_bytes.map_or(0, measure) - old_bytes.map_or(0, measure);
         self.records = self.records.saturating_add_signed(difference(|_| 1));
         self.active_bytes = self.active_bytes.saturating_add_signed(difference(i64::from));
-    }
-
-    /// Makes sure that the engine fills in only sequences and times above these.
-    #[inline]
-    pub fn raise_filled(&mut self, (sequence, micros): (i64, i64)) {
-        self.filled_sequence = self.filled_sequence.max(sequence);
-        self.filled_micros = self.filled_micros.max(micros);
     }
 
     pub fn trees(&mut self) -> impl Iterator<Item = &mut PageRef> {
@@ -115,7 +124,7 @@ impl TableState {
     pub fn encode(&mut self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(128);
         self.trees().for_each(|tree| _ = bytes.bytes(&tree.to_bytes()));
-        bytes.u64(self.filled_sequence as u64).u64(self.filled_micros as u64);
+        bytes.u64(self.filled.sequence as u64).u64(self.filled.micros as u64);
         bytes.varint(self.records).varint(self.active_bytes).varint(self.untracked_through.0);
         self.open.encode(&mut bytes);
         bytes
@@ -127,7 +136,7 @@ impl TableState {
         for tree in state.trees() {
             *tree = PageRef::decode(bytes)?;
         }
-        (state.filled_sequence, state.filled_micros) = (bytes.u64()? as i64, bytes.u64()? as i64);
+        (state.filled.sequence, state.filled.micros) = (bytes.u64()? as i64, bytes.u64()? as i64);
         (state.records, state.active_bytes) = (bytes.varint()?, bytes.varint()?);
         state.untracked_through = Sequence(bytes.varint()?);
         state.open = Counts::decode(bytes)?;

@@ -1,16 +1,16 @@
 //! The cleaner: it moves the survivors out of the deadest segments, so that those can be reused
 //! and a file in steady use levels off.
 
-use crate::format::{Item, Pointer, Root, Version};
+use crate::format::Placed;
+use crate::format::{Item, Root, Version};
 use crate::history::Editor;
 use crate::store::{Image, SegmentUse};
+use crate::tuning::Tuning;
 use crate::{Error, Result};
 
 /// Cleaning starts when this part of the full segments is dead, and goes on down to the second.
 const START_RATIO: u64 = 4;
 const STOP_RATIO: u64 = 5;
-/// Less than this is not worth the checkpoint that cleaning ends in.
-const LEAST_DEAD_BYTES: u64 = if cfg!(test) { 48 << 10 } else { 512 << 10 };
 
 /// The size of the full segments, and how much of that is dead.
 fn full_and_dead_bytes(root: &Root) -> (u64, u64) {
@@ -18,9 +18,9 @@ fn full_and_dead_bytes(root: &Root) -> (u64, u64) {
     (full, full.saturating_sub(root.live_bytes.saturating_sub(root.tail.live_bytes)))
 }
 
-pub(crate) fn needs_cleaning(root: &Root) -> bool {
+pub(crate) fn needs_cleaning(root: &Root, tuning: &Tuning) -> bool {
     let (full, dead) = full_and_dead_bytes(root);
-    dead > LEAST_DEAD_BYTES && dead > full / START_RATIO
+    dead > tuning.least_dead_bytes && dead > full / START_RATIO
 }
 
 impl Editor {
@@ -56,10 +56,8 @@ impl Editor {
         };
         for frame in base.frames_in(segment.extent) {
             for item in frame?.items() {
-                if let (Item::Version(version), pointer, size_bytes) =
-                    item.map_err(|_| damaged())?
-                {
-                    self.keep(version, (pointer, size_bytes))?;
+                if let (Item::Version(version), place) = item.map_err(|_| damaged())? {
+                    self.keep(version, place)?;
                     self.make_room()?;
                 }
             }
@@ -72,7 +70,7 @@ impl Editor {
     }
 
     /// Copies a version to the tail, unless its table or its layout is gone.
-    fn keep(&mut self, version: Version<'_>, place: (Pointer, u32)) -> Result<()> {
+    fn keep(&mut self, version: Version<'_>, place: Placed) -> Result<()> {
         let slot = self.view.slot_with_id(version.table);
         let is_known =
             |&slot: &usize| self.view.catalog.schemas()[slot].layout_of(&version).is_ok();

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::btree::Direction;
+use crate::format::Placed;
 use crate::format::{
     Decoder, HEADER_PAGES, History, Item, PageNumber, PageRef, Pointer, Root, Sequence, Version,
 };
 use crate::history::Editor;
-use crate::os::DataFile;
+use crate::os::{DataFile, Durability};
 use crate::store::Image;
 use crate::table::{Change, ChangeKind, Table, TableState, View, past_sequence};
 use crate::{Result, Shape};
@@ -47,7 +48,7 @@ impl View {
         for (slot, table) in self.tables().enumerate() {
             copy.copy_table(slot, &Source::new(table?)?)?;
         }
-        copy.commit(true)
+        copy.commit(Durability::Synced)
     }
 }
 
@@ -104,7 +105,8 @@ impl Editor {
         self.trees(slot)?;
         for entry in view.image.pages.cursor(table.state.keys[0].live, Direction::Forward, None)? {
             let (id, value) = entry?;
-            let (pointer, size_bytes) = self.copy_version(source, table.linked(value)?.version)?;
+            let Placed { pointer, size_bytes } =
+                self.copy_version(source, table.linked(value)?.version)?;
             let (pages, state) = self.trees(slot)?;
             pages.insert(&mut state.keys[0].live, id, &pointer.to_bytes())?;
             state.active_bytes += u64::from(size_bytes);
@@ -141,7 +143,7 @@ impl Editor {
     fn copy_change(&mut self, slot: usize, source: &Source<'_>, change: Change) -> Result<Change> {
         let table = &source.table;
         let copy = |copy: &mut Self, pointer| {
-            Ok(copy.copy_version(source, table.version(pointer)?.version)?.0)
+            Ok(copy.copy_version(source, table.version(pointer)?.version)?.pointer)
         };
         let before = match (change.before, change.lineage.previous_after(table.floor())) {
             (None, _) => None,
@@ -163,11 +165,7 @@ impl Editor {
         Ok(Change { before, shown, ..change })
     }
 
-    fn copy_version(
-        &mut self,
-        source: &Source<'_>,
-        version: Version<'_>,
-    ) -> Result<(Pointer, u32)> {
+    fn copy_version(&mut self, source: &Source<'_>, version: Version<'_>) -> Result<Placed> {
         if source.last_shown.is_empty() || version.layout == source.table.layout.number {
             return self.append(Item::Version(version));
         }

@@ -9,7 +9,7 @@ use super::scavenge::Scavenger;
 use crate::btree::KeyRange;
 use crate::format::{Frame, Item, Sequence, Version};
 use crate::history::{Editor, Intent};
-use crate::os::DataFile;
+use crate::os::{DataFile, Durability, Purpose};
 use crate::schema::Schema;
 use crate::store::{Image, Unreplayed, new_root, read_header};
 use crate::table::{Body, Catalog, Table, TableState, View};
@@ -34,7 +34,7 @@ struct Rescue<'a> {
 /// Writes the present records of `source` to the empty file `target`, and syncs it.
 pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salvage> {
     let mut report = Salvage::default();
-    let (root, has_header) = match read_header(source, false) {
+    let (root, has_header) = match read_header(source, Purpose::Reading) {
         Ok((root, _)) => (root, true),
         Err(Error::Corrupt { .. } | Error::NotADatabase { .. }) => (new_root(), false),
         Err(error) => return Err(error),
@@ -51,7 +51,7 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
         }
     };
     if !has_header && catalog.schemas().is_empty() {
-        return read_header(source, false).map(|_| report);
+        return read_header(source, Purpose::Reading).map(|_| report);
     }
     if catalog.schemas().is_empty() && !report.lost.is_empty() {
         report.lost =
@@ -88,7 +88,7 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
         );
     }
     rescue.copy.store.require_checkpoint();
-    rescue.copy.commit(true).map(|()| rescue.report)
+    rescue.copy.commit(Durability::Synced).map(|()| rescue.report)
 }
 
 impl Rescue<'_> {
@@ -215,10 +215,7 @@ impl Rescue<'_> {
             }
         }
         if let Ok(old) = self.source.table_at(slot) {
-            self.copy
-                .trees(slot)?
-                .1
-                .raise_filled((old.state.filled_sequence, old.state.filled_micros));
+            self.copy.trees(slot)?.1.filled.raise(old.state.filled);
         }
         if schema.tracked {
             self.copy.track(slot)?;
