@@ -4,8 +4,8 @@ use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::SnapshotNumber;
 use crate::remedy::Remedy;
+use crate::snapshot_number::SnapshotNumber;
 
 /// The result of any call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -228,6 +228,23 @@ pub enum Error {
     },
 }
 
+/// What sort of failure an [`Error`] is, for a caller that treats several alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The call was understood and declined, and changed nothing: bad input, an unknown name, a
+    /// duplicate, a limit or a guard. The same call will be declined again.
+    Refused,
+    /// Someone else was in the way, and the same call may succeed later.
+    Busy,
+    /// The point or position is not in this file's history.
+    NoSuchPoint,
+    /// The file is damaged, of a newer format, or not a ctisam file.
+    Damaged,
+    /// The system, another system or the transaction has failed.
+    Failed,
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -363,6 +380,20 @@ fn oldest_point(oldest: Option<SnapshotNumber>) -> String {
 }
 
 impl Error {
+    /// What sort of failure it is.
+    pub fn kind(&self) -> ErrorKind {
+        use Error::*;
+        match self {
+            Busy { .. } | Locked { .. } | Conflict { .. } | Deadlock => ErrorKind::Busy,
+            NoSuchSnapshot { .. } | HistoryFreed { .. } | TableReplaced { .. } | Diverged => {
+                ErrorKind::NoSuchPoint
+            }
+            Corrupt { .. } | NewerFormat { .. } | NotADatabase { .. } => ErrorKind::Damaged,
+            Io { .. } | Poisoned | TransactionFailed | External { .. } => ErrorKind::Failed,
+            _ => ErrorKind::Refused,
+        }
+    }
+
     /// Wraps a failure from outside this crate, for a callback that must return this type. It
     /// prints as `context: source`.
     pub fn external(

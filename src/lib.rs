@@ -45,55 +45,61 @@
 #[cfg(test)]
 extern crate self as ctisam;
 
-mod btree;
-mod database;
+mod engine;
 mod error;
-mod format;
-mod history;
+mod jobs;
 pub mod limits;
-mod os;
 pub mod remedy;
-mod schema;
-mod select;
-#[cfg(test)]
-mod simulation;
-mod store;
-mod table;
-mod tuning;
-#[cfg(feature = "serde")]
-mod typed;
-mod upkeep;
+mod snapshot_number;
 
 #[cfg(feature = "export")]
-pub mod export;
+pub use jobs::export;
 #[cfg(feature = "import")]
-pub mod import;
+pub use jobs::import;
 #[cfg(feature = "load")]
-pub mod load;
-pub mod local_time;
+pub use jobs::load;
 #[cfg(feature = "sql")]
-pub mod sql;
+pub use jobs::sql;
 #[cfg(feature = "sync")]
-pub mod sync;
+pub use jobs::sync;
 #[cfg(feature = "synergy")]
-pub mod synergy;
+pub use jobs::synergy;
 
-pub use database::{
+pub use engine::database::{
     Batch, Database, Lock, Locker, OpenOptions, ReadTransaction, TableMut, WriteTransaction,
 };
-pub use error::{Error, Result};
-pub use history::{
+pub use engine::history::{
     CTInfo, CTState, Commit, Consumer, Input, NewSnapshot, Point, Position, Settings, Snapshot,
-    SnapshotNumber,
 };
-pub use os::{Interruption, Wait};
-pub use schema::{
+pub use engine::os::{Interruption, Wait};
+pub use engine::schema::{
     Column, ColumnType, Date, Decimal, DuplicateOrder, Field, FieldType, FromValue, Key, KeyDef,
     KeyRef, Segment, SegmentSource, SegmentType, Shape, TableDef, Timestamp, Value,
 };
-pub use select::{Operand, Plan, Rows, Select, Where, byte_range, field};
-pub use table::{ChangeKind, Contents, Counts, Cursor, Match, Record, RecordId, Row, Table, View};
-pub use upkeep::{Salvage, Stats};
+pub use engine::select::{Operand, Plan, Rows, Select, Where, byte_range, field};
+pub use engine::table::{
+    ChangeKind, Contents, Counts, Cursor, Match, Record, RecordId, Row, Table, View,
+};
+pub use engine::upkeep::{Salvage, Stats};
+pub use error::{Error, ErrorKind, Result};
+pub use snapshot_number::SnapshotNumber;
+
+pub mod local_time {
+    //! Times, points and ages as people type them.
+    //!
+    //! Nothing is guessed: a local time that the clocks passed twice, or skipped, is an error that
+    //! says how to settle it.
+    //!
+    //! ```
+    //! use ctisam::local_time::Zone;
+    //!
+    //! let zone: Zone = "+01:00".parse()?;
+    //! assert_eq!(zone.time("2024-01-31 17:00")?.to_string(), "2024-01-31T16:00:00Z");
+    //! # Ok::<(), ctisam::Error>(())
+    //! ```
+
+    pub use crate::engine::schema::{WrittenTime, Zone};
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
@@ -106,3 +112,7 @@ struct LibraryGuide;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/select.md")]
 struct SelectGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/history.md")]
+struct HistoryGuide;

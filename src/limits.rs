@@ -1,7 +1,7 @@
 //! Every bound that a caller can meet. Past one, the call fails with
 //! [`Error::Limit`] and changes nothing. A later release may raise a limit, but will not lower one.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Keys in one table, the primary included.
 pub const KEYS: usize = 255;

@@ -4,6 +4,7 @@ mod bulk;
 mod damage;
 mod durability;
 mod fixtures;
+mod layers;
 mod model;
 mod select;
 mod semantics;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use ctisam::export::printable;
-use ctisam::{Error, View};
+use ctisam::{Error, ErrorKind, View};
 
 pub const FAILED: u8 = 1;
 pub const USAGE: u8 = 2;
@@ -19,26 +19,11 @@ pub const LIMIT_ADVICE: &str = "free old snapshots with `ctisam free FILE --keep
 
 /// The exit code that scripts see for this error.
 pub fn code(error: &Error) -> u8 {
-    match error {
-        Error::Invalid { .. }
-        | Error::Duplicate { .. }
-        | Error::Limit { .. }
-        | Error::SnapshotLimit { .. }
-        | Error::NoRollback
-        | Error::ConsumerInTheWay { .. }
-        | Error::Immutable
-        | Error::NotTracked { .. }
-        | Error::TableExists { .. }
-        | Error::NoSuchTable { .. }
-        | Error::NoSuchKey { .. }
-        | Error::NoSuchColumn { .. }
-        | Error::NoSuchConsumer { .. } => REFUSED,
-        Error::Busy { .. } | Error::Locked { .. } | Error::Deadlock => BUSY,
-        Error::NoSuchSnapshot { .. }
-        | Error::HistoryFreed { .. }
-        | Error::TableReplaced { .. }
-        | Error::Diverged { .. } => NO_SUCH_POINT,
-        Error::Corrupt { .. } | Error::NewerFormat { .. } | Error::NotADatabase { .. } => DAMAGED,
+    match error.kind() {
+        ErrorKind::Refused => REFUSED,
+        ErrorKind::Busy => BUSY,
+        ErrorKind::NoSuchPoint => NO_SUCH_POINT,
+        ErrorKind::Damaged => DAMAGED,
         _ => FAILED,
     }
 }

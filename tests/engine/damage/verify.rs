@@ -107,7 +107,7 @@ fn a_page_that_is_listed_twice_or_not_at_all_is_found() {
     let (count, first_loose) = (file.field(272).at, file.field(276).at);
     let twice = forged(|bytes| bytes[first_loose..][..4].copy_from_slice(&in_use.to_le_bytes()));
     assert_names(&twice, &[&format!("page {in_use} is in use twice")]);
-    assert_names(&forged(|bytes| bytes[count] -= 1), &["neither in use nor free"]);
+    assert_names(&forged(|bytes| bytes[count] -= 1), &["neither in use nor vacant"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Real files and real processes: damage, kills, sharing and space.
 //!
-//! Power cuts and failing calls need a simulated disk, and are tested in `src/simulation`.
+//! Power cuts and failing calls need a simulated disk, and are tested in `src/engine/simulation`.
 
 mod child;
 mod damage;

@@ -1,0 +1,180 @@
+//! Where a transaction finds its pages: in the mapped file, or among its own drafts.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::engine::format::{Node, NodeMut, PAGE_BYTES, Page, PageNumber, PageRef, TxnNumber};
+use crate::engine::os::Window;
+use crate::error::{Error, Result};
+
+/// Buffers kept between transactions: 16 MiB.
+const MOST_SPARES: usize = 4096;
+
+pub(super) struct Draft {
+    pub page: Box<Page>,
+    /// Where the last insert went, which shows keys arriving in order.
+    pub last_insert: Option<usize>,
+}
+
+/// Page buffers that wait to be used again.
+#[derive(Default)]
+pub(crate) struct Spares(Vec<Box<Page>>);
+
+/// A stored page that this transaction no longer uses.
+pub(crate) struct Released {
+    pub page: PageNumber,
+    /// No root before this one leads to it.
+    pub written_in: TxnNumber,
+}
+
+pub(crate) struct Pages {
+    pub window: Window,
+    drafts: Vec<Draft>,
+    /// The indexes of drafts that are in no tree.
+    idle: Vec<usize>,
+    spares: Spares,
+    pub released: Vec<Released>,
+}
+
+#[cold]
+pub(super) fn damaged(page: PageRef, problem: &str) -> Error {
+    Error::corrupt(format!("{} {problem}", page.page))
+}
+
+impl Pages {
+    pub fn new(window: Window) -> Self {
+        let (drafts, idle, spares, released) = Default::default();
+        Self { window, drafts, idle, spares, released }
+    }
+
+    pub fn lend(&mut self, spares: Spares) {
+        self.spares = spares;
+    }
+
+    /// Gives up every buffer. The trees that have drafts can no longer be read.
+    pub fn take_spares(&mut self) -> Spares {
+        let mut spares = std::mem::take(&mut self.spares);
+        spares.0.extend(self.drafts.drain(..).map(|draft| draft.page));
+        spares.0.truncate(MOST_SPARES);
+        self.idle.clear();
+        spares
+    }
+
+    /// How many pages are changed and not yet written.
+    #[inline]
+    pub fn draft_count(&self) -> usize {
+        self.drafts.len().saturating_sub(self.idle.len())
+    }
+
+    #[inline(always)]
+    pub(super) fn node(&self, page: PageRef) -> Result<Node<'_>> {
+        let node = self.unchecked(page).ok_or_else(|| damaged(page, "lies outside the file"))?;
+        // A reused page has a new checksum, so processes need not tell each other about reuse.
+        let is_known =
+            |verified: &AtomicU32| verified.load(Relaxed) == page.checksum && page.checksum != 0;
+        if page.draft().is_none()
+            && !self.window.verified_checksum(page.page.address().0).is_some_and(is_known)
+        {
+            verify(page, node.0)?;
+            self.trust(page);
+        }
+        Ok(node)
+    }
+
+    #[inline(always)]
+    pub(super) fn child(&self, parent: Node<'_>, index: usize) -> Result<Node<'_>> {
+        let page = parent.child(index);
+        let child = self.node(page)?;
+        if Some(child.level()) != parent.level().checked_sub(1) {
+            return Err(damaged(page, "is at the wrong level of its tree"));
+        }
+        Ok(child)
+    }
+
+    /// A page as it stands, which is good enough to guide a prefetch.
+    #[inline(always)]
+    pub(super) fn unchecked(&self, page: PageRef) -> Option<Node<'_>> {
+        match page.draft() {
+            Some(index) => self.drafts.get(index).map(|draft| Node(&draft.page)),
+            None if page.is_empty() => None,
+            None => self.window.bytes(page.page.address().0, PAGE_BYTES)?.first_chunk().map(Node),
+        }
+    }
+
+    #[inline]
+    pub(super) fn draft(&self, index: usize) -> Node<'_> {
+        Node(&self.drafts[index].page)
+    }
+
+    #[inline]
+    pub(super) fn draft_mut(&mut self, index: usize) -> NodeMut<'_> {
+        NodeMut(&mut self.drafts[index].page)
+    }
+
+    #[inline]
+    pub(super) fn last_insert(&mut self, index: usize) -> &mut Option<usize> {
+        &mut self.drafts[index].last_insert
+    }
+
+    /// A draft with any contents.
+    fn take_draft(&mut self) -> usize {
+        if let Some(index) = self.idle.pop() {
+            self.drafts[index].last_insert = None;
+            return index;
+        }
+        let page = self.spares.0.pop().unwrap_or_else(|| Box::new([0; PAGE_BYTES]));
+        self.drafts.push(Draft { page, last_insert: None });
+        self.drafts.len() - 1
+    }
+
+    pub(super) fn new_draft(&mut self, level: u8) -> usize {
+        let index = self.take_draft();
+        self.draft_mut(index).reset(level);
+        index
+    }
+
+    /// The draft of a page, which is copied and released if it has none. The caller repoints
+    /// whatever led to it.
+    #[inline]
+    pub(super) fn touch(&mut self, page: PageRef) -> Result<usize> {
+        self.node(page)?;
+        page.draft().map_or_else(|| self.copy(page), Ok)
+    }
+
+    fn copy(&mut self, page: PageRef) -> Result<usize> {
+        let index = self.take_draft();
+        if let Some(stored) = self.window.bytes(page.page.address().0, PAGE_BYTES) {
+            self.drafts[index].page.copy_from_slice(stored);
+        }
+        // The page may have been verified long ago, and editing relies on its bounds.
+        if !self.draft(index).has_sound_bounds() {
+            return Err(damaged(page, "has changed since it was checked"));
+        }
+        self.released
+            .push(Released { page: page.page, written_in: self.draft(index).written_in() });
+        Ok(index)
+    }
+
+    pub(super) fn discard(&mut self, index: usize) {
+        debug_assert!(self.idle.last() != Some(&index), "a draft is given up once");
+        self.idle.push(index);
+    }
+
+    /// Spares this process from checking a page again.
+    pub fn trust(&self, page: PageRef) {
+        if let Some(verified) = self.window.verified_checksum(page.page.address().0) {
+            verified.store(page.checksum, Relaxed);
+        }
+    }
+}
+
+#[inline(never)]
+pub(super) fn verify(page: PageRef, bytes: &Page) -> Result<()> {
+    if crc32fast::hash(bytes) != page.checksum {
+        return Err(damaged(page, "fails its checksum"));
+    }
+    if !Node(bytes).is_well_formed() {
+        return Err(damaged(page, "is not a tree page"));
+    }
+    Ok(())
+}

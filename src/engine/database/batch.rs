@@ -1,0 +1,128 @@
+//! Serving consumers: a batch of changes, offered until it is acknowledged.
+
+use super::{Database, ReadTransaction};
+use crate::engine::format::Sequence;
+use crate::engine::history::{Point, Position, check_not_replaced_since, position_at};
+use crate::engine::os::Wait;
+use crate::engine::select::{Rows, Where, select_rows};
+use crate::engine::table::View;
+use crate::error::Result;
+
+/// The net change of all tables between two positions, or for a new consumer, their contents.
+///
+/// It holds a read transaction, so drop it before a long wait.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let batch = db.next_batch("mirror")?;
+/// assert_eq!((batch.from(), batch.rows("accounts")?.count()), (None, 2));
+/// db.acknowledge("mirror", batch.to())?;
+///
+/// let mut tx = db.write()?;
+/// tx.table("accounts")?.delete(1)?;
+/// tx.commit()?;
+///
+/// assert!(db.wait_for_changes(batch.to(), ctisam::Wait::No)?);
+/// assert_eq!(db.next_batch("mirror")?.rows("accounts")?.count(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Batch {
+    from: Option<Position>,
+    to: Position,
+    view: ReadTransaction,
+}
+
+impl Batch {
+    /// Where the consumer stands. `None` if it has never synced, and needs a full copy.
+    pub fn from(&self) -> Option<Position> {
+        self.from
+    }
+
+    /// Where the batch ends: the position to acknowledge.
+    pub fn to(&self) -> Position {
+        self.to
+    }
+
+    /// A table's net change over the batch. For a consumer that has never synced, it is every record
+    /// as of the batch's end, and the rows have no [`kind`](crate::Row::kind).
+    ///
+    /// A table whose tracking began after the batch's start is `HistoryFreed`, and one that has
+    /// replaced another since then `TableReplaced`. Copy it whole, with
+    /// [`Where::snapshot`] of the batch's end.
+    pub fn rows(&self, table: &str) -> Result<Rows<'_>> {
+        let table = self.view().table(table)?;
+        self.from()
+            .map(|from| check_not_replaced_since(&table, Sequence(from.sequence())))
+            .transpose()?;
+        select_rows(
+            &table,
+            match self.from() {
+                Some(from) => Where::net_change(from, self.to()),
+                None => Where::snapshot(self.to()),
+            },
+        )
+    }
+
+    /// A view that has the batch's history, whatever is freed meanwhile.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+}
+
+impl Database {
+    /// A consumer's next batch. The same one is offered again until it is acknowledged. A name that
+    /// is new becomes a consumer that has never synced.
+    ///
+    /// It uses up no snapshot number. It fails with `HistoryFreed` or `Diverged` if the consumer was
+    /// stranded by force; [`set_consumer`](Self::set_consumer) with `None` starts it again.
+    pub fn next_batch(&self, consumer: &str) -> Result<Batch> {
+        self.next_batch_as_of(consumer, Point::Now)
+    }
+
+    /// The same, but a new batch ends at a point, such as the close of a day, and not at the
+    /// present. It fails if the consumer stands beyond that point, or has been offered more.
+    pub fn next_batch_as_of(&self, consumer: &str, end: impl Into<Point>) -> Result<Batch> {
+        let end = end.into();
+        let (from, to) = self.transact(|it| it.editor.offer_batch(consumer, &end))?;
+        Ok(Batch { from, to, view: self.read()? })
+    }
+
+    /// Moves a consumer to the end of the batch that it was offered. Repeating it is harmless.
+    pub fn acknowledge(&self, consumer: &str, position: Position) -> Result<()> {
+        self.transact(|transaction| transaction.editor.acknowledge(consumer, position))
+    }
+
+    /// Sleeps until any thread or process has changed records or columns since a position, applied
+    /// a snapshot, or rolled back behind it. False if the wait runs out first.
+    ///
+    /// Give it the [end](Batch::to) of the last batch, and no change is missed in between. The next
+    /// batch may still be empty, as it is when a change was undone or its table is not tracked.
+    pub fn wait_for_changes(&self, since: Position, wait: Wait) -> Result<bool> {
+        let shared = self.shared()?;
+        position_at(&*self.read()?, since)?;
+        shared.member.wait_until(wait.into(), || {
+            let history = shared.published()?.history;
+            Ok([history.sequence.0, history.last_mark.0] != [since.sequence(); 2])
+        })
+    }
+
+    /// Puts a consumer, new or known, at any retained position, or with `None` at never synced, and
+    /// forgets any batch that it was offered. It is for a consumer that keeps its own position, or
+    /// that has lost its copy.
+    pub fn set_consumer(&self, consumer: &str, position: Option<Position>) -> Result<()> {
+        self.transact(|transaction| transaction.editor.set_consumer(consumer, position))
+    }
+
+    /// Forgets a consumer, which then holds back no history.
+    pub fn drop_consumer(&self, consumer: &str) -> Result<()> {
+        self.transact(|transaction| transaction.editor.drop_consumer(consumer))
+    }
+}

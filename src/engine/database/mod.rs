@@ -1,0 +1,258 @@
+//! The front door: opening a file, its transactions, its lockers and its consumers. It ties the other
+//! layers together, and has the public methods that need more than one of them.
+//!
+//! A [`Database`] is a cheap handle on what its clones share. A read pins the published root and
+//! wraps it in a view. A write holds the writer lock from its first line to its last:
+//!
+//! ```text
+//! db.write()      takes the writer lock, and starts an editor on the published root
+//! table.put(…)    edits drafts and the frame, in memory; readers see nothing
+//! tx.commit()     has the store make it durable, and only then publishes the new root;
+//!                 cleans if enough is dead; releases the lock
+//! ```
+//!
+//! Dropping the transaction skips the last step, and nothing needs undoing.
+
+mod batch;
+mod locker;
+mod modify;
+mod open;
+mod read;
+mod reading;
+mod shared;
+mod table_mut;
+mod write;
+mod writer_lock;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use batch::Batch;
+pub use locker::{Lock, Locker};
+pub use open::OpenOptions;
+pub use read::ReadTransaction;
+use shared::Shared;
+pub use table_mut::TableMut;
+pub use write::WriteTransaction;
+
+use crate::engine::edit::Stranding;
+use crate::engine::history::{NewSnapshot, Point};
+use crate::engine::os::{DataFile, Host, NewFile, Purpose, Unchanging, Wait};
+use crate::engine::store::read_header;
+use crate::engine::table::{Counts, View};
+use crate::engine::upkeep::{Salvage, Stats, copy_view, measure, salvage};
+use crate::error::{Error, Result};
+use crate::snapshot_number::SnapshotNumber;
+
+/// On a full disk, free purges this many changes a transaction, so that the reserve suffices.
+const PURGE_STEPS: [usize; 4] = [usize::MAX, 4096, 64, 1];
+
+/// An open file. Clones share it, and any number of threads and processes may have it open.
+///
+/// Readers never wait. Writers take turns.
+///
+/// The file must be on a local file system, and only this library may change it while it is open.
+/// It is mapped into memory, so truncating it from outside would kill the process. It closes when
+/// the last clone, transaction and locker is dropped.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let close = db.apply_snapshot()?;
+/// let writer = db.clone();
+/// std::thread::spawn(move || {
+///     let mut tx = writer.write()?;
+///     tx.table("accounts")?.delete(1)?;
+///     tx.commit()
+/// })
+/// .join()
+/// .expect("no panic")?;
+///
+/// assert_eq!(db.rollback(close)?.deletes, 1);
+/// assert_eq!(db.read()?.table("accounts")?.count()?, 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Database {
+    file: Arc<DataFile>,
+    mode: Attachment,
+}
+
+#[derive(Clone)]
+enum Attachment {
+    Shared(Arc<Shared>),
+    Immutable(Arc<View>, Arc<Unchanging>),
+}
+
+impl Database {
+    /// Opens a file that exists, recovering it if the last process to use it crashed.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::options().open(path)
+    }
+
+    /// Opens a file, creating it if it is not there. One that is there keeps its contents.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        Self::options().create(true).open(path)
+    }
+
+    /// Other ways to open a file.
+    pub fn options() -> OpenOptions {
+        OpenOptions::default()
+    }
+
+    fn shared(&self) -> Result<&Arc<Shared>> {
+        match &self.mode {
+            Attachment::Shared(shared) => Ok(shared),
+            Attachment::Immutable(..) => Err(Error::Immutable),
+        }
+    }
+
+    /// Begins a read transaction, which sees the last commit and nothing after it.
+    pub fn read(&self) -> Result<ReadTransaction> {
+        match &self.mode {
+            Attachment::Shared(shared) => ReadTransaction::pin(shared),
+            Attachment::Immutable(view, hold) => {
+                Ok(ReadTransaction::immutable(view.clone(), hold.clone()))
+            }
+        }
+    }
+
+    /// Begins the write transaction, once any other has ended.
+    pub fn write(&self) -> Result<WriteTransaction> {
+        WriteTransaction::begin(self.shared()?, None)
+    }
+
+    /// Runs one operation as a transaction.
+    fn transact<T>(&self, operation: impl FnOnce(&mut WriteTransaction) -> Result<T>) -> Result<T> {
+        let mut transaction = self.write()?;
+        let value = operation(&mut transaction)?;
+        transaction.commit().map(|()| value)
+    }
+
+    /// Closes the open changes under the next snapshot number. Its cost does not depend on the data.
+    ///
+    /// To label it, or to apply it together with changes, see [`WriteTransaction::apply_snapshot`].
+    pub fn apply_snapshot(&self) -> Result<SnapshotNumber> {
+        self.transact(|transaction| transaction.apply_snapshot(&NewSnapshot::new()))
+    }
+
+    /// Makes every tracked table exactly what it was at a point, and counts the changes undone.
+    /// Later snapshots are gone for good.
+    ///
+    /// It is refused if a consumer has gone past the point, or a record to be undone is locked.
+    pub fn rollback(&self, to: impl Into<Point>) -> Result<Counts> {
+        self.transact(|transaction| transaction.editor.rollback(&to.into(), Stranding::Refused))
+    }
+
+    /// Like [`rollback`](Self::rollback), but consumers that have gone past the point diverge.
+    pub fn force_rollback(&self, to: impl Into<Point>) -> Result<Counts> {
+        self.transact(|transaction| transaction.editor.rollback(&to.into(), Stranding::Allowed))
+    }
+
+    /// Drops the changes up to a snapshot, which becomes the beginning, and says how many
+    /// snapshots that frees. A point between snapshots means the one before it.
+    ///
+    /// It is refused if a consumer has not reached the snapshot.
+    pub fn free(&self, through: impl Into<Point>) -> Result<u64> {
+        self.free_through(through.into(), Stranding::Refused)
+    }
+
+    /// Like [`free`](Self::free), but consumers that are behind will need a full copy.
+    pub fn force_free(&self, through: impl Into<Point>) -> Result<u64> {
+        self.free_through(through.into(), Stranding::Allowed)
+    }
+
+    fn free_through(&self, mut point: Point, stranding: Stranding) -> Result<u64> {
+        let (mut steps, mut freed) = (PURGE_STEPS.as_slice(), 0);
+        let mut disk_full = None;
+        loop {
+            let cause = disk_full.take();
+            let step = self.transact(|WriteTransaction { editor, .. }| {
+                editor.store.use_reserve();
+                let snapshots = editor.free(&point, stranding)?;
+                editor.purge(steps[0])?;
+                Ok((snapshots, editor.history().purged == editor.history().floor))
+            });
+            match step {
+                // The attempt before did the poisoning, so its error is the one that says why.
+                Err(Error::Poisoned) => return Err(cause.unwrap_or(Error::Poisoned)),
+                Ok((snapshots, true)) => return Ok(freed + u64::from(snapshots)),
+                Ok((snapshots, false)) => {
+                    (freed, point) = (freed + u64::from(snapshots), Point::Beginning)
+                }
+                Err(error) if error.is_disk_full() && steps.len() > 1 => {
+                    (steps, disk_full) = (&steps[1..], Some(error))
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Writes a consistent, compact copy of the last commit, history included, while writers go on.
+    /// The copy appears whole or not at all, and never replaces a file. It has the file's owner,
+    /// group, mode and access control list, or where this user cannot give it those, fewer readers.
+    pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
+        if let Attachment::Immutable(..) = self.mode {
+            // A copy would lose whatever a later format has added for writers alone.
+            read_header(&self.file, Purpose::Changing)?;
+        }
+        let copy = start_copy(&self.file, destination.as_ref())?;
+        copy_view(&*self.read()?, copy.file())?;
+        copy.install()
+    }
+
+    /// Rewrites a file in key order with no dead space, keeping all its history. The file must not
+    /// be open anywhere, here included; `wait` is how long to wait for that.
+    ///
+    /// It needs room for the new file beside the old one. A crash leaves one or the other. It is
+    /// refused for a user who could not give the new file the old one's owner and group.
+    pub fn compact(path: impl AsRef<Path>, wait: Wait) -> Result<()> {
+        Self::options().wait(wait).compact(path.as_ref())
+    }
+
+    /// Copies every intact record of a damaged file to a new one, and lists what was lost. The new
+    /// file has the tables and their keys, but no history.
+    ///
+    /// The damaged file is only read, and must not be open anywhere.
+    pub fn salvage(source: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Salvage> {
+        let source = DataFile::open(Host::default(), source.as_ref(), Purpose::Reading)?;
+        let _hold = Unchanging::hold(&source, Wait::No)?;
+        let copy = start_copy(&source, destination.as_ref())?;
+        let report = salvage(&source, copy.file())?;
+        copy.install().map(|()| report)
+    }
+
+    /// Where the file's bytes go, and who is reading it.
+    pub fn stats(&self) -> Result<Stats> {
+        let pins = match &self.mode {
+            Attachment::Shared(shared) => {
+                shared.member.clear_dead().and_then(|()| shared.member.pins(0))?
+            }
+            Attachment::Immutable(..) => Vec::new(),
+        };
+        let view = self.read()?;
+        measure(&view, self.file.length_bytes()?, &pins)
+    }
+}
+
+fn start_copy(original: &DataFile, destination: &Path) -> Result<NewFile> {
+    if destination.symlink_metadata().is_ok() {
+        return Err(Error::invalid(format!(
+            "{destination:?} exists already; give the copy a new name"
+        )));
+    }
+    NewFile::copy_of(original, destination)
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Database").field("path", &self.file.path()).finish_non_exhaustive()
+    }
+}

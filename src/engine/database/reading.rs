@@ -1,0 +1,136 @@
+//! The public methods of views, tables and rows that a later layer than their own answers. Each is
+//! one call.
+
+use crate::engine::history::{CTInfo, Consumer, Point, Position, Settings, Snapshot};
+use crate::engine::schema::{Key, Zone};
+use crate::engine::select::{Plan, Rows, Select};
+use crate::engine::table::{Counts, Row, Table, View};
+use crate::engine::{history, select, upkeep};
+use crate::error::Result;
+
+impl View {
+    /// Every consumer, by name.
+    pub fn consumers(&self) -> Result<Vec<Consumer>> {
+        history::all_consumers(self)
+    }
+
+    /// The consumer that stops [`keep`](crate::Settings::keep) from freeing, if one does: the file
+    /// holds more snapshots than it should, and that consumer still needs the oldest.
+    pub fn keep_held_by(&self) -> Result<Option<String>> {
+        history::keep_held_by(self)
+    }
+
+    /// How the file keeps its history.
+    pub fn settings(&self) -> Settings {
+        history::file_settings(self)
+    }
+
+    /// The file's time zone, if it has been [given one](crate::WriteTransaction::set_zone).
+    pub fn zone(&self) -> Result<Option<Zone>> {
+        history::file_zone(self)
+    }
+
+    /// The zone in which this file's points are read: its own, or else the system's.
+    pub fn zone_or_local(&self) -> Result<Zone> {
+        history::zone_or_local(self)
+    }
+
+    /// The beginning, then each applied snapshot. Empty until a table is tracked.
+    pub fn snapshots(&self) -> Result<Vec<Snapshot>> {
+        history::all_snapshots(self)
+    }
+
+    /// The newest snapshot at or before a point, then each earlier one down to the beginning.
+    pub fn snapshots_back_from(
+        &self,
+        point: impl Into<Point>,
+    ) -> Result<impl Iterator<Item = Result<Snapshot>>> {
+        history::snapshots_back_from(self, point)
+    }
+
+    /// How many applied snapshots are retained. The beginning does not count.
+    pub fn snapshot_count(&self) -> u32 {
+        history::snapshot_count(self)
+    }
+
+    /// The newest snapshot at or before a point.
+    pub fn snapshot(&self, point: impl Into<Point>) -> Result<Snapshot> {
+        history::snapshot_at(self, point)
+    }
+
+    /// The changes since the newest snapshot, for each table that has any.
+    pub fn open_counts(&self) -> Result<Vec<(String, Counts)>> {
+        history::open_counts(self)
+    }
+
+    /// The position of a point. For the present, that of the newest mark.
+    pub fn position(&self, point: impl Into<Point>) -> Result<Position> {
+        history::position_at(self, point)
+    }
+
+    /// Checks every checksum, every index against its records, and that each page is accounted for
+    /// exactly once. [`Error::Corrupt`](crate::Error::Corrupt) names the first fault and its place.
+    pub fn verify(&self) -> Result<()> {
+        upkeep::verify(self)
+    }
+
+    /// Like [`verify`](Self::verify), calling `progress` with the work done and the total.
+    pub fn verify_with_progress(&self, progress: impl FnMut(u64, u64)) -> Result<()> {
+        upkeep::verify_with_progress(self, progress)
+    }
+}
+
+impl<'a> Table<'a> {
+    /// Every retained version and deletion of the record with this primary key, oldest first. If
+    /// several records have had the key, their histories follow one another.
+    pub fn history<'k>(&self, key: impl Into<Key<'k>>) -> Result<Vec<CTInfo<'a>>> {
+        history::record_versions(self, key)
+    }
+
+    /// The [history](Self::history) of every record that has one, in primary-key order.
+    pub fn histories(&self) -> Result<impl Iterator<Item = Result<Vec<CTInfo<'a>>>> + use<'a>> {
+        history::histories(self)
+    }
+
+    /// The table as it stood at a point, with the columns that it had then.
+    pub fn as_of(&self, point: impl Into<Point>) -> Result<Table<'a>> {
+        history::as_of(self, point)
+    }
+
+    /// The oldest position from which this table's changes can still be read.
+    pub fn oldest_position(&self) -> Result<Position> {
+        history::oldest_position(self)
+    }
+
+    /// How [`select`](Self::select) would find these rows.
+    pub fn explain(&self, select: impl Into<Select>) -> Result<Plan> {
+        select::explain(self, select)
+    }
+
+    /// The rows that meet a [`Where`](crate::Where), in the order and up to the limit of a [`Select`].
+    pub fn select(&self, select: impl Into<Select>) -> Result<Rows<'a>> {
+        select::select_rows(self, select)
+    }
+
+    /// How many rows [`select`](Self::select) would return.
+    pub fn count_where(&self, select: impl Into<Select>) -> Result<u64> {
+        select::count_where(self, select)
+    }
+}
+
+impl<'a> Row<'a> {
+    /// The row's place in its record's history.
+    pub fn ct_info(&self) -> Result<CTInfo<'a>> {
+        history::ct_info(self)
+    }
+}
+
+impl Zone {
+    /// Reads any name of a [`Point`], with a time in this zone and not in the file's.
+    pub fn point(&self, text: &str) -> Result<Point> {
+        match Point::from(text) {
+            Point::Written(time) => time.in_zone(self).map(Point::Written),
+            other => Ok(other),
+        }
+    }
+}

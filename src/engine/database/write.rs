@@ -1,0 +1,213 @@
+//! Write transactions.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+use super::writer_lock::WriterLock;
+use super::{Shared, TableMut};
+use crate::engine::edit::Editor;
+use crate::engine::history::{NewSnapshot, Point, Settings};
+use crate::engine::os::{Durability, LockOwner, WriteClaims};
+use crate::engine::schema::{TableDef, Zone};
+use crate::engine::table::{Counts, View};
+use crate::error::{Error, Result};
+use crate::snapshot_number::SnapshotNumber;
+
+/// Changes to any of a file's tables that take effect together, on [`commit`](Self::commit).
+/// Dropping it abandons them.
+///
+/// It may be of any size: past a memory budget, it writes its changes out ahead of the commit.
+/// It stays on the thread that began it, and other writers wait until it ends. On that thread, a
+/// call of the same [`Database`](crate::Database) that writes fails with [`Error::Busy`], and one
+/// that would wait for ever through another handle with [`Error::Deadlock`].
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+/// # use ctisam::{Column, ColumnType, KeyDef, TableDef};
+/// # let columns = [Column::new("id", ColumnType::Integer), Column::new("branch", ColumnType::Text)];
+/// # let mut tx = db.write()?;
+/// # tx.create_table("accounts", &TableDef::columns(columns).key(KeyDef::on(["id"])))?
+/// #     .store_all([(1, "Oslo"), (2, "Rome")])?;
+/// # tx.commit()?;
+/// let mut tx = db.write()?;
+/// tx.table("accounts")?.delete(1)?;
+/// let close = tx.apply_snapshot(&ctisam::NewSnapshot::new().label("close"))?;
+/// tx.commit()?;
+/// assert_eq!(db.read()?.snapshot("close")?.number, close);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "its changes are abandoned unless it is committed"]
+pub struct WriteTransaction {
+    pub(super) editor: Editor,
+    durability: Durability,
+    slab_bytes_before: u64,
+    writer_lock: WriterLock,
+}
+
+impl WriteTransaction {
+    /// `owner` is the owner of record locks that the transaction acts for.
+    pub(super) fn begin(shared: &Arc<Shared>, owner: Option<&LockOwner>) -> Result<Self> {
+        let mut writer_lock = WriterLock::take_to_write(shared)?;
+        let mut editor = writer_lock.begin()?;
+        let for_nobody = || WriteClaims::new(shared.member.clone(), shared.wait);
+        editor.claims =
+            Some(owner.map_or_else(for_nobody, |owner| owner.write_claims(shared.wait)));
+        Ok(Self {
+            slab_bytes_before: editor.view.image.root.slab_bytes,
+            editor,
+            durability: Durability::Synced,
+            writer_lock,
+        })
+    }
+
+    /// The file with this transaction's changes so far.
+    pub fn view(&self) -> &View {
+        &self.editor.view
+    }
+
+    /// A table to change, by its name in any ASCII letter case.
+    pub fn table(&mut self, name: &str) -> Result<TableMut<'_>> {
+        let slot = self.editor.view.slot_named(name)?;
+        TableMut::new(&mut self.editor, slot)
+    }
+
+    /// Creates an empty table. The file's first tracked table creates snapshot 0.
+    pub fn create_table(&mut self, name: &str, definition: &TableDef) -> Result<TableMut<'_>> {
+        let slot = self.editor.create_table(name, definition)?;
+        TableMut::new(&mut self.editor, slot)
+    }
+
+    /// Renames a table. Its history goes with it.
+    pub fn rename_table(&mut self, old: &str, new: &str) -> Result<()> {
+        self.editor.rename_table(self.editor.view.slot_named(old)?, new)
+    }
+
+    /// Renames a table to `archive`, and creates an empty one in its place. Asking the new table
+    /// about an earlier point is [`Error::TableReplaced`], where any other would be empty. A
+    /// rollback to such a point drops it, and gives the old one its name back.
+    pub fn replace_table(
+        &mut self,
+        name: &str,
+        archive: &str,
+        definition: &TableDef,
+    ) -> Result<TableMut<'_>> {
+        let old = self.editor.view.slot_named(name)?;
+        let slot = self.editor.replace_table(old, archive, definition)?;
+        TableMut::new(&mut self.editor, slot)
+    }
+
+    /// Drops a table and its history. No rollback brings it back.
+    pub fn drop_table(&mut self, name: &str) -> Result<()> {
+        self.editor.drop_table(self.editor.view.slot_named(name)?)
+    }
+
+    /// Changes the file's settings. Start from [`View::settings`].
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let db = ctisam::Database::create(folder.path().join("bank.ism"))?;
+    /// let mut tx = db.write()?;
+    /// let mut settings = tx.view().settings();
+    /// settings.keep = Some(30);
+    /// tx.configure(settings)?;
+    /// tx.commit()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn configure(&mut self, settings: Settings) -> Result<()> {
+        self.editor.configure(settings)
+    }
+
+    /// Gives the file a time zone, or with `None` takes it away. A [point](Point::Written) without
+    /// an offset is then read in that zone, so that it means the same on every machine.
+    pub fn set_zone(&mut self, zone: Option<&Zone>) -> Result<()> {
+        self.editor.set_zone(zone)
+    }
+
+    /// From here on, checks unique alternate keys at the commit or the next snapshot rather than at
+    /// each call, so that records can swap values.
+    pub fn defer_uniqueness(&mut self) {
+        self.editor.defers_uniqueness = true;
+    }
+
+    /// From here on, keeps the sequence and time keys that records bring, and fills in only those
+    /// that are all zeros or spaces. It is for loading records that were unloaded.
+    pub fn keep_filled_keys(&mut self) {
+        self.editor.keeps_filled_keys = true;
+    }
+
+    /// Whether the commit waits for the disk, as it does by default. One that does not survives the
+    /// death of its process, but a power cut may take it, and those after it, until the next
+    /// durable commit.
+    pub fn set_durable(&mut self, durable: bool) {
+        self.durability = if durable { Durability::Synced } else { Durability::Unsynced };
+    }
+
+    /// Says who or what is making this transaction's changes. In any file they then keep the
+    /// context and the time of their [commit](crate::CTInfo::commit), and fold with no other's.
+    ///
+    /// It is cheapest before the first change, and is refused once a snapshot has been applied or a
+    /// column converted.
+    pub fn set_context(&mut self, context: &str) -> Result<()> {
+        self.editor.set_context(&self.base()?, context)
+    }
+
+    /// The file as it was when this transaction began.
+    fn base(&self) -> Result<View> {
+        self.writer_lock.shared.view(self.writer_lock.shared.published()?)
+    }
+
+    /// Closes the open changes, this transaction's included, under the next snapshot number.
+    pub fn apply_snapshot(&mut self, snapshot: &NewSnapshot) -> Result<SnapshotNumber> {
+        self.editor.apply_snapshot(snapshot)
+    }
+
+    /// Brings every tracked table back to its contents at a point by new changes, which consumers
+    /// can follow, and counts them. The columns stay as they are.
+    ///
+    /// It must come before the transaction's other changes. The open changes that it takes back stay
+    /// in history.
+    pub fn revert(&mut self, to: impl Into<Point>) -> Result<Counts> {
+        let base = self.base()?;
+        self.editor.revert(&base, &to.into(), &base.tracked_slots())
+    }
+
+    /// Like [`revert`](Self::revert), for these tables alone.
+    pub fn revert_tables(
+        &mut self,
+        to: impl Into<Point>,
+        tables: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<Counts> {
+        let base = self.base()?;
+        let slots = tables.into_iter().map(|name| base.slot_named(name.as_ref()));
+        let slots: BTreeSet<usize> = slots.collect::<Result<_>>()?;
+        self.editor.revert(&base, &to.into(), &Vec::from_iter(slots))
+    }
+
+    /// Makes the changes permanent and visible. A durable commit that changes nothing still makes
+    /// the commits before it durable.
+    ///
+    /// After an [`Error::Io`] the commit may or may not have happened, and the file is
+    /// [poisoned](Error::Poisoned). The exception is a disk that is found full before the commit is
+    /// written: then the commit is absent, and the file stays usable.
+    pub fn commit(self) -> Result<()> {
+        let Self { mut editor, durability, slab_bytes_before, mut writer_lock } = self;
+        if editor.failed || editor.unfinished_changes > 0 {
+            return Err(Error::TransactionFailed);
+        }
+        if !editor.changed {
+            return if durability == Durability::Synced { writer_lock.sync() } else { Ok(()) };
+        }
+        writer_lock.commit(&mut editor, durability)?;
+        let root = &editor.view.image.root;
+        writer_lock.clean_if_due(root, root.slab_bytes.saturating_sub(slab_bytes_before));
+        Ok(())
+    }
+}
+
+impl fmt::Debug for WriteTransaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("WriteTransaction").field(self.view()).finish()
+    }
+}

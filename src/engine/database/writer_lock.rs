@@ -1,0 +1,146 @@
+//! Holding the writer lock: beginning a transaction, committing it, and cleaning after it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread;
+
+use parking_lot::{ArcMutexGuard, RawMutex};
+
+use super::shared::{Shared, WriterMemory, busy};
+use crate::engine::edit::Editor;
+use crate::engine::format::{Root, TxnNumber};
+use crate::engine::os::{Deadline, Durability};
+use crate::engine::store::{Image, checkpoint};
+use crate::engine::upkeep::{clean, needs_cleaning};
+use crate::error::{Error, Result};
+
+/// The cleaner moves this much after a commit, and twice what the commit added, so that it keeps up.
+const CLEANING_BYTES: u64 = 16 << 20;
+/// Commits to let pass after cleaning has failed, as it would on damage or a full disk.
+const CLEANING_PAUSE: u64 = 64;
+
+/// The right to write, from the writer lock.
+pub(super) struct WriterLock {
+    pub shared: Arc<Shared>,
+    memory: Option<ArcMutexGuard<RawMutex, WriterMemory>>,
+}
+
+impl WriterLock {
+    pub fn take(shared: &Arc<Shared>, deadline: Deadline) -> Result<Self> {
+        shared.member.check_process()?;
+        if shared.member.is_this_thread_writing() && shared.member.is_writer() {
+            let reason = "this thread has a write transaction open; end that first";
+            return Err(Error::Busy { reason });
+        }
+        if shared.member.is_this_thread_writing() && deadline.is_never() {
+            return Err(Error::Deadlock);
+        }
+        let memory = match deadline.0 {
+            Some(end) => shared.writer.try_lock_arc_until(end).ok_or_else(busy)?,
+            None => shared.writer.lock_arc(),
+        };
+        shared.lock(deadline)?;
+        Ok(Self { shared: shared.clone(), memory: Some(memory) })
+    }
+
+    /// Takes a turn for a write transaction, which is where a failure to clean is reported: there
+    /// it cannot be taken for a failure to commit. A handle that is closed after one commit would
+    /// never hear of it, so a handle's first transaction begins with any cleaning that is overdue.
+    pub fn take_to_write(shared: &Arc<Shared>) -> Result<Self> {
+        shared.member.check_process()?;
+        shared.cleaning_failure.lock().take().map_or(Ok(()), Err)?;
+        let mut writer_lock = Self::take(shared, shared.wait.into())?;
+        if writer_lock
+            .memory
+            .as_mut()
+            .is_some_and(|memory| !std::mem::replace(&mut memory.has_written, true))
+        {
+            writer_lock.clean_if_due(&shared.published()?, 0);
+            shared.cleaning_failure.lock().take().map_or(Ok(()), Err)?;
+            // A disk that filled up in the middle of a write has poisoned the file.
+            shared.member.check_not_poisoned()?;
+        }
+        Ok(writer_lock)
+    }
+
+    /// Starts a transaction on the published root.
+    pub fn begin(&mut self) -> Result<Editor> {
+        let Shared { file, member, .. } = &*self.shared;
+        let mut view = self.shared.view(self.shared.published()?)?;
+        let pins = member.pins(view.image.root.transaction.0)?.into_iter().map(TxnNumber).collect();
+        if let Some(memory) = &mut self.memory {
+            view.image.pages.lend(std::mem::take(&mut memory.spares));
+        }
+        Ok(Editor::new(file.clone(), view, pins))
+    }
+
+    /// Commits a transaction and publishes it.
+    pub fn commit(&mut self, editor: &mut Editor, durability: Durability) -> Result<()> {
+        self.shared.member.check_process()?;
+        let committed =
+            editor.commit(durability).and_then(|()| self.shared.file.check_still_named());
+        if committed.is_ok() {
+            self.shared.member.publish(&editor.view.image.root.encode());
+            *self.shared.catalog.write() = Some(editor.view.catalog.clone());
+            self.shared.has_committed.store(true, Ordering::Relaxed);
+        }
+        if let Some(memory) = &mut self.memory {
+            memory.spares = editor.view.image.pages.take_spares();
+        }
+        committed
+    }
+
+    /// Makes durable any earlier commits that are not.
+    pub fn sync(&mut self) -> Result<()> {
+        self.shared.member.check_process()?;
+        if self.shared.published()?.unsynced {
+            self.shared.checkpoint_with(checkpoint)?;
+            self.shared.file.check_still_named()?;
+        }
+        Ok(())
+    }
+
+    /// Cleans, if the commit that led to `root` and added `added_bytes` calls for it. That commit
+    /// stands whatever happens here, so a failure is kept for the next write transaction. A full disk
+    /// is none: cleaning can wait, and must not stand in the way of freeing.
+    pub fn clean_if_due(&mut self, root: &Root, added_bytes: u64) {
+        let is_due =
+            self.memory.as_ref().is_some_and(|memory| root.transaction >= memory.clean_after);
+        if is_due
+            && needs_cleaning(root, self.shared.file.host.tuning)
+            && let Err(error) = self.clean(CLEANING_BYTES + 2 * added_bytes)
+            && let Some(memory) = &mut self.memory
+        {
+            memory.clean_after = TxnNumber(root.transaction.0 + CLEANING_PAUSE);
+            let failure = Some(error).filter(|error| !error.is_disk_full());
+            *self.shared.cleaning_failure.lock() =
+                failure.map(|it| it.within("while reusing space"));
+        }
+    }
+
+    fn clean(&mut self, budget_bytes: u64) -> Result<()> {
+        let (base, mut editor) =
+            (Image::new(&self.shared.file, self.shared.published()?)?, self.begin()?);
+        if editor.history().purged < editor.history().floor {
+            // The cleaner does not look for links below the floor.
+            editor.purge(usize::MAX)?;
+        } else {
+            clean(&mut editor, &base, budget_bytes)?;
+        }
+        self.commit(&mut editor, Durability::Synced)
+    }
+}
+
+impl Drop for WriterLock {
+    fn drop(&mut self) {
+        // A panic may have come between a commit and its publication.
+        if !thread::panicking() {
+            self.shared.member.finish_writing();
+        }
+        self.shared.member.unlock_writer();
+        // To the thread that has waited longest, not back to this one.
+        if let Some(memory) = self.memory.take() {
+            ArcMutexGuard::unlock_fair(memory);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Consumers: names with a position in history, which free and rollback respect.
+
+use super::marks::snapshot_from;
+use super::point::resolve;
+use super::{Point, Position};
+use crate::engine::btree::Direction;
+use crate::engine::format::{Decoder, Sequence};
+use crate::engine::table::{CatalogKey, View};
+use crate::error::{Error, Result};
+
+/// Someone who follows the file's changes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Consumer {
+    /// Its name.
+    pub name: String,
+    /// How far it has acknowledged. `None` if it has never synced.
+    pub position: Option<Position>,
+    /// The end of the batch that it has been offered and has not acknowledged.
+    pub offered: Option<Position>,
+}
+
+pub(crate) fn all_consumers(view: &View) -> Result<Vec<Consumer>> {
+    let entries = view.image.pages.prefixed(
+        view.image.root.catalog,
+        Direction::Forward,
+        CatalogKey::CONSUMERS,
+    )?;
+    entries.map(|entry| decode_consumer(view, entry?)).collect()
+}
+
+pub(crate) fn find_consumer(view: &View, name: &str) -> Result<Option<Consumer>> {
+    let key = CatalogKey::Consumer(name).encode();
+    let value = view.image.pages.get(view.image.root.catalog, &key)?;
+    value.map(|value| decode_consumer(view, (&key, value))).transpose()
+}
+
+fn decode_consumer(view: &View, (key, value): (&[u8], &[u8])) -> Result<Consumer> {
+    let mut value = Decoder(value);
+    let mut position = || {
+        let position = Position {
+            file_id: view.image.root.file_id,
+            sequence: value.u64()?,
+            mark_id: value.u64()?,
+        };
+        Some(Some(position).filter(|position| position.sequence > 0))
+    };
+    let mut decode = || {
+        let name = str::from_utf8(key.strip_prefix(CatalogKey::CONSUMERS)?).ok()?.to_owned();
+        Some(Consumer { name, position: position()?, offered: position()? })
+    };
+    decode().ok_or_else(|| Error::corrupt("the list of consumers is malformed"))
+}
+
+/// The positions that consumers stand on or have been offered. One that a forced free or
+/// rollback has stranded holds nothing any more.
+pub(crate) fn consumer_holds(view: &View) -> Result<Vec<(String, Sequence)>> {
+    let mut holds = Vec::new();
+    for Consumer { name, position, offered } in all_consumers(view)? {
+        for position in [position, offered].into_iter().flatten() {
+            match resolve(view, &Point::Position(position)) {
+                Ok(sequence) => holds.push((name.clone(), sequence)),
+                Err(Error::HistoryFreed { .. } | Error::Diverged) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    Ok(holds)
+}
+
+pub(crate) fn check_consumers(view: &View, is_in_the_way: impl Fn(Sequence) -> bool) -> Result<()> {
+    match consumer_holds(view)?.into_iter().find(|(_, position)| is_in_the_way(*position)) {
+        Some((consumer, _)) => Err(Error::ConsumerInTheWay { consumer }),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn keep_held_by(view: &View) -> Result<Option<String>> {
+    let history = &view.image.root.history;
+    let is_over = history.keep > 0 && history.snapshots > history.keep;
+    if is_over { consumer_before_first_snapshot(view) } else { Ok(None) }
+}
+
+/// The consumer that is furthest behind, if it has not reached the oldest applied snapshot.
+pub(crate) fn consumer_before_first_snapshot(view: &View) -> Result<Option<String>> {
+    let first = snapshot_from(view, view.image.root.history.floor.next())?;
+    let last = consumer_holds(view)?.into_iter().min_by_key(|&(_, position)| position);
+    let last = last.filter(|&(_, position)| first.is_some_and(|first| position < first.sequence));
+    Ok(last.map(|(consumer, _)| consumer))
+}

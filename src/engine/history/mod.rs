@@ -1,0 +1,47 @@
+//! Reading the past: marks, the points that name them, ranges of changes and a row's place in them.
+//!
+//! One counter gives a *sequence* to every change in the file, and to every *mark*. A mark is a moment
+//! at which the past can be read. A snapshot is a mark with a number; a consumer's position, a commit
+//! with a context and a commit in a file that tracks them are marks without one. Every question about
+//! history is first [resolved](resolve) to the sequence of a mark, and from there on is only a comparison of
+//! numbers.
+//!
+//! ```text
+//! sequence    1          2       3       4          5       6        7
+//!             snapshot 0 A=1     B=1     snapshot 1 A=2     mark     delete B
+//!             └ floor                    └ "-1", its label, its time         └ "now"
+//! ```
+//!
+//! As of snapshot 1 means every version up to 4. The changes from it to now are the entries 5 and 7 of
+//! the table's change index, and their net change has one row for each record among them. Freeing
+//! raises the *floor*, below which every reader takes the changes for gone.
+
+mod consumers;
+mod info;
+mod marks;
+mod point;
+mod range;
+mod settings;
+mod snapshot;
+pub use consumers::Consumer;
+pub(crate) use consumers::{
+    all_consumers, check_consumers, consumer_before_first_snapshot, consumer_holds, find_consumer,
+    keep_held_by,
+};
+pub use info::{CTInfo, CTState, Commit};
+pub(crate) use info::{ct_info, histories, record_versions};
+pub(crate) use marks::{
+    Details, Mark, MarkKey, MarkKind, SnapshotMark, first_mark_from, has_mark_in, last_mark_before,
+    malformed, mark_at, snapshot_details, snapshot_through, snapshots_from,
+};
+pub use point::{Point, Position};
+pub(crate) use point::{
+    as_of, check_not_replaced_since, not_kept, not_tracked, oldest_position, position_at, resolve,
+};
+pub(crate) use range::{Changes, changes_between, changes_in, net_changes};
+pub use settings::Settings;
+pub(crate) use settings::{file_settings, file_zone, zone_or_local};
+pub use snapshot::{Input, NewSnapshot, Snapshot};
+pub(crate) use snapshot::{
+    all_snapshots, open_counts, snapshot_at, snapshot_count, snapshots_back_from,
+};

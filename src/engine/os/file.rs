@@ -1,0 +1,201 @@
+//! The data file: its writes, its length and its mapping. A failed write poisons it for every
+//! writer, since what the disk holds is unknown from then on.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::RwLock;
+
+use super::lock_file::LockFile;
+use super::map::Map;
+use super::{Access, Durability, Host, Window};
+use crate::error::{Error, Result};
+
+/// What a file is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Reading,
+    Changing,
+}
+
+pub(crate) struct DataFile {
+    pub host: Host,
+    pub(super) file: File,
+    path: PathBuf,
+    identity: Identity,
+    /// The file is at least this long. It never shrinks while it is open.
+    known_bytes: AtomicU64,
+    map: RwLock<Option<Arc<Map>>>,
+    /// Where a failed write is announced, once the file has members.
+    pub(super) lock_file: OnceLock<Arc<LockFile>>,
+}
+
+impl DataFile {
+    /// Opens an existing file under its real name, so that all symbolic links share one lock file.
+    pub fn open(host: Host, path: &Path, purpose: Purpose) -> Result<Self> {
+        let writable = purpose == Purpose::Changing;
+        let real = fs::canonicalize(path).map_err(Error::io("open", path))?;
+        if !real.is_file() {
+            return Err(Error::NotADatabase { path: path.to_owned() });
+        }
+        let action = if writable { "open for writing (or else open as immutable)" } else { "open" };
+        let file = File::options().read(true).write(writable).open(&real);
+        file.and_then(|file| Self::new(host, file, real)).map_err(Error::io(action, path))
+    }
+
+    pub(super) fn new(host: Host, file: File, path: PathBuf) -> io::Result<Self> {
+        let (known_bytes, map, lock_file) = Default::default();
+        let identity = identity(file.metadata()?);
+        Ok(Self { host, file, path, identity, known_bytes, map, lock_file })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn access(&self) -> Result<Access> {
+        Access::of(&self.file).map_err(Error::io("examine", &self.path))
+    }
+
+    /// Fails, and poisons the file, if what has just been committed to it cannot be found again: the
+    /// file has been deleted, or another has its name. One that was only moved can still be found.
+    pub fn check_still_named(&self) -> Result<()> {
+        let problem = match fs::metadata(&self.path).map(identity) {
+            Ok(named) if named == self.identity => return Ok(()),
+            Ok(_) => {
+                "another file has taken its name while it was open, so the commit is not there"
+            }
+            Err(_) if self.metadata()?.nlink() > 0 => return Ok(()),
+            Err(_) => "it was deleted while it was open; back up this handle to save what it holds",
+        };
+        self.fail("commit to", Err(io::Error::other(problem)))
+    }
+
+    fn metadata(&self) -> Result<fs::Metadata> {
+        self.file.metadata().map_err(Error::io("examine", &self.path))
+    }
+
+    pub fn length_bytes(&self) -> Result<u64> {
+        let length = self.metadata()?.len();
+        self.known_bytes.fetch_max(length, Ordering::Relaxed);
+        Ok(length)
+    }
+
+    /// Whether the file is at least this long. It asks the system only if that is news.
+    pub fn reaches(&self, bytes: u64) -> Result<bool> {
+        Ok(self.known_bytes.load(Ordering::Relaxed) >= bytes || self.length_bytes()? >= bytes)
+    }
+
+    /// A view of the file's first `bytes`. Touching a mapped page past the end of a file is a
+    /// signal, not an error, so the length is checked here.
+    pub fn window(&self, bytes: u64) -> Result<Window> {
+        if !self.reaches(bytes)? {
+            let length = self.length_bytes()?;
+            return Err(Error::corrupt(format!("it is cut short, at {length} of {bytes} bytes")));
+        }
+        if let Some(window) = self.map.read().as_ref().and_then(|map| map.window(bytes)) {
+            return Ok(window);
+        }
+        // Transactions under way keep the mapping that they have. If none do, it makes room.
+        *self.map.write() = None;
+        let map = Arc::new(Map::new(&self.file, bytes).map_err(Error::io("map", &self.path))?);
+        *self.map.write() = Some(map.clone());
+        map.window(bytes).ok_or_else(|| Error::corrupt("it is too large to map"))
+    }
+
+    /// A write that nothing depends on yet: a full disk is an ordinary error.
+    pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.fail_unless_full("write to", self.host.disk.write(&self.file, offset, bytes))
+    }
+
+    /// A write that commits something, and so may have taken effect even if it fails.
+    pub fn write_commit(&self, offset: u64, bytes: &[u8], durability: Durability) -> Result<()> {
+        let written = match durability {
+            Durability::Synced => self.host.disk.write_durably(&self.file, offset, bytes),
+            Durability::Unsynced => self.host.disk.write(&self.file, offset, bytes),
+        };
+        self.fail("write to", written)
+    }
+
+    /// Sets the disk to work on bytes that a sync will soon wait for. It promises nothing, and that
+    /// sync reports any failure.
+    pub fn start_sync(&self, offset: u64, length: usize) {
+        let (file, flags) = (self.file.as_raw_fd(), libc::SYNC_FILE_RANGE_WRITE);
+        // SAFETY: the call takes no pointers.
+        unsafe { libc::sync_file_range(file, offset as _, length as _, flags) };
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.fail("sync", self.host.disk.sync(&self.file))
+    }
+
+    pub fn sync_folder(&self) -> Result<()> {
+        let folder = folder_of(&self.path);
+        self.host.disk.sync_folder(folder).map_err(Error::io("sync", folder))
+    }
+
+    pub fn grow(&self, to_bytes: u64) -> Result<()> {
+        let from_bytes = self.length_bytes()?;
+        if from_bytes < to_bytes {
+            self.fail_unless_full("grow", self.host.disk.grow(&self.file, from_bytes, to_bytes))?;
+            self.known_bytes.fetch_max(to_bytes, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        fs::remove_file(&self.path).map_err(Error::io("remove", &self.path))
+    }
+
+    fn poison(&self) {
+        if let Some(lock_file) = self.lock_file.get() {
+            lock_file.memory().poisoned.store(1, Ordering::SeqCst);
+        }
+    }
+
+    fn fail(&self, action: &'static str, result: io::Result<()>) -> Result<()> {
+        result.map_err(Error::io(action, &self.path)).inspect_err(|_| self.poison())
+    }
+
+    fn fail_unless_full(&self, action: &'static str, result: io::Result<()>) -> Result<()> {
+        let result = result.map_err(Error::io(action, &self.path));
+        if result.as_ref().is_err_and(|error| !error.is_disk_full()) {
+            self.poison();
+        }
+        result
+    }
+}
+
+/// A file's device and inode.
+type Identity = (u64, u64);
+
+fn identity(metadata: fs::Metadata) -> Identity {
+    (metadata.dev(), metadata.ino())
+}
+
+/// Whether `path` still leads to the open `file`.
+pub(super) fn is_named(file: &File, path: &Path) -> bool {
+    let named = fs::metadata(path).map(identity).ok();
+    named.is_some() && named == file.metadata().map(identity).ok()
+}
+
+/// Opens what has a name that we would choose, but that anyone may have put there. `None` if that is
+/// nothing, or is a link, a folder, a pipe or a device.
+pub(super) fn open_regular(path: &Path, options: &mut fs::OpenOptions) -> io::Result<Option<File>> {
+    if !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Ok(None);
+    }
+    match options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        file => file.map(Some),
+    }
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

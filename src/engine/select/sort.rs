@@ -1,0 +1,71 @@
+//! Sorting rows in memory. With a limit, only about twice that many are held.
+
+use crate::engine::btree::Direction;
+use std::cmp::Ordering;
+
+use crate::engine::schema::Value;
+use crate::engine::table::{RecordId, Row};
+use crate::error::Result;
+
+/// Rows held beyond twice the limit, so that a small limit does not sort at every other row.
+const SLACK_ROWS: usize = 64;
+
+/// An order that the rows do not come in.
+pub(super) struct Sort {
+    /// The places of columns, each with its direction.
+    pub(super) columns: Vec<(usize, Direction)>,
+    /// Whether ties go by record id. Otherwise they keep the order in which they came.
+    pub(super) by_id: bool,
+}
+
+struct SortedRow<'a> {
+    values: Vec<Value<'a>>,
+    id: Option<RecordId>,
+    arrival: usize,
+    row: Row<'a>,
+}
+
+impl Sort {
+    /// The first `limit` rows in this order or its reverse; `None` if there are more than `most`.
+    pub(super) fn apply<'a>(
+        &self,
+        rows: impl Iterator<Item = Result<Row<'a>>>,
+        reverse: bool,
+        limit: usize,
+        most: usize,
+    ) -> Result<Option<Vec<Row<'a>>>> {
+        let keep_first = |held: &mut Vec<SortedRow<'a>>| {
+            held.sort_unstable_by(
+                |a, b| if reverse { self.compare(b, a) } else { self.compare(a, b) },
+            );
+            held.truncate(limit);
+        };
+        let mut held = Vec::new();
+        for (arrival, row) in rows.enumerate() {
+            if arrival == most {
+                return Ok(None);
+            }
+            let row = row?;
+            let values = self.columns.iter().map(|&(index, _)| row.value(index));
+            let id = self.by_id.then(|| row.id()).transpose()?;
+            held.push(SortedRow { values: values.collect::<Result<_>>()?, id, arrival, row });
+            if held.len() > limit.saturating_mul(2).saturating_add(SLACK_ROWS) {
+                keep_first(&mut held);
+            }
+        }
+        keep_first(&mut held);
+        Ok(Some(held.into_iter().map(|held| held.row).collect()))
+    }
+
+    fn compare(&self, a: &SortedRow<'_>, b: &SortedRow<'_>) -> Ordering {
+        let pairs = a.values.iter().zip(&b.values).zip(&self.columns);
+        let mut orderings =
+            pairs.map(
+                |((a, b), &(_, direction))| {
+                    if direction == Direction::Forward { a.cmp(b) } else { b.cmp(a) }
+                },
+            );
+        let first_difference = orderings.find(|ordering| ordering.is_ne());
+        first_difference.unwrap_or_else(|| (&a.id, a.arrival).cmp(&(&b.id, b.arrival)))
+    }
+}

@@ -1,0 +1,65 @@
+//! A table's whole history as a slowly changing dimension of type 2.
+
+use super::changes::time_of;
+use super::{Heading, Output, Report, RowWriter, records};
+use crate::{CTInfo, ChangeKind, ColumnType, Error, Result, Timestamp, View};
+
+/// Writes the retained versions, by key and oldest first: the columns, `valid_from`, `valid_to`
+/// (exclusive, and NULL while current) and `is_current`.
+///
+/// A version begins at the time of its snapshot or, in a file that tracks commits, of its commit.
+/// One that is older than the retained history begins where that does, and one that is still open
+/// begins now. One that gave way to the next at the very time that it began has no period, and is
+/// left out.
+pub fn scd2(output: Output<'_>, view: &View, table: &str) -> Result<Report> {
+    let table = view.table(table)?;
+    let histories = table.histories()?;
+    let now = Timestamp::now();
+    let beginning = match table.oldest_position() {
+        // The table's tracking began in the open snapshot.
+        Err(Error::HistoryFreed { .. }) => now,
+        oldest => view.snapshot(oldest?)?.time,
+    };
+    let clock = SnapshotTimes { beginning, now, by_commit: view.settings().track_commits };
+    let own = records::headings(table.columns());
+    let period = [
+        Heading::beside(&own, "valid_from", ColumnType::Timestamp),
+        Heading::beside(&own, "valid_to", ColumnType::Timestamp),
+        Heading::beside(&own, "is_current", ColumnType::Bool),
+    ];
+    let mut writer = RowWriter::new(output, own.into_iter().chain(period))?;
+    for history in histories {
+        let history = history?;
+        let starts = clock.starts(&history)?;
+        for (index, version) in history.iter().enumerate() {
+            let (start, end) = (starts[index], starts.get(index + 1).copied());
+            if version.row().kind() != Some(ChangeKind::Delete) && end != Some(start) {
+                let mut row = records::values(&version.row())?;
+                row.extend([start.into(), end.into(), end.is_none().into()]);
+                writer.write(&row)?;
+            }
+        }
+    }
+    writer.finish()
+}
+
+struct SnapshotTimes {
+    beginning: Timestamp,
+    now: Timestamp,
+    by_commit: bool,
+}
+
+impl SnapshotTimes {
+    /// When each version began. The times never decrease, so no two periods overlap.
+    fn starts(&self, history: &[CTInfo<'_>]) -> Result<Vec<Timestamp>> {
+        let mut latest = self.beginning;
+        let start = |version: &CTInfo<'_>| {
+            if version.row().kind().is_some() {
+                let commit = if self.by_commit { version.commit()? } else { None };
+                latest = latest.max(time_of(version, commit.as_ref()).unwrap_or(self.now));
+            }
+            Ok(latest)
+        };
+        history.iter().map(start).collect()
+    }
+}
