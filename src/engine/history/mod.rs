@@ -1,10 +1,10 @@
 //! Reading the past: marks, the points that name them, ranges of changes and a row's place in them.
 //!
-//! One counter gives a *sequence* to every change in the file, and to every *mark*. A mark is a moment
-//! at which the past can be read. A snapshot is a mark with a number; a consumer's position, a commit
-//! with a context and a commit in a file that tracks them are marks without one. Every question about
-//! history is first [resolved](resolve) to the sequence of a mark, and from there on is only a comparison of
-//! numbers.
+//! One counter gives a *sequence* to every change in the file, and to every *mark*. A mark is a
+//! moment at which the past can be read. A snapshot is a mark with a number; a consumer's position,
+//! a commit with a context and a commit in a file that tracks them are marks without one. Every
+//! question about history is first [resolved](resolve) to the sequence of a mark, and from there on
+//! is only a comparison of numbers.
 //!
 //! ```text
 //! sequence    1          2       3       4          5       6        7
@@ -12,9 +12,9 @@
 //!             └ floor                    └ "-1", its label, its time         └ "now"
 //! ```
 //!
-//! As of snapshot 1 means every version up to 4. The changes from it to now are the entries 5 and 7 of
-//! the table's change index, and their net change has one row for each record among them. Freeing
-//! raises the *floor*, below which every reader takes the changes for gone.
+//! As of snapshot 1 means every version up to 4. The changes from it to now are the entries 5 and 7
+//! of the table's change index, and their net change has one row for each record among them.
+//! Freeing raises the *floor*, below which every reader takes the changes for gone.
 
 mod consumers;
 mod info;

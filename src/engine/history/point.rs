@@ -152,7 +152,8 @@ pub(crate) fn resolve(view: &View, point: &Point) -> Result<Sequence> {
     }
     let oldest = || snapshot_through(view, history.floor).map(|oldest| oldest.number.0);
     let freed = |oldest| Error::HistoryFreed { oldest: Some(SnapshotNumber(oldest)) };
-    // A point that is not there was freed only if it lies in the part that was.
+    // A missing point is reported as freed only if it falls within the history that was freed. Any
+    // other never existed.
     let missing = |is_earlier: bool| {
         let oldest = oldest()?;
         Err(if is_earlier && oldest > 0 { freed(oldest) } else { unknown() })
@@ -221,7 +222,7 @@ fn labelled(view: &View, label: &str) -> Result<Option<Sequence>> {
 fn newest_at(view: &View, first: Timestamp, last: Timestamp) -> Result<Option<Sequence>> {
     let history = &view.image.root.history;
     let (mut low, mut high, mut newest) = (history.floor.0, history.last_mark.0 + 1, None);
-    // Snapshots' times never decrease.
+    // Snapshots' times never decrease, so a binary search over sequences finds the newest.
     while low < high {
         let middle = low.midpoint(high);
         let found =
@@ -261,7 +262,8 @@ pub(crate) fn resolve_in_table(table: &Table<'_>, point: &Point) -> Result<Seque
         _ if !table.is_tracked() => Err(not_tracked(table)),
         Point::Beginning => Ok(table.floor()),
         _ => match resolve(table.view, point) {
-            // A consumer follows a table from when it was empty, whatever it replaced.
+            // A consumer's position is exempt from the check for a replaced table. The consumer
+            // follows the new table from when it was empty, whatever had the name before.
             Ok(sequence) if sequence >= table.floor() => match point {
                 Point::Position(_) => Ok(sequence),
                 _ => check_not_replaced_since(table, sequence).map(|()| sequence),
@@ -274,7 +276,8 @@ pub(crate) fn resolve_in_table(table: &Table<'_>, point: &Point) -> Result<Seque
 
 pub(crate) fn check_not_replaced_since(table: &Table<'_>, point: Sequence) -> Result<()> {
     let (mut schema, mut is_replaced) = (Some(table.schema), false);
-    // Ids fall along the chain of tables that replaced one another.
+    // A table has a higher id than the one that it replaced. Checking that ends the loop even in a
+    // damaged file.
     while let Some(newer) = schema.filter(|newer| point < newer.created)
         && let Some(older) = newer.replaces.filter(|&older| older < newer.id)
     {

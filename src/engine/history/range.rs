@@ -9,7 +9,7 @@ use crate::engine::format::{Pointer, Sequence};
 use crate::engine::table::{Change, ChangeKind, Origins, Row, Shown, Table};
 use crate::error::{Error, Result};
 
-/// How many rows have their versions on the way while one is read.
+/// How many rows ahead of the reader have their versions prefetched.
 const LEAD: usize = 16;
 
 /// The rows of `(from, to]`, with the columns at `to`.

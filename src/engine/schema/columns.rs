@@ -1,9 +1,9 @@
 //! Column records.
 //!
 //! A record is one cell for each column of its layout: a varint that is 0 for NULL or else the
-//! value's length plus one, then the value. NULLs at the end are left out. A table gets a new layout
-//! whenever its columns change, and reading maps an old record onto it by column id, so no record is
-//! rewritten.
+//! value's length plus one, then the value. NULLs at the end are left out. A table gets a new
+//! layout whenever its columns change, and reading maps an old record onto it by column id, so no
+//! record is rewritten.
 //!
 //! Text whose column has become another type may be followed by its *reading* as that type: a byte
 //! that UTF-8 never has, the type's code, and the value as it prints, or nothing for NULL.
@@ -241,7 +241,8 @@ fn decode_cell(cell: Option<&[u8]>, stored: ColumnType, wanted: ColumnType) -> R
     Ok(value.convert(wanted).or_else(through_text).unwrap_or(value))
 }
 
-/// A text cell that has readings: as the `wanted` type if it has that one, and else as its text.
+/// Reads a text cell that has readings. It gives the reading for the `wanted` type if there is one,
+/// and otherwise the original text.
 #[cold]
 fn read_as(cell: &[u8], wanted: ColumnType) -> Option<Value<'_>> {
     let mut parts = cell.split(|&byte| byte == READING);

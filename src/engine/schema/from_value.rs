@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 /// It cannot be implemented outside this crate.
 pub trait FromValue<'a>: Exact<'a> {}
 
-/// No path outside the crate leads here, which leaves the conversion free to change.
+/// Code outside the crate cannot name this, so the conversion can change without breaking it.
 pub trait Exact<'a>: Sized {
     fn exact(value: &Value<'a>) -> Option<Self>;
 }

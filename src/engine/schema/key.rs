@@ -1,7 +1,7 @@
 //! Encoding keys so that comparing their bytes compares their values.
 //!
-//! No segment's encoding is the start of another value's. So segments can be joined, a descending
-//! one is simply inverted, and a tie-break can follow.
+//! Within a segment, no value's encoding is the start of another's. So segments can be joined, a
+//! descending one is simply inverted, and a tie-break can follow.
 
 use super::field::zoned_digits;
 use super::value::sortable_float;
@@ -111,7 +111,7 @@ impl KeyPart {
     }
 }
 
-/// Keeps the byte 0 for the end: 0 becomes 1 1, and 1 becomes 1 2.
+/// Escapes bytes so that a 0 can mark their end: 0 becomes 1 1, and 1 becomes 1 2.
 fn escape(bytes: &[u8], key: &mut impl KeyBuffer) {
     for run in bytes.split_inclusive(|&byte| byte <= 1) {
         match run.split_last() {

@@ -1,18 +1,18 @@
 //! Definitions, values and their encodings. Nothing here touches a file.
 //!
-//! A caller describes a table with a [`TableDef`], which is checked and becomes a [`Schema`]. Columns
-//! get ids there, and keys refer to those, so a name can change freely. Each change to the columns starts
-//! a new [`ColumnLayout`]. A stored version names the layout that it was written with, and is matched to any other
-//! by id when it is read, so changing a table rewrites no record.
+//! A caller describes a table with a [`TableDef`], which is checked and becomes a [`Schema`].
+//! Columns get ids there, and keys refer to those, so a name can change freely. Each change to the
+//! columns starts a new [`ColumnLayout`]. A stored version names the layout that it was written
+//! with, and is matched to any other by id when it is read, so changing a table rewrites no record.
 //!
 //! ```text
 //! layout 0   1 id integer, 2 mail text, 3 age integer       stored:  7, "a@b", 40
 //! layout 1   1 id integer, 2 email text, 4 city text        read:    7, "a@b", NULL
 //! ```
 //!
-//! A key is encoded so that comparing bytes compares values, which is all that the trees can do. The
-//! integer 7 becomes `01 80 00 00 00 00 00 00 07`: a byte that says it is not NULL, and then the number
-//! with its sign bit flipped.
+//! A key is encoded so that comparing bytes compares values, which is all that the trees can do.
+//! The integer 7 becomes `01 80 00 00 00 00 00 00 07`: a byte that says it is not NULL, and then
+//! the number with its sign bit flipped.
 
 mod columns;
 mod decimal;

@@ -1,8 +1,8 @@
 //! Every layout that a table has had.
 //!
-//! Each is kept as its difference from the one before, so that a thousand changes to a thousand
-//! columns take room for a thousand. An earlier layout is put together when something first asks
-//! for it.
+//! Each is kept as its difference from the one before, so that the room they take grows with the
+//! number of changes, and not with that times the number of columns. An earlier layout is put
+//! together when something first asks for it.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};

@@ -45,7 +45,8 @@ fn coded<T: Copy>(list: &[T], bytes: &mut Decoder<'_>) -> Option<T> {
 const REVISED: u8 = 0x80;
 
 impl Schema {
-    /// Whether format 1 cannot hold it, or would spell out every column of every layout.
+    /// Whether the definition is stored in format 2. Format 1 cannot say that a table replaced
+    /// another, and it repeats every column for each layout.
     pub fn needs_format_2(&self) -> bool {
         self.layouts.revisions().len() > 1 || self.replaces.is_some()
     }

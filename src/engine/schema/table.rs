@@ -18,12 +18,13 @@ pub(crate) struct Schema {
     pub shape: Shape,
     pub tracked: bool,
     pub created: Sequence,
-    /// The id of the table that had its name, and its past, before it was created.
+    /// The id of the table that this one replaced. That table keeps the history from before then.
     pub replaces: Option<u32>,
     pub layouts: ColumnLayouts,
     /// Never empty.
     pub keys: Vec<KeySpec>,
-    /// A rollback does not give ids or numbers back, since dead versions still carry them.
+    /// How many column ids, and below how many layout numbers, have been given out. A rollback does
+    /// not lower these counts, since dead versions still carry the ids and numbers.
     pub columns_ever: u32,
     pub layouts_ever: u32,
 }

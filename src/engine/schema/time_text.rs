@@ -37,7 +37,7 @@ pub enum Day {
 pub struct Clock {
     /// Since midnight.
     pub micros: i64,
-    /// The worth of the last digit that was written, from a microsecond up to a minute.
+    /// The unit of the last digit that was written, from a microsecond up to a minute.
     pub unit_micros: i64,
     /// False if digits past the microsecond were cut off.
     pub is_exact: bool,

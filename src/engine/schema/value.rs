@@ -32,7 +32,8 @@ pub enum ColumnType {
 }
 
 impl ColumnType {
-    /// In the order of their codes in the file.
+    /// Every type with its name, in the order of the enum. A type's place is its code in the file,
+    /// so a new one goes last in both.
     pub(crate) const ALL: [(Self, &'static str); 8] = [
         (Self::Text, "text"),
         (Self::Bytes, "bytes"),
@@ -44,8 +45,8 @@ impl ColumnType {
         (Self::Timestamp, "timestamp"),
     ];
 
-    /// Whether a column of this type can become a `wider` one: an integer a decimal, a date a
-    /// timestamp, and anything but bytes text.
+    /// Whether a column of this type can become a `wider` one. An integer widens to a decimal, a
+    /// date to a timestamp, and anything but bytes to text.
     pub fn widens_to(self, wider: Self) -> bool {
         self == wider
             || matches!(

@@ -107,8 +107,9 @@ impl Zone {
         })?)
     }
 
-    /// The same, or `None` for text that has an offset of its own or is not exactly a time. So is a
-    /// time in the calendar's last year, which stands for "no end" and belongs to no zone.
+    /// Reads a local time in this zone. Gives `None` for text that has an offset of its own or is
+    /// not exactly a time, and for a time in the calendar's last year, which stands for "no end"
+    /// and belongs to no zone.
     pub(crate) fn time_if_local(&self, text: &str) -> Result<Option<Timestamp>> {
         let is_exact = |parsed: TimeText| parsed.clock.is_none_or(|clock| clock.is_exact);
         let local = TimeText::parse(text).filter(|&parsed| !has_offset(parsed) && is_exact(parsed));
@@ -129,7 +130,8 @@ impl Zone {
     /// The instant that lies an age such as `90d`, `12h`, `6 weeks`, `18mo` or `7y` in the past.
     pub fn ago(&self, age: &str) -> Result<Timestamp> {
         let age = age.trim().to_ascii_lowercase();
-        // Months taken for minutes would free nearly everything.
+        // A unit that could mean months or minutes must not be guessed: an age in months that was
+        // read as minutes would free nearly all history.
         if age.strip_suffix('m').is_some_and(|count| count.trim().parse::<u64>().is_ok()) {
             return Err(Error::invalid(format!(
                 "{age:?} could be minutes or months; write {age}in or {age}o"

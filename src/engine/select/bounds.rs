@@ -12,10 +12,11 @@ use crate::engine::format::KeyBytes;
 use crate::engine::schema::{ColumnType, KeyPart, KeySpec, PartSource, SegmentType, Shape, Value};
 use crate::engine::table::Table;
 
-/// Lists of values on several segments multiply. Past this many ranges, the rest only filter.
+/// Lists of values on several segments multiply. Past this many ranges, the later segments' tests
+/// filter rows and do not narrow the key.
 const MOST_COMBINATIONS: usize = 10_000;
 
-/// What a filter leaves of one key.
+/// The ranges of one key in which a filter's matches can lie.
 pub(super) struct Bounds {
     pub(super) ranges: Ranges,
     /// The parts of the key that were narrowed, in order.
@@ -177,7 +178,8 @@ fn shortest_match(filter: &Filter) -> usize {
     field.offset + values.iter().map(shortest).min().unwrap_or(0)
 }
 
-/// Where a null key's entries would be, if it had any.
+/// The range in which records with the key's null value would lie. They have no entries, so a
+/// search that overlaps it could miss them.
 fn nulls(key: &KeySpec, byte: u8) -> Ranges {
     let mut start = KeyBytes::new();
     let mut parts = key.parts.iter().zip(places(key));

@@ -96,7 +96,8 @@ impl Filter {
 }
 
 fn has_state(row: &Row<'_>, wanted: CTState) -> Result<bool> {
-    // A change knows its kind; the other bits take a look at the record's history.
+    // A row that stands for a change carries its kind. Any other bit needs a lookup in the record's
+    // history, which is made only if such a bit is wanted.
     let state = match row.kind().filter(|_| KINDS.contains(wanted)) {
         Some(ChangeKind::Insert) => CTState::INSERT,
         Some(ChangeKind::Update) => CTState::UPDATE,

@@ -1,11 +1,11 @@
 //! Conditions, the planner, and order.
 //!
 //! A select gives the rows that a scan of its view would give once filtered, in the same order,
-//! whichever key is searched. The planner only has to find ranges that hold every match, since each row
-//! in them is still put to the whole condition. So a poor plan is slow, and never wrong.
+//! whichever key is searched. The planner only has to find ranges that hold every match, since each
+//! row in them is still put to the whole condition. So a poor plan is slow, and never wrong.
 //!
-//! With a key on (branch, balance), `branch in ('Oslo', 'Rome') and balance >= 100 and name like '%s'`
-//! goes through these files:
+//! With a key on (branch, balance),
+//! `branch in ('Oslo', 'Rome') and balance >= 100 and name like '%s'` goes through these files:
 //!
 //! ```text
 //! parse/      text            ─▶ a Where, which knows no table

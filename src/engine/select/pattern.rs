@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use crate::error::{Error, Result};
 use crate::limits::{self, PATTERN_BYTES};
 
-/// What `like`, `contains` and `starts with` all come to.
+/// The one form into which `like`, `contains` and `starts with` are all translated.
 #[derive(Debug)]
 pub(super) struct Pattern(Vec<PatternPart>);
 
@@ -70,7 +70,8 @@ impl Pattern {
     /// Whether all of `text` matches. Unless it `is_utf8`, each byte is a character.
     pub(super) fn matches(&self, text: &[u8], is_utf8: bool) -> bool {
         let (mut piece, mut at) = (0, 0);
-        // Only the latest run is ever lengthened: it can take up whatever an earlier one could.
+        // On a mismatch only the latest `%` is retried with more text, since it can absorb whatever
+        // an earlier one could.
         let mut retry = None;
         loop {
             match (self.0.get(piece), text.get(at)) {

@@ -159,7 +159,7 @@ impl Piece {
         })
     }
 
-    /// What the encodings of the texts that start with `prefix` start with.
+    /// The bytes that begin the encoding of every text that starts with `prefix`.
     fn start(self, predicate: &Predicate, mut prefix: Vec<u8>) -> Option<Vec<u8>> {
         match self {
             _ if prefix.is_empty() || !predicate.subject.is_string() => None,

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 pub(super) struct Predicate {
     pub(super) subject: Subject,
     pub(super) check: Check,
-    /// Never set for a comparison, which is turned around instead.
+    /// Never set for a comparison, which is negated by taking the opposite comparator.
     pub(super) negated: bool,
 }
 

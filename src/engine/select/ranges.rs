@@ -44,7 +44,8 @@ impl Cut {
 impl Ord for Cut {
     fn cmp(&self, other: &Self) -> Ordering {
         let shared = self.prefix.len().min(other.prefix.len());
-        // Past the shared bytes, a cut that has ended lies outside one that goes on.
+        // If one prefix starts the other, the shorter one's cut lies before or after all the keys
+        // that start with it, and so before or after the longer one's cut too.
         let side = |cut: &Self| match (cut.prefix.len() == shared, cut.after) {
             (true, false) => Ordering::Less,
             (false, _) => Ordering::Equal,
@@ -87,7 +88,8 @@ impl Range {
 pub(super) struct Ranges(Vec<Range>);
 
 impl Ranges {
-    /// The whole key, as the one value of none of its parts.
+    /// One range that holds every key. It counts as a single value, the empty prefix, so that the
+    /// ranges of the key's first part can follow it.
     pub(super) fn everything() -> Self {
         Self(vec![Range::point(Vec::new())])
     }

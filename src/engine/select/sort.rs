@@ -10,7 +10,7 @@ use crate::error::Result;
 /// Rows held beyond twice the limit, so that a small limit does not sort at every other row.
 const SLACK_ROWS: usize = 64;
 
-/// An order that the rows do not come in.
+/// An order that the chosen key does not give, so that the rows have to be sorted.
 pub(super) struct Sort {
     /// The places of columns, each with its direction.
     pub(super) columns: Vec<(usize, Direction)>,

@@ -7,7 +7,8 @@ use super::filter::Filter;
 use super::predicate::{Location, Predicate};
 use crate::engine::schema::{Field, FieldType, Value};
 
-/// Each zero doubles the spellings. Past this many for a field, its tests only filter.
+/// Each zero doubles the spellings. Past this many for a field, its tests filter rows and do not
+/// narrow the key.
 const MOST_SPELLINGS: usize = 10_000;
 
 /// For each byte of a field, the bytes that it may be.
@@ -20,7 +21,7 @@ impl Choices {
         let choices = |&byte: &u8| if byte == b'0' { vec![b'0', b' '] } else { vec![byte] };
         let mut places: Vec<_> = usual.iter().map(choices).collect();
         if usual.iter().all(|&byte| byte == b'0') {
-            // Minus zero.
+            // Zero may also be stored as minus zero, whose last byte is `p`.
             places.last_mut()?.push(b'p');
         }
         Some(Self(places))

@@ -1,7 +1,7 @@
 //! The terms of an `and` or an `or`, and which of them can decide a row.
 //!
-//! `id = 0 or id = 7 or …` would cost every row a test of every term. But a term that needs a column
-//! to have one of a few values is found by that value, so the others are never tried.
+//! `id = 0 or id = 7 or …` would cost every row a test of every term. But a term that needs a
+//! column to have one of a few values is found by that value, so the others are never tried.
 
 use std::collections::HashMap;
 use std::ops::Deref;
@@ -81,7 +81,8 @@ impl Terms {
         }
         let (mut indexes, mut others) = (HashMap::new(), Vec::new());
         for (place, guards) in guards.iter().enumerate() {
-            // The test that the fewest terms share tells this one from the most.
+            // Index the term by the precondition that the fewest terms share, so that a row's value
+            // leaves the fewest terms to try.
             let Some(guard) = guards.iter().min_by_key(|it| uses[&(it.subject_id(), it.values)])
             else {
                 others.push(place);

@@ -1,8 +1,9 @@
 //! The hidden change index, and walking one record's changes through it.
 //!
 //! An entry points at versions that were written anyway, so history costs no copy. It also links
-//! to earlier changes of its record: the record's change `i` links to `i − 2^j` for every `2^j` that
-//! divides `i`. That is two links on average, and a walk over `n` changes takes about `2 log n` hops.
+//! to earlier changes of its record: the record's change `i` links to `i − 2^j` for every `2^j`
+//! that divides `i`. That is two links on average, and a walk over `n` changes takes about
+//! `2 log n` hops.
 
 use smallvec::SmallVec;
 
@@ -135,7 +136,8 @@ impl Change {
 }
 
 impl<'a> Table<'a> {
-    /// Versions at or below this have no retained change.
+    /// The sequence at which this table's history begins. Versions at or below it have no retained
+    /// change.
     #[inline]
     pub(crate) fn floor(&self) -> Sequence {
         if self.schema.tracked {

@@ -1,10 +1,10 @@
 //! Jumping over the records that were gone before the point that a scan reads.
 //!
-//! A key's past tree has an entry for everything that ever left it, and a scan of the past needs only
-//! what left after its point. In a queue nearly all of it left earlier, and lies before the first
-//! record. So while a scan passes such entries, it also reads through the changes since its point.
-//! If it gets to their end first, it knows every entry that matters, and goes straight to the next.
-//! A scan thus costs no more than those changes do, however long the history before them.
+//! A key's past tree has an entry for everything that ever left it, and a scan of the past needs
+//! only what left after its point. In a queue nearly all of it left earlier, and lies before the
+//! first record. So while a scan passes such entries, it also reads through the changes since its
+//! point. If it gets to their end first, it knows every entry that matters, and goes straight to
+//! the next. A scan thus costs no more than those changes do, however long the history before them.
 
 use super::{Change, KeyEntry, Table};
 use crate::engine::btree::{Direction, TreeCursor, after_prefix};
@@ -13,7 +13,7 @@ use crate::error::Result;
 
 /// About this many entries can be passed over for the price of reading one change, or of one jump.
 const ENTRIES_PER_STEP: u32 = 8;
-/// The keys that are kept: about 12 MiB. With more, the scan passes over entries one by one.
+/// The most keys to remember, about 12 MiB. Past that, the scan passes over entries one by one.
 const MOST_KEYS: usize = 1 << 18;
 
 /// What has left one key since a table's point.
@@ -22,13 +22,14 @@ pub(super) struct Departures<'a> {
     passed: u32,
     /// The changes that are still to be read, once reading has begun.
     changes: Option<Box<TreeCursor<'a>>>,
-    /// In order, once all are known.
+    /// The keys that the changed records had at the point. They are sorted once all are known.
     keys: Vec<KeyBytes>,
     are_all_known: bool,
 }
 
 impl<'a> Departures<'a> {
-    /// To be called for each entry that `past`, the cursor of key `number`, has passed in vain.
+    /// Call this each time that `past`, the cursor in the past tree of key `number`, passes an
+    /// entry that left at or before the table's point.
     #[inline]
     pub fn pass(
         &mut self,

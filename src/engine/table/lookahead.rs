@@ -1,8 +1,8 @@
 //! Turning many index entries into rows at once.
 //!
-//! A row found through an alternate key, or in the past, lies at the end of a chain of cache misses:
-//! a leaf, a version, a change, another version. One chain cannot be hurried, but the chains of
-//! neighbouring entries are independent, so they advance together, a step each in turn.
+//! A row found through an alternate key, or in the past, lies at the end of a chain of cache
+//! misses: a leaf, a version, a change, another version. One chain cannot be hurried, but the
+//! chains of neighbouring entries are independent, so they advance together, a step each in turn.
 
 use super::{Change, Origins, Table};
 use crate::engine::btree::Lookup;
@@ -42,7 +42,9 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// For a record that is deleted or has changed, by the sequence at which it was.
+    /// The next step for a record that was last written or deleted at `sequence`. An active version
+    /// that is old enough never gets here, so a sequence at or before the table's point is a
+    /// deletion, and the record did not exist then.
     #[inline]
     pub(super) fn step_to_change(
         &self,

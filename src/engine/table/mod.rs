@@ -8,9 +8,10 @@
 //! | deleted | record id | the sequence of the deletion |
 //! | retired | an alternate entry's key, when it left | when it appeared |
 //!
-//! The present is in the first two alone, so history costs a reader of the present nothing. The past is
-//! those two merged with the last two, with each record walked back through its changes. Say that A and
-//! B were stored, a mark was made at sequence 5, and then A was written and B deleted:
+//! The present is in the first two alone, so history costs a reader of the present nothing. The
+//! past is those two merged with the last two, with each record walked back through its changes.
+//! Say that A and B were stored, a mark was made at sequence 5, and then A was written and B
+//! deleted:
 //!
 //! ```text
 //! primary   A → A=2, written at 6        changes   6: update, shows A=2, before A=1

@@ -20,9 +20,10 @@ const ABSENT: Pointer = Pointer::UNPLACED;
 #[derive(Default)]
 pub(crate) struct Origins {
     point: Sequence,
-    /// A pointer for each sequence after the point, or zeros, which cost nothing until written.
+    /// A pointer for each sequence after the point. The slots start as zeros, for which the system
+    /// provides no memory until they are written.
     slots: Vec<[u8; 8]>,
-    /// The lookups that were made for want of slots.
+    /// How many changes were looked up one by one because they had no slot.
     lookups: u64,
 }
 
@@ -49,7 +50,8 @@ impl Origins {
         self.slots.get_mut(index).map(|slot| *slot = origin).is_some()
     }
 
-    /// The record of this change at the point, if the change has been taken in.
+    /// The version that this change's record had at the point. The outer `None` means that the
+    /// change has no slot, and the inner one that the record did not exist.
     #[inline(always)]
     pub fn of(&self, sequence: Sequence) -> Option<Option<Pointer>> {
         let origin = Pointer::decode(&mut Decoder(self.slots.get(self.index(sequence))?))?;
@@ -67,8 +69,9 @@ impl Origins {
         true
     }
 
-    /// Reads the changes after a table's point, once lookups have cost as much as that will. A
-    /// reader that stops right then has at worst doubled its time.
+    /// Fills the slots from the changes after the table's point, once single lookups have cost as
+    /// much as that pass will. So a reader that stops right afterwards has at worst doubled its
+    /// time.
     #[inline]
     pub fn fill_if_due(&mut self, table: &Table<'_>) -> Result<()> {
         let (image, point) = (&table.view.image, table.at);

@@ -1,7 +1,8 @@
 //! Values that are kept with a table, beside its records.
 //!
 //! A plain property has one value. A tracked one has a value for each stretch between two marks in
-//! which it was set, stamped as the entries of alternate keys are, and hides a plain one of its name.
+//! which it was set, stamped as the entries of alternate keys are, and hides a plain one of its
+//! name.
 
 use super::{CatalogKey, Table};
 use crate::engine::btree::Direction;

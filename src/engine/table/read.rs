@@ -142,7 +142,8 @@ impl<'a> Table<'a> {
         Ok(number)
     }
 
-    /// Whether one of the columns at this table's point now has another type, by more than widening.
+    /// Whether `column`, as it was at this table's point, has since been converted to another type.
+    /// A widening does not count.
     pub(crate) fn is_converted_since(&self, column: &Column) -> bool {
         let present = self.schema.layout().column_with_id(column.id);
         present.is_some_and(|present| present.kind != column.kind)
@@ -195,7 +196,8 @@ impl<'a> Table<'a> {
     #[inline(always)]
     pub(crate) fn linked(&self, value: &[u8]) -> Result<Stored<'a>> {
         let pointer = self.pointer(value)?;
-        // Its length is in its first cache line, which would otherwise hold up the rest.
+        // A version's length is in its first cache line. Without a prefetch, the later lines would
+        // not be asked for until that one had arrived.
         self.view.image.prefetch(pointer);
         self.version(pointer)
     }

@@ -66,7 +66,8 @@ pub struct Record {
     bytes: Vec<u8>,
 }
 
-/// An abandoned transaction's sequences are given out again, so the sequence alone is not enough.
+/// Tells one version from another. The sequence alone is not enough, because an abandoned
+/// transaction's sequences are given out again.
 fn fingerprint(version: &Version<'_>) -> (Sequence, u32) {
     (version.sequence, crc32fast::hash(version.contents))
 }
@@ -100,7 +101,8 @@ impl Record {
     /// Its values for a table's columns: by id in its own table, and by name in another.
     pub(crate) fn values_for(&self, table: &Table<'_>) -> Result<Vec<Value<'_>>> {
         if self.is_from(table) {
-            // Only whoever converted the column knows what its text means in the new type.
+            // A text column has been converted since this copy was made. Only the caller that
+            // converted it knows what the text means in the new type, so the copy is refused.
             let was_text =
                 |id| self.layout.column_with_id(id).is_some_and(|old| old.kind == ColumnType::Text);
             if table.columns().iter().any(|now| now.kind != ColumnType::Text && was_text(now.id)) {
@@ -162,7 +164,8 @@ impl Record {
         self.columns().iter().map(|column| self.value_of(column)).collect()
     }
 
-    /// Changes the value of a column or field. A short byte record is padded with spaces to reach it.
+    /// Changes the value of a column or field. A short byte record is padded with spaces to reach
+    /// it.
     pub fn set<'v>(&mut self, column: &str, value: impl Into<Value<'v>>) -> Result<()> {
         let (index, value) = (self.index_of(column)?, value.into());
         if let Some(field) = self.layout.columns[index].field {

@@ -26,9 +26,9 @@ pub(crate) struct Scan<'a> {
     number: usize,
     is_primary: bool,
     live: TreeCursor<'a>,
-    /// Only for the past.
+    /// The cursor in the key's deleted or retired tree. A scan of the present has none.
     past: Option<TreeCursor<'a>>,
-    /// The gap at which the scan ends.
+    /// The bound at which the scan ends. It stands for the gap just below this key.
     end: Option<KeyBytes>,
     prefetcher: Prefetcher<'a>,
     /// Entries that have been resolved, how many of them are used, and how many to resolve next.
@@ -193,7 +193,7 @@ impl<'a> Scan<'a> {
     /// Resolves the next entries. False if there are none.
     #[inline(never)]
     fn look_ahead(&mut self) -> Result<bool> {
-        // A bit for each entry that is still on its way.
+        // `unfinished` has a bit for each entry of `ahead` whose version is still to be found.
         let (table, mut unfinished) = (self.table, 0u64);
         self.ahead.clear();
         self.used = 0;

@@ -92,7 +92,7 @@ pub(crate) struct KeyTrees {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TableState {
-    /// One for each key, and while keys are being built, one for each of those.
+    /// The trees of each key, followed by those of any keys that are still being built.
     pub keys: Vec<KeyTrees>,
     pub changes: PageRef,
     pub records: u64,
@@ -102,7 +102,8 @@ pub(crate) struct TableState {
     pub open: Counts,
     /// The last change made while the table was not tracked. Its history starts here.
     pub untracked_through: Sequence,
-    /// Over all the records that it has ever had. The engine fills in only higher ones.
+    /// The highest sequence and time keys of any record that the table has ever had. The engine
+    /// fills in only higher ones, so it never gives out a value twice.
     pub filled: Filled,
     pub is_dirty: bool,
 }

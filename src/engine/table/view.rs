@@ -17,7 +17,7 @@ pub(crate) enum CatalogKey<'a> {
     Definition(u32),
     Property(u32, &'a str),
     State(u32),
-    /// By the stamp from which the value applies.
+    /// One value of a tracked property, by table id, name and the stamp from which it applies.
     TrackedProperty(u32, &'a str, Sequence),
     Zone,
 }

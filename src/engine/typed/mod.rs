@@ -7,8 +7,8 @@
 //! Account { id: 7u32, closed: None }   ◀─▶   id = Integer(7), closed = NULL
 //! ```
 //!
-//! A conversion between types is exact or an error, except that an `f32` takes the nearest value. Serde
-//! is optional, so the public methods that use it are here and not with their types.
+//! A conversion between types is exact or an error, except that an `f32` takes the nearest value.
+//! Serde is optional, so the public methods that use it are here and not with their types.
 
 mod read;
 mod scalars;

@@ -38,7 +38,7 @@ struct StructFields<'c> {
 
 impl StructFields<'_> {
     fn find(&mut self, name: &str) -> Result<(), Mismatch> {
-        // StructFields mostly come in the order of the columns, so the search starts where it left off.
+        // A struct's fields mostly come in column order, so the search starts where it left off.
         let mut order = (self.next..self.columns.len()).chain(0..self.next);
         let found = order.find(|&index| self.columns[index].name.eq_ignore_ascii_case(name));
         self.next = found.ok_or_else(|| {
@@ -67,7 +67,8 @@ enum Taken {
     Value(Value<'static>),
 }
 
-/// Serializes a record if it has fields to fill, and otherwise one field's value.
+/// A serializer for a whole record if it holds a `StructFields` to fill, and otherwise for the
+/// value of one field.
 struct Taker<'f, 'c>(Option<&'f mut StructFields<'c>>);
 
 macro_rules! plain {
