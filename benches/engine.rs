@@ -12,6 +12,7 @@ use criterion::{BatchSize, Criterion, SamplingMode, criterion_group, criterion_m
 use ctisam::Database;
 use tempfile::TempDir;
 
+use ledger::form::Bytes;
 use ledger::{DAYS, Ledger, Record, file};
 
 /// A database in a folder of its own, under `target` because `/tmp` may be in memory.
@@ -73,7 +74,11 @@ fn bulk(criterion: &mut Criterion) {
                 file::load(&scratch.database, records).unwrap();
                 scratch.close()
             };
-            bencher.iter_batched(|| Scratch::new(file::create), run, BatchSize::PerIteration);
+            bencher.iter_batched(
+                || Scratch::new(file::create::<Bytes>),
+                run,
+                BatchSize::PerIteration,
+            );
         });
     }
 }

@@ -4,6 +4,7 @@
 
 mod digest;
 pub mod file;
+pub mod form;
 
 pub use digest::{Digest, Fingerprint};
 

@@ -8,19 +8,26 @@ use anyhow::{Context, Result};
 use ctisam::{Database, Point, Wait};
 
 use super::{Engine, Order};
+use crate::ledger::form::Form;
 use crate::ledger::{Change, Digest, Query, Record, file};
 use crate::machine;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum History {
+    Tracked,
+    Untracked,
+}
 
 pub struct Ctisam {
     path: PathBuf,
     database: Option<Database>,
-    tracked: bool,
+    history: History,
 }
 
 impl Ctisam {
-    pub fn create(folder: &Path, tracked: bool) -> Result<Self> {
+    pub fn create<F: Form>(folder: &Path, history: History) -> Result<Self> {
         let path = folder.join("ledger.ism");
-        Ok(Self { database: Some(file::create(&path)?), path, tracked })
+        Ok(Self { database: Some(file::create::<F>(&path)?), path, history })
     }
 
     fn database(&self) -> Result<&Database> {
@@ -34,7 +41,7 @@ impl Engine for Ctisam {
     }
 
     fn track(&mut self) -> Result<()> {
-        if self.tracked {
+        if self.history == History::Tracked {
             file::track(self.database()?)?;
         }
         Ok(())
@@ -45,7 +52,7 @@ impl Engine for Ctisam {
     }
 
     fn apply_snapshot(&mut self) -> Result<()> {
-        if self.tracked {
+        if self.history == History::Tracked {
             self.database()?.apply_snapshot()?;
         }
         Ok(())

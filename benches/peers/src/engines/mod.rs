@@ -9,7 +9,9 @@ use std::path::Path;
 use anyhow::Result;
 use clap::ValueEnum;
 
+use self::ctisam::{Ctisam, History};
 use self::key_value::{ByKey, BySnapshot, Fjall, KeyValue, Lmdb, Redb};
+use crate::ledger::form::{Bytes, Columns};
 use crate::ledger::{Change, Digest, Query, Record};
 
 /// The cache, or the map, that each peer is given: far more than the data.
@@ -66,6 +68,7 @@ pub trait Engine {
 pub enum Kind {
     Ctisam,
     CtisamUntracked,
+    CtisamColumns,
     Lmdb,
     LmdbByKey,
     Redb,
@@ -77,8 +80,9 @@ impl Kind {
     /// Makes an empty ledger in an empty folder.
     pub fn create(self, folder: &Path) -> Result<Box<dyn Engine>> {
         Ok(match self {
-            Self::Ctisam => Box::new(ctisam::Ctisam::create(folder, true)?),
-            Self::CtisamUntracked => Box::new(ctisam::Ctisam::create(folder, false)?),
+            Self::Ctisam => Box::new(Ctisam::create::<Bytes>(folder, History::Tracked)?),
+            Self::CtisamUntracked => Box::new(Ctisam::create::<Bytes>(folder, History::Untracked)?),
+            Self::CtisamColumns => Box::new(Ctisam::create::<Columns>(folder, History::Tracked)?),
             Self::Lmdb => Box::new(KeyValue::<Lmdb, BySnapshot>::create(folder)?),
             Self::LmdbByKey => Box::new(KeyValue::<Lmdb, ByKey>::create(folder)?),
             Self::Redb => Box::new(KeyValue::<Redb, BySnapshot>::create(folder)?),

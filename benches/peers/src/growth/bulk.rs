@@ -8,6 +8,7 @@ use ctisam::{Database, Point, Wait};
 use fastrand::Rng;
 
 use super::{Aged, Line, heap};
+use crate::ledger::form::Bytes;
 use crate::ledger::{self, Ledger, Query, file};
 use crate::machine::timed;
 
@@ -34,7 +35,7 @@ pub fn heap_peaks(aged: &Aged) -> Result<Vec<Line>> {
 
 pub fn random_load(path: &Path, records: u64) -> Result<Vec<Line>> {
     let shuffled = Ledger::new(records).shuffled_records();
-    let load = || file::load(&file::create(path)?, &shuffled);
+    let load = || file::load(&file::create::<Bytes>(path)?, &shuffled);
     Ok(vec![measure("heap_load_random", "a random load", records, load)?])
 }
 
