@@ -10,9 +10,11 @@ use crate::engines::{Engine, Kind, Order};
 use crate::ledger::{Change, DAYS, Day, Digest, Ledger, Query, Record};
 use crate::machine::{self, timed};
 
+/// How many commits each writer makes in `commit` and `commit_threads`.
 const SMALL_COMMITS: usize = 2_000;
+const THREADS: u64 = 8;
 /// The workloads that do not need the file as it is after the days.
-const ON_FRESH_FILES: [&str; 3] = ["load_sorted", "load_random", "commit"];
+const ON_FRESH_FILES: [&str; 4] = ["load_sorted", "load_random", "commit", "commit_threads"];
 
 /// Seconds or bytes, by workload and engine.
 pub type Figures = BTreeMap<(&'static str, Kind), f64>;
@@ -42,7 +44,8 @@ pub fn run(plan: &Plan<'_>) -> Result<Figures> {
 struct Input {
     sorted: Vec<Record>,
     shuffled: Vec<Record>,
-    small_commits: Vec<Change>,
+    one_writer: Vec<Vec<Change>>,
+    many_writers: Vec<Vec<Change>>,
     days: Vec<Day>,
     queries: [(&'static str, Query); 8],
 }
@@ -50,10 +53,11 @@ struct Input {
 impl Input {
     fn new(records: u64) -> Self {
         let mut ledger = Ledger::new(records);
-        let small_commits = (0..SMALL_COMMITS).map(|_| ledger.update()).collect();
+        let one_writer = vec![(0..SMALL_COMMITS).map(|_| ledger.update()).collect()];
+        let many_writers = ledger.disjoint_updates(THREADS, SMALL_COMMITS);
         let (sorted, shuffled) = (ledger.sorted_records(), ledger.shuffled_records());
         let days = ledger.days(DAYS);
-        Self { sorted, shuffled, small_commits, days, queries: ledger.queries() }
+        Self { sorted, shuffled, one_writer, many_writers, days, queries: ledger.queries() }
     }
 }
 
@@ -83,6 +87,12 @@ impl Run<'_> {
         }
         if self.wants("load_sorted") || self.wants("commit") {
             tracked().try_for_each(|&kind| self.load_and_commit(kind))?;
+        }
+        if self.wants("commit_threads") {
+            for &kind in tracked() {
+                let mut subject = self.load(kind, "preparation", &input.sorted, Order::Sorted)?;
+                self.small_commits(&mut subject, "commit_threads", &input.many_writers)?;
+            }
         }
         if self.plan.workloads.iter().all(|workload| ON_FRESH_FILES.contains(workload)) {
             return Ok(());
@@ -128,10 +138,21 @@ impl Run<'_> {
         let input = self.input;
         let mut subject = self.load(kind, "load_sorted", &input.sorted, Order::Sorted)?;
         if self.wants("commit") {
-            self.write(&mut subject, "commit", |engine| {
-                input.small_commits.chunks(1).try_for_each(|change| engine.commit(change))
-            })?;
+            self.small_commits(&mut subject, "commit", &input.one_writer)?;
         }
+        Ok(())
+    }
+
+    fn small_commits(
+        &mut self,
+        subject: &mut Subject,
+        workload: &'static str,
+        writers: &[Vec<Change>],
+    ) -> Result<()> {
+        let loaded = subject.engine.answer(&Query::Scan)?;
+        self.write(subject, workload, |engine| engine.commit_each(writers))?;
+        let past = subject.engine.answer(&Query::ScanAsOf(0))?;
+        ensure!(past == loaded, "{} lost history in {workload}", subject.kind.name());
         Ok(())
     }
 
@@ -225,7 +246,7 @@ impl Run<'_> {
     fn record(&mut self, subject: &Subject, workload: &'static str, value: f64) {
         if self.wants(workload) {
             let figure = crate::report::figure(workload, value);
-            eprintln!("  {workload:<12} {:<16} {figure:>8}", subject.kind.name());
+            eprintln!("  {workload:<14} {:<16} {figure:>8}", subject.kind.name());
             self.samples.entry((workload, subject.kind)).or_default().push(value);
         }
     }

@@ -24,11 +24,12 @@ const fn target(workload: &'static str, against: Rivals, reach: f64, goal: f64) 
     Target { workload, against, reach, goal }
 }
 
-pub const TARGETS: [Target; 18] = [
+pub const TARGETS: [Target; 19] = [
     target("days", B_TREES, 5.0, 10.0),
     target("days", FJALL, 1.5, 3.0),
     target("days", UNTRACKED, 0.87, 1.0),
     target("commit", B_TREES, 0.8, 1.3),
+    target("commit_threads", B_TREES, 2.0, 2.0),
     target("load_sorted", ALL, 0.9, 2.0),
     target("load_random", ALL, 1.5, 3.0),
     target("point", ALL, 0.9, 1.5),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use ctisam::{Database, Point, Wait};
 
-use super::{Engine, Order};
+use super::{Engine, Order, in_threads};
 use crate::ledger::form::Form;
 use crate::ledger::{Change, Digest, Query, Record, file};
 use crate::machine;
@@ -49,6 +49,11 @@ impl Engine for Ctisam {
 
     fn commit(&mut self, changes: &[Change]) -> Result<()> {
         Ok(file::commit(self.database()?, changes)?)
+    }
+
+    fn commit_each(&mut self, writers: &[Vec<Change>]) -> Result<()> {
+        let database = self.database()?;
+        in_threads(writers, |changes| Ok(file::commit(database, changes)?))
     }
 
     fn apply_snapshot(&mut self) -> Result<()> {

@@ -5,6 +5,7 @@ mod key_value;
 mod sqlite;
 
 use std::path::Path;
+use std::{slice, thread};
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -34,6 +35,9 @@ pub trait Engine {
 
     fn commit(&mut self, changes: &[Change]) -> Result<()>;
 
+    /// Commits each change by itself. Each list has a writer of its own, and they run at once.
+    fn commit_each(&mut self, writers: &[Vec<Change>]) -> Result<()>;
+
     fn apply_snapshot(&mut self) -> Result<()>;
 
     /// Undoes the newest snapshot. There are no open changes.
@@ -62,6 +66,18 @@ pub trait Engine {
     fn compacted_bytes(&mut self) -> Result<Option<u64>> {
         Ok(None)
     }
+}
+
+/// [`Engine::commit_each`] with a thread for each writer.
+fn in_threads(
+    writers: &[Vec<Change>],
+    commit: impl Fn(&[Change]) -> Result<()> + Sync,
+) -> Result<()> {
+    let write = |changes: &[Change]| changes.iter().map(slice::from_ref).try_for_each(&commit);
+    thread::scope(|scope| {
+        let threads: Vec<_> = writers.iter().map(|list| scope.spawn(|| write(list))).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().expect("a writer panicked"))
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]

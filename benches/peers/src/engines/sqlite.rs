@@ -2,11 +2,12 @@
 //! from a stamp in the live row.
 
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, Row, Statement, params};
 
-use super::{CACHE_BYTES, Engine, Order};
+use super::{CACHE_BYTES, Engine, Order, in_threads};
 use crate::ledger::{Change, Digest, Fingerprint, Query, RANGE_ROWS, Record, fields};
 
 const TABLES: &str = "
@@ -155,6 +156,13 @@ impl Engine for Sqlite {
         }
         prepare("COMMIT")?.execute([])?;
         Ok(())
+    }
+
+    /// SQLite has one writer at a time. With a connection each, the threads would sleep between
+    /// tries for its lock, and each would drop its cache after another's commit.
+    fn commit_each(&mut self, writers: &[Vec<Change>]) -> Result<()> {
+        let shared = Mutex::new(self);
+        in_threads(writers, |changes| shared.lock().expect("a writer panicked").commit(changes))
     }
 
     fn apply_snapshot(&mut self) -> Result<()> {

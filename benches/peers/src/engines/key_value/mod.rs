@@ -24,7 +24,7 @@ use anyhow::{Result, ensure};
 use self::image::{Image, grouped, snapshot_key};
 use self::layout::Layout;
 use self::store::{Store, Table, Writer};
-use super::{Engine, Order};
+use super::{Engine, Order, in_threads};
 use crate::ledger::{Change, Digest, KEY_BYTES, Query, Record, fields, leading_u64};
 
 pub struct KeyValue<S, L> {
@@ -54,21 +54,12 @@ impl<S: Store, L: Layout> Engine for KeyValue<S, L> {
     }
 
     fn commit(&mut self, changes: &[Change]) -> Result<()> {
-        let open = self.open_snapshot;
-        self.store.write(|writer| {
-            for change in changes {
-                let (key, new) = match change {
-                    Change::Insert(record) | Change::Update(record) => {
-                        (leading_u64(record), Image::new(open, record))
-                    }
-                    Change::Delete(key) => (*key, Image::absent(open)),
-                };
-                let old = replace(writer, key, &new)?;
-                ensure!(old.is_none() == matches!(change, Change::Insert(_)), "key {key} is wrong");
-                L::save(writer, key, old, &new)?;
-            }
-            Ok(())
-        })
+        commit::<L>(&self.store, self.open_snapshot, changes)
+    }
+
+    fn commit_each(&mut self, writers: &[Vec<Change>]) -> Result<()> {
+        let (store, open) = (&self.store, self.open_snapshot);
+        in_threads(writers, |changes| commit::<L>(store, open, changes))
     }
 
     fn apply_snapshot(&mut self) -> Result<()> {
@@ -112,6 +103,23 @@ impl<S: Store, L: Layout> Engine for KeyValue<S, L> {
     fn settle(&mut self) -> Result<()> {
         self.store.settle()
     }
+}
+
+fn commit<L: Layout>(store: &impl Store, open: u32, changes: &[Change]) -> Result<()> {
+    store.write(|writer| {
+        for change in changes {
+            let (key, new) = match change {
+                Change::Insert(record) | Change::Update(record) => {
+                    (leading_u64(record), Image::new(open, record))
+                }
+                Change::Delete(key) => (*key, Image::absent(open)),
+            };
+            let old = replace(writer, key, &new)?;
+            ensure!(old.is_none() == matches!(change, Change::Insert(_)), "key {key} is wrong");
+            L::save(writer, key, old, &new)?;
+        }
+        Ok(())
+    })
 }
 
 /// Makes `new` the present version, in the table and its index, and returns the record it replaces.

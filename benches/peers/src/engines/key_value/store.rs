@@ -36,7 +36,7 @@ impl Table {
     }
 }
 
-pub trait Store: Sized {
+pub trait Store: Sized + Sync {
     type Writer<'a>: Writer;
 
     fn create(folder: &Path) -> Result<Self>;
