@@ -1,5 +1,5 @@
 //! The operating system: every system call of the engine, and all its unsafe code. A port to another
-//! system changes this folder and nothing else.
+//! system changes no other part of the engine.
 //!
 //! A database is two files. The *data file* holds everything durable. It is read through a read-only
 //! mapping and changed only through [`Disk`](disk::Disk), so that the crash tests can put a simulated disk in its

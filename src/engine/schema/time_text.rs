@@ -62,6 +62,7 @@ impl TimeText {
 
 impl Clock {
     /// Reads a time of day that follows a date of some other spelling.
+    #[cfg_attr(not(feature = "load"), allow(dead_code))]
     pub fn parse(text: &str) -> Option<Self> {
         Rest(text.trim()).clock(false)
     }
