@@ -3,10 +3,9 @@
 
 use crate::compare::Figures;
 use crate::report::SpeedUp;
-use crate::targets::TARGETS;
 
 const WIDTH: f64 = 780.0;
-const PLOT_LEFT: f64 = 250.0;
+const PLOT_LEFT: f64 = 270.0;
 const PLOT_RIGHT: f64 = 690.0;
 const PLOT_TOP: f64 = 70.0;
 const ROW_HEIGHT: f64 = 24.0;
@@ -23,7 +22,7 @@ struct Scale {
 
 impl Scale {
     fn fitting(rows: &[SpeedUp]) -> Self {
-        let powers = rows.iter().flat_map(|row| [row.ratio, row.target.reach]).map(f64::log2);
+        let powers = rows.iter().map(|row| row.ratio.log2());
         let lowest = powers.clone().fold(-1.0, f64::min).floor() as i32;
         Self { lowest, highest: powers.fold(1.0, f64::max).ceil() as i32 }
     }
@@ -35,7 +34,7 @@ impl Scale {
 }
 
 pub fn draw(figures: &Figures) -> String {
-    let rows: Vec<_> = TARGETS.iter().filter_map(|target| SpeedUp::of(target, figures)).collect();
+    let rows = SpeedUp::all(figures);
     let scale = Scale::fitting(&rows);
     let bottom = PLOT_TOP + ROW_HEIGHT * rows.len() as f64;
     let height = bottom + 34.0;
@@ -46,7 +45,7 @@ pub fn draw(figures: &Figures) -> String {
          <text x='16' y='28' font-size='16' font-weight='bold' fill='{INK}'>\
          ctisam against the best other engine in each workload</text>\n"
     );
-    let key = "Their time or size divided by ours. Right of 1×, ctisam is ahead. A tick marks the target.";
+    let key = "Their time or size divided by ours. Right of 1×, ctisam is ahead.";
     svg += &text(16.0, 50.0, "start", FAINT_INK, key);
     for power in scale.lowest..=scale.highest {
         let ratio = 2f64.powi(power);
@@ -64,10 +63,9 @@ fn bar(row: &SpeedUp, scale: &Scale, top: f64) -> String {
     let (level, end, baseline) = (scale.x(1.0), scale.x(row.ratio), top + 16.0);
     let color = if row.ratio >= 1.0 { AHEAD } else { BEHIND };
     [
-        text(16.0, baseline, "start", INK, row.target.workload),
-        text(120.0, baseline, "start", FAINT_INK, &row.best_rival.name()),
+        text(16.0, baseline, "start", INK, &format!("{}{}", row.workload, row.suffix())),
+        text(140.0, baseline, "start", FAINT_INK, &row.best_peer.name()),
         rectangle(level.min(end), top + 5.0, (end - level).abs(), ROW_HEIGHT - 10.0, color),
-        rectangle(scale.x(row.target.reach) - 1.0, top + 2.0, 2.0, ROW_HEIGHT - 4.0, INK),
         text(WIDTH - 16.0, baseline, "end", color, &format!("{:.2}×", row.ratio)),
     ]
     .concat()

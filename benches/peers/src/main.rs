@@ -9,7 +9,7 @@ mod growth;
 mod ledger;
 mod machine;
 mod report;
-mod targets;
+mod workloads;
 
 use std::fs;
 use std::path::PathBuf;
@@ -25,7 +25,7 @@ use crate::engines::Kind;
 struct Arguments {
     /// Run only these workloads
     #[arg(long, value_name = "WORKLOAD", value_delimiter = ',', num_args = 1..,
-          value_parser = PossibleValuesParser::new(targets::workloads()))]
+          value_parser = PossibleValuesParser::new(workloads::names()))]
     only: Vec<String>,
 
     /// Run only these engines
@@ -77,7 +77,7 @@ fn main() -> Result<()> {
 }
 
 fn compare_engines(arguments: &Arguments) -> Result<()> {
-    let mut workloads = targets::workloads();
+    let mut workloads = workloads::names();
     workloads.retain(|&name| arguments.only.is_empty() || arguments.only.contains(&name.into()));
     let engines = chosen(&arguments.engines);
     let figures = compare::run(&compare::Plan {

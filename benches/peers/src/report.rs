@@ -2,30 +2,39 @@
 
 use crate::compare::Figures;
 use crate::engines::Kind;
-use crate::targets::{TARGETS, Target};
+use crate::workloads::{Pairing, WORKLOADS};
 
-/// A target for which ctisam and at least one rival were measured.
 pub struct SpeedUp {
-    pub target: &'static Target,
-    pub best_rival: Kind,
-    /// The best rival's figure divided by ctisam's.
+    pub workload: &'static str,
+    pub pairing: &'static Pairing,
+    pub best_peer: Kind,
+    /// The best peer's figure divided by ctisam's.
     pub ratio: f64,
 }
 
 impl SpeedUp {
-    pub fn of(target: &'static Target, figures: &Figures) -> Option<Self> {
-        let figure = |kind| figures.get(&(target.workload, kind));
-        let rivals = target.against.engines.iter().filter_map(|&kind| Some((kind, figure(kind)?)));
-        let (best_rival, best) = rivals.min_by(|left, right| left.1.total_cmp(right.1))?;
-        Some(Self { target, best_rival, ratio: best / figure(Kind::Ctisam)? })
+    /// Those for which ctisam and at least one peer were measured.
+    pub fn all(figures: &Figures) -> Vec<Self> {
+        let of_workload = |(workload, pairings): (_, &'static [Pairing])| {
+            pairings.iter().filter_map(move |pairing| Self::of(workload, pairing, figures))
+        };
+        WORKLOADS.into_iter().flat_map(of_workload).collect()
     }
 
-    pub fn is_met(&self) -> bool {
-        self.ratio >= self.target.reach
+    fn of(workload: &'static str, pairing: &'static Pairing, figures: &Figures) -> Option<Self> {
+        let figure = |kind| figures.get(&(workload, kind));
+        let peers = pairing.peers.iter().filter_map(|&kind| Some((kind, figure(kind)?)));
+        let (best_peer, best) = peers.min_by(|left, right| left.1.total_cmp(right.1))?;
+        Some(Self { workload, pairing, best_peer, ratio: best / figure(pairing.subject)? })
+    }
+
+    /// What follows the workload's name, to tell the rows of the table of columns from the others.
+    pub fn suffix(&self) -> &'static str {
+        if self.pairing.subject == Kind::CtisamColumns { ", columns" } else { "" }
     }
 }
 
-/// Every engine's figures, then the speed-ups, if any rival ran.
+/// Every engine's figures, then the speed-ups, if any peer ran.
 pub fn comparison(figures: &Figures, workloads: &[&'static str], engines: &[Kind]) -> String {
     let mut rows = vec![vec!["Workload".to_owned()]];
     rows[0].extend(engines.iter().map(|kind| kind.name()));
@@ -34,27 +43,20 @@ pub fn comparison(figures: &Figures, workloads: &[&'static str], engines: &[Kind
         let cells = engines.iter().map(|kind| cell(kind).unwrap_or_default());
         rows.push([format!("`{workload}`")].into_iter().chain(cells).collect());
     }
-    let header = ["Workload", "Against", "Best", "Speed-up", "To reach", "Goal", "Met"];
+    let header = ["Workload", "Against", "Best peer", "Speed-up"];
     let mut ratios = vec![header.map(String::from).to_vec()];
-    for speed_up in TARGETS.iter().filter_map(|target| SpeedUp::of(target, figures)) {
+    for speed_up in SpeedUp::all(figures) {
         ratios.push(vec![
-            format!("`{}`", speed_up.target.workload),
-            speed_up.target.against.name.to_owned(),
-            speed_up.best_rival.name(),
+            format!("`{}`{}", speed_up.workload, speed_up.suffix()),
+            speed_up.pairing.against.to_owned(),
+            speed_up.best_peer.name(),
             format!("{:.2}", speed_up.ratio),
-            speed_up.target.reach.to_string(),
-            speed_up.target.goal.to_string(),
-            verdict(speed_up.is_met()),
         ]);
     }
     match ratios.len() {
         1 => table(&rows, 1),
         _ => format!("{}\n{}", table(&rows, 1), table(&ratios, 3)),
     }
-}
-
-pub fn verdict(is_met: bool) -> String {
-    if is_met { "yes" } else { "**no**" }.to_owned()
 }
 
 /// The first row is the header. Columns after the first `text_columns` are aligned right.

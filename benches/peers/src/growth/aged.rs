@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use ctisam::{Database, Wait};
 use tempfile::TempDir;
 
-use super::{Line, heap};
-use crate::ledger::{DAYS, Ledger, Query, file};
+use super::Line;
+use super::memory::{self, Usage};
+use crate::ledger::{DAYS, Day, Ledger, Query, file};
 use crate::machine::{self, median, timed};
 
 const POINT_READS: usize = 1_000_000;
@@ -19,8 +20,9 @@ pub struct Aged {
     pub path: PathBuf,
     pub records: u64,
     pub seconds_a_change: f64,
-    /// The seconds that the sorted load took, and the peak of its heap.
-    pub load: (f64, f64),
+    pub load: Usage,
+    /// As many days again, which the file has not been through.
+    pub next_days: Vec<Day>,
     keys: Query,
     _folder: TempDir,
 }
@@ -32,8 +34,7 @@ impl Aged {
         let path = folder.path().join("ledger.ism");
         let mut ledger = Ledger::new(records);
         let sorted = ledger.sorted_records();
-        let load =
-            timed(|| heap::peak_bytes(|| Ok(file::create_tracked(&path, &sorted).map(drop)?)))?;
+        let load = memory::measure(&path, || file::create_tracked(&path, &sorted).map(Some))?;
         drop(sorted);
 
         let days = ledger.days(DAYS);
@@ -45,7 +46,8 @@ impl Aged {
             timed(|| Ok(file::run_days(&database, &days).map(|()| drop(database))?))?;
         let keys = Query::Points(ledger.keys(POINT_READS));
         let seconds_a_change = seconds / changes as f64;
-        Ok(Self { path, records, seconds_a_change, load, keys, _folder: folder })
+        let next_days = ledger.days(DAYS);
+        Ok(Self { path, records, seconds_a_change, load, next_days, keys, _folder: folder })
     }
 
     pub fn point_read(&self) -> Result<f64> {

@@ -1,4 +1,4 @@
-//! The heap that single calls over a whole large table need. Each opens and closes the file inside
+//! The memory that work on a whole large table needs. Each job opens and closes the file inside
 //! the measurement, so everything that the engine holds is counted.
 
 use std::path::Path;
@@ -7,36 +7,43 @@ use anyhow::{Result, ensure};
 use ctisam::{Database, Point, Wait};
 use fastrand::Rng;
 
-use super::{Aged, Line, heap};
+use super::memory::{self, Usage};
+use super::{Aged, Line};
 use crate::ledger::form::Bytes;
 use crate::ledger::{self, Ledger, Query, file};
-use crate::machine::timed;
 
-/// Rewrites every record twice, undoes the second rewrite, and compacts and frees the first.
-pub fn heap_peaks(aged: &Aged) -> Result<Vec<Line>> {
-    let Aged { path, records, load: (seconds, bytes), .. } = aged;
-    let keys = keys(&Database::open(path)?)?;
+/// Rewrites every record twice, undoes the second rewrite, and compacts and frees the first. The
+/// days come last, and find the file as compact as it was after the load.
+pub fn memory_peaks(aged: &Aged) -> Result<Vec<Line>> {
+    let Aged { path, records, load, next_days, .. } = aged;
     let open = || Database::open(path);
+    let keys = keys(&open()?)?;
     let mut random = Rng::with_seed(6);
     rewrite(&open()?, &keys, &mut random)?;
     let expected = file::answer(&open()?, &Query::Scan)?;
-    let lines = vec![
-        Line::heap("heap_load", title("a sorted load", *records), *bytes, *seconds),
-        measure("heap_update", "an update", *records, || rewrite(&open()?, &keys, &mut random))?,
-        measure("heap_rollback", "a rollback", *records, || {
-            open()?.rollback(Point::Back(2)).map(drop)
-        })?,
-        measure("heap_compact", "compacting", *records, || Database::compact(path, Wait::No))?,
-        measure("heap_free", "a free", *records, || open()?.free(Point::Back(1)).map(drop))?,
-    ];
+    let update = opened(path, |database| rewrite(database, &keys, &mut random))?;
+    let rollback = opened(path, |database| database.rollback(Point::Back(2)))?;
+    let compact = memory::measure(path, || Database::compact(path, Wait::No).map(|()| None))?;
+    let free = opened(path, |database| database.free(Point::Back(1)))?;
     ensure!(file::answer(&open()?, &Query::Scan)? == expected, "the table has other contents");
-    Ok(lines)
+    let days = opened(path, |database| file::run_days(database, next_days))?;
+    Ok(vec![
+        line("heap_load", "a sorted load", *records, load),
+        line("heap_update", "an update", *records, &update),
+        line("heap_rollback", "a rollback", *records, &rollback),
+        line("heap_compact", "compacting", *records, &compact),
+        line("heap_free", "a free", *records, &free),
+        line("heap_days", "the days", *records, &days),
+    ])
 }
 
 pub fn random_load(path: &Path, records: u64) -> Result<Vec<Line>> {
     let shuffled = Ledger::new(records).shuffled_records();
-    let load = || file::load(&file::create::<Bytes>(path)?, &shuffled);
-    Ok(vec![measure("heap_load_random", "a random load", records, load)?])
+    let usage = memory::measure(path, || {
+        let database = file::create::<Bytes>(path)?;
+        file::load(&database, &shuffled).map(|()| Some(database))
+    })?;
+    Ok(vec![line("heap_load_random", "a random load", records, &usage)])
 }
 
 /// The keys of all the records, in order.
@@ -57,16 +64,13 @@ pub fn rewrite(database: &Database, keys: &[u64], random: &mut Rng) -> ctisam::R
     database.apply_snapshot().map(drop)
 }
 
-fn measure(
-    id: &'static str,
-    call: &str,
-    records: u64,
-    work: impl FnOnce() -> ctisam::Result<()>,
-) -> Result<Line> {
-    let (seconds, bytes) = timed(|| heap::peak_bytes(|| Ok(work()?)))?;
-    Ok(Line::heap(id, title(call, records), bytes, seconds))
+fn opened<T>(path: &Path, work: impl FnOnce(&Database) -> ctisam::Result<T>) -> Result<Usage> {
+    memory::measure(path, || {
+        let database = Database::open(path)?;
+        work(&database).map(|_| Some(database))
+    })
 }
 
-fn title(call: &str, records: u64) -> String {
-    format!("Peak heap of {call}, {records} records")
+fn line(id: &'static str, job: &str, records: u64, usage: &Usage) -> Line {
+    Line::memory(id, format!("Peak heap and lock file of {job}, {records} records"), usage)
 }

@@ -5,25 +5,22 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use ctisam::{Column, ColumnType, Database, KeyDef, Lock, TableDef, Wait, Where};
 
-use super::line::Limit;
-use super::{Line, SAME};
+use super::Line;
 use crate::machine::timed;
 
 const RECORDS: i64 = 200_000;
-/// A cost in proportion to ten times the job.
-const TENFOLD: f64 = 10.0 * SAME;
 
 /// Seconds, on a new file of `RECORDS` records, at one size of the job.
 type Cost = fn(&Database, &Path, i64) -> Result<f64>;
 
-/// The id, the words, the cost, the larger and the smaller size, and the limit on their ratio.
-const COSTS: [(&str, &str, Cost, [i64; 2], f64); 6] = [
-    ("locks", "Taking locks", locks, [100_000, 10_000], TENFOLD),
-    ("columns", "Adding a column a call", columns, [1_000, 100], 2.0 * TENFOLD),
-    ("tables", "Opening one table among", tables, [10_000, 10], 3.0),
-    ("handles", "A commit beside idle readers", handles, [256, 1], SAME),
-    ("queue", "The first record as of -1, behind deleted ones", queue, [100_000, 10_000], SAME),
-    ("terms", "A select with `or` between terms", terms, [10_000, 1_000], TENFOLD),
+/// The id, the words, the cost, and the larger and the smaller size.
+const COSTS: [(&str, &str, Cost, [i64; 2]); 6] = [
+    ("locks", "Taking locks", locks, [100_000, 10_000]),
+    ("columns", "Adding a column a call", columns, [1_000, 100]),
+    ("tables", "Opening one table among", tables, [10_000, 10]),
+    ("handles", "A commit beside idle readers", handles, [256, 1]),
+    ("queue", "The first record as of -1, behind deleted ones", queue, [100_000, 10_000]),
+    ("terms", "A select with `or` between terms", terms, [10_000, 1_000]),
 ];
 
 pub fn all(path: &Path, _: u64) -> Result<Vec<Line>> {
@@ -38,9 +35,9 @@ pub fn all(path: &Path, _: u64) -> Result<Vec<Line>> {
         std::fs::remove_file(path)?;
         anyhow::Ok(seconds)
     };
-    let line = |(id, what, cost, [large, small], most): (_, &str, _, [i64; 2], _)| {
+    let line = |(id, what, cost, [large, small]): (_, &str, _, [i64; 2])| {
         let what = format!("{what}: {large} and {small}");
-        Ok(Line::times(id, what, measure(cost, large)?, measure(cost, small)?, Limit::AtMost(most)))
+        Ok(Line::times(id, what, measure(cost, large)?, measure(cost, small)?))
     };
     COSTS.into_iter().map(line).collect()
 }

@@ -14,13 +14,13 @@ static BYTES: AtomicIsize = AtomicIsize::new(0);
 static PEAK_BYTES: AtomicIsize = AtomicIsize::new(0);
 
 /// The most that the heap grew while `work` ran.
-pub fn peak_bytes(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+pub fn peak_bytes(work: impl FnOnce() -> Result<()>) -> Result<u64> {
     BYTES.store(0, Relaxed);
     PEAK_BYTES.store(0, Relaxed);
     IS_COUNTING.store(true, Relaxed);
     let result = work();
     IS_COUNTING.store(false, Relaxed);
-    result.map(|()| PEAK_BYTES.load(Relaxed) as f64)
+    result.map(|()| PEAK_BYTES.load(Relaxed) as u64)
 }
 
 struct Counting;

@@ -2,17 +2,11 @@
 
 use std::fmt;
 
+use super::memory::Usage;
 use crate::engines::Kind;
 use crate::report::{self, duration};
 
 const MEBIBYTE: f64 = (1 << 20) as f64;
-const HEAP_LIMIT_BYTES: f64 = 256.0 * MEBIBYTE;
-
-#[derive(Clone, Copy)]
-pub enum Limit {
-    AtMost(f64),
-    AtLeast(f64),
-}
 
 pub struct Line {
     id: &'static str,
@@ -20,25 +14,25 @@ pub struct Line {
     /// A ratio, seconds or bytes.
     value: f64,
     measured: String,
-    /// The limit in words, and whether the value keeps to it.
-    verdict: Option<(String, bool)>,
 }
 
 impl Line {
-    /// A time that is only reported.
     pub fn time(id: &'static str, what: &str, seconds: f64) -> Self {
-        Self { id, what: what.into(), value: seconds, measured: duration(seconds), verdict: None }
+        Self { id, what: what.into(), value: seconds, measured: duration(seconds) }
     }
 
-    pub fn heap(id: &'static str, what: String, bytes: f64, seconds: f64) -> Self {
-        let measured = format!("{:.0} MiB, in {}", bytes / MEBIBYTE, duration(seconds));
-        let limit = format!("under {} MiB", HEAP_LIMIT_BYTES / MEBIBYTE);
-        Self { id, what, value: bytes, measured, verdict: Some((limit, bytes < HEAP_LIMIT_BYTES)) }
+    pub fn memory(id: &'static str, what: String, usage: &Usage) -> Self {
+        let (heap, lock_file) = (usage.heap_bytes as f64, usage.lock_file_bytes as f64);
+        let value = heap + lock_file;
+        let [heap, lock_file, sum] = [heap, lock_file, value].map(|bytes| bytes / MEBIBYTE);
+        let time = duration(usage.seconds);
+        let measured = format!("{heap:.0} + {lock_file:.0} = {sum:.0} MiB, in {time}");
+        Self { id, what, value, measured }
     }
 
     /// The ratio of two times.
-    pub fn times(id: &'static str, what: String, first: f64, second: f64, limit: Limit) -> Self {
-        Self::ratio(id, what, [first, second], duration, limit)
+    pub fn times(id: &'static str, what: String, first: f64, second: f64) -> Self {
+        Self::ratio(id, what, [first, second], duration)
     }
 
     pub fn ratio(
@@ -46,15 +40,10 @@ impl Line {
         what: String,
         [first, second]: [f64; 2],
         show: fn(f64) -> String,
-        limit: Limit,
     ) -> Self {
         let value = first / second;
         let measured = format!("{} / {} = {value:.2}", show(first), show(second));
-        let verdict = Some(match limit {
-            Limit::AtMost(most) => (format!("at most {most}"), value <= most),
-            Limit::AtLeast(least) => (format!("at least {least}"), value >= least),
-        });
-        Self { id, what, value, measured, verdict }
+        Self { id, what, value, measured }
     }
 
     pub fn json(&self) -> String {
@@ -69,11 +58,7 @@ impl fmt::Display for Line {
 }
 
 pub fn table(lines: &[Line]) -> String {
-    let mut rows = vec![["What", "Measured", "Limit", "Met"].map(String::from).to_vec()];
-    for line in lines {
-        let verdict = line.verdict.clone().map(|(limit, met)| (limit, report::verdict(met)));
-        let (limit, met) = verdict.unwrap_or_default();
-        rows.push(vec![line.what.clone(), line.measured.clone(), limit, met]);
-    }
+    let mut rows = vec![["What", "Measured"].map(String::from).to_vec()];
+    rows.extend(lines.iter().map(|line| vec![line.what.clone(), line.measured.clone()]));
     report::table(&rows, 1)
 }

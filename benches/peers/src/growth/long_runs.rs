@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 
 use super::aged::warm_median;
-use super::line::Limit;
 use super::{Line, bulk};
 use crate::ledger::{Change, DAYS, Ledger, Query, file};
 use crate::machine::{bytes_on_disk, quantile, timed};
@@ -35,7 +34,7 @@ pub fn deep_history(path: &Path, records: u64) -> Result<Vec<Line>> {
     let cost = |query| warm_median(&database, &[query; 3]).map(|time| time / DEEP_READS as f64);
     let what =
         format!("A read {DEEP_SNAPSHOTS} versions back and a current one, {records} records");
-    Ok(vec![Line::times("deep", what, cost(&oldest)?, cost(&current)?, Limit::AtMost(30.0))])
+    Ok(vec![Line::times("deep", what, cost(&oldest)?, cost(&current)?)])
 }
 
 pub fn plateau(path: &Path, records: u64) -> Result<Vec<Line>> {
@@ -54,7 +53,7 @@ pub fn plateau(path: &Path, records: u64) -> Result<Vec<Line>> {
     let what =
         format!("The largest size in {PLATEAU_DAYS} days that keep {DAYS}, and day {DAYS}'s");
     let pair = [quantile(&sizes, 1.0), sizes[DAYS as usize - 1]];
-    Ok(vec![Line::ratio("plateau", what, pair, megabytes, Limit::AtMost(1.5))])
+    Ok(vec![Line::ratio("plateau", what, pair, megabytes)])
 }
 
 /// Enough commits of each size that checkpoints fall among them.

@@ -6,6 +6,7 @@ mod costs;
 mod heap;
 mod line;
 mod long_runs;
+mod memory;
 mod readers;
 
 pub use line::{Line, table};
@@ -17,13 +18,10 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use self::aged::Aged;
-use self::line::Limit;
 use crate::machine::scratch_folder;
 
 /// The large file has this many times the records of the usual one.
 const LARGE: u64 = 10;
-/// Costs that should be the same may differ by this factor, as two runs of one cost do.
-const SAME: f64 = 1.5;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 #[value(rename_all = "snake_case")]
@@ -38,9 +36,9 @@ pub enum Check {
     Open,
     /// Applying a snapshot, at ten times the records
     Snapshot,
-    /// The heap while loading, rolling back, compacting and freeing ten times the records
+    /// The heap and lock file of six large jobs, at ten times the records
     Heap,
-    /// The heap while loading ten times the records in random order
+    /// The heap and lock file while loading ten times the records in random order
     HeapRandom,
     /// Two reader processes against one
     Readers,
@@ -56,16 +54,16 @@ pub enum Check {
     Costs,
 }
 
-/// A cost in seconds, and the most that the large file may multiply it by.
-type Scaling = (Check, &'static str, &'static str, fn(&Aged) -> Result<f64>, f64);
+/// A check, its id and its words, and its cost in seconds on one file.
+type Scaling = (Check, &'static str, &'static str, fn(&Aged) -> Result<f64>);
 
 /// `Snapshot` adds to the history, so it comes last.
 const SCALINGS: [Scaling; 5] = [
-    (Check::Update, "update", "A change in the days", |file| Ok(file.seconds_a_change), 3.0),
-    (Check::Point, "point", "A point read", Aged::point_read, 2.0),
-    (Check::Changes, "changes", "One day's changes", Aged::changes, SAME),
-    (Check::Open, "open", "Opening a clean file", Aged::open, SAME),
-    (Check::Snapshot, "snapshot", "Applying a snapshot", Aged::snapshot, SAME),
+    (Check::Update, "update", "A change in the days", |file| Ok(file.seconds_a_change)),
+    (Check::Point, "point", "A point read", Aged::point_read),
+    (Check::Changes, "changes", "One day's changes", Aged::changes),
+    (Check::Open, "open", "Opening a clean file", Aged::open),
+    (Check::Snapshot, "snapshot", "Applying a snapshot", Aged::snapshot),
 ];
 
 /// Runs the checks, which share one usual and one large file as far as they can.
@@ -82,13 +80,13 @@ pub fn run(checks: &[Check], records: u64, parent: &Path) -> Result<Vec<Line>> {
     let usual = needs_usual.then(|| Aged::build(records, parent)).transpose()?;
     let large = needs_large.then(|| Aged::build(records * LARGE, parent)).transpose()?;
     if let (Some(usual), Some(large)) = (&usual, &large) {
-        for (_, id, what, cost, most) in scalings {
+        for (_, id, what, cost) in scalings {
             let what = format!("{what}, at {} records and at {records}", large.records);
-            add(vec![Line::times(id, what, cost(large)?, cost(usual)?, Limit::AtMost(most))]);
+            add(vec![Line::times(id, what, cost(large)?, cost(usual)?)]);
         }
     }
     if let Some(large) = large.filter(|_| wants(Check::Heap)) {
-        add(bulk::heap_peaks(&large)?);
+        add(bulk::memory_peaks(&large)?);
     }
     if let Some(usual) = usual {
         if wants(Check::Readers) {

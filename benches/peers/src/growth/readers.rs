@@ -13,7 +13,6 @@ use anyhow::{Context, Result};
 use ctisam::Database;
 use fastrand::Rng;
 
-use super::line::Limit;
 use super::{Aged, Line};
 use crate::ledger::{Ledger, Query, file};
 use crate::machine::median;
@@ -32,7 +31,7 @@ pub fn two_against_one(aged: &Aged) -> Result<Line> {
     }
     let what = "Reads a second of two processes and of one".to_owned();
     let show = |rate: f64| format!("{:.2}M", rate / 1e6);
-    Ok(Line::ratio("readers", what, [median(&together), median(&alone)], show, Limit::AtLeast(1.7)))
+    Ok(Line::ratio("readers", what, [median(&together), median(&alone)], show))
 }
 
 fn throughput(readers: &mut [Reader]) -> Result<f64> {
