@@ -28,6 +28,7 @@ const COMMITS_A_DAY: usize = 12;
 /// The loaded keys are this far apart, which leaves room for inserts anywhere.
 const KEY_STRIDE: u64 = 16;
 
+#[derive(Clone)]
 pub enum Change {
     Insert(Record),
     Update(Record),

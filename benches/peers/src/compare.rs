@@ -111,6 +111,7 @@ impl Run<'_> {
                 subjects.iter().try_for_each(|subject| self.read(subject, workload, query))?;
             }
         }
+        subjects.retain(|subject| subject.kind.can_drop_history());
         if self.wants("rollback") || self.wants("free") {
             subjects.iter_mut().try_for_each(|subject| self.roll_back(subject))?;
         }

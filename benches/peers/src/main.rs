@@ -1,4 +1,4 @@
-//! The ledger benchmark: ctisam beside LMDB, redb, fjall and SQLite, and against itself as it grows.
+//! The ledger benchmark: ctisam beside LMDB, redb, fjall, SQLite and surrealkv, and against itself as it grows.
 //! docs/performance.md gives the method.
 
 mod chart;
@@ -20,7 +20,7 @@ use clap::{Parser, ValueEnum, value_parser};
 
 use crate::engines::Kind;
 
-/// The ledger benchmark: ctisam beside LMDB, redb, fjall and SQLite.
+/// The ledger benchmark: ctisam beside LMDB, redb, fjall, SQLite and surrealkv.
 #[derive(Parser)]
 struct Arguments {
     /// Run only these workloads

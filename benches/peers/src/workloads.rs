@@ -1,7 +1,7 @@
 //! The workloads, and the engines that ctisam is set against in each.
 
 use crate::engines::Kind::{
-    self, Ctisam, CtisamColumns, CtisamUntracked, Fjall, Lmdb, LmdbByKey, Redb, Sqlite,
+    self, Ctisam, CtisamColumns, CtisamUntracked, Fjall, Lmdb, LmdbByKey, Redb, Sqlite, Surrealkv,
 };
 
 /// Each workload is listed with the speed-ups that are reported for it.
@@ -32,9 +32,9 @@ pub struct Pairing {
     pub peers: &'static [Kind],
 }
 
-const ALL: Pairing = against("all", &[Lmdb, LmdbByKey, Redb, Fjall, Sqlite]);
+const ALL: Pairing = against("all", &[Lmdb, LmdbByKey, Redb, Fjall, Sqlite, Surrealkv]);
 const B_TREES: Pairing = against("B-trees", &[Lmdb, LmdbByKey, Redb, Sqlite]);
-const LSM_TREES: Pairing = against("fjall", &[Fjall]);
+const LSM_TREES: Pairing = against("fjall, surrealkv", &[Fjall, Surrealkv]);
 const UNTRACKED: Pairing = against("untracked", &[CtisamUntracked]);
 const COLUMNS: Pairing = Pairing { subject: CtisamColumns, against: "bytes", peers: &[Ctisam] };
 

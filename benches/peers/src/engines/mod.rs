@@ -3,6 +3,7 @@
 mod ctisam;
 mod key_value;
 mod sqlite;
+mod surrealkv;
 
 use std::path::Path;
 use std::{slice, thread};
@@ -90,6 +91,7 @@ pub enum Kind {
     Redb,
     Fjall,
     Sqlite,
+    Surrealkv,
 }
 
 impl Kind {
@@ -104,7 +106,13 @@ impl Kind {
             Self::Redb => Box::new(KeyValue::<Redb, BySnapshot>::create(folder)?),
             Self::Fjall => Box::new(KeyValue::<Fjall, BySnapshot>::create(folder)?),
             Self::Sqlite => Box::new(sqlite::Sqlite::create(folder)?),
+            Self::Surrealkv => Box::new(surrealkv::Surrealkv::create(folder)?),
         })
+    }
+
+    /// Whether it has the `rollback` and `free` workloads.
+    pub fn can_drop_history(self) -> bool {
+        self != Self::Surrealkv
     }
 
     pub fn name(self) -> String {

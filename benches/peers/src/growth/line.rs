@@ -26,7 +26,7 @@ impl Line {
         let value = heap + lock_file;
         let [heap, lock_file, sum] = [heap, lock_file, value].map(|bytes| bytes / MEBIBYTE);
         let time = duration(usage.seconds);
-        let measured = format!("{heap:.0} + {lock_file:.0} = {sum:.0} MiB, in {time}");
+        let measured = format!("{heap:.1} + {lock_file:.1} = {sum:.1} MiB, in {time}");
         Self { id, what, value, measured }
     }
 
