@@ -105,17 +105,6 @@ impl Ledger {
         Change::Update(record(key, &mut self.random))
     }
 
-    /// Updates of the loaded records, in a list for each writer. No two lists share a key, so the
-    /// contents at the end do not depend on how the writers interleave.
-    pub fn disjoint_updates(&self, writers: u64, updates_each: usize) -> Vec<Vec<Change>> {
-        let mut random = Rng::with_seed(8);
-        let mut update = |writer| {
-            let index = random.u64(..self.records / writers) * writers + writer;
-            Change::Update(record(index * KEY_STRIDE, &mut random))
-        };
-        (0..writers).map(|writer| (0..updates_each).map(|_| update(writer)).collect()).collect()
-    }
-
     /// Any key that is not in use, so now and then one that was deleted.
     fn insert(&mut self) -> Change {
         loop {

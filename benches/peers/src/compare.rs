@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
 use tempfile::TempDir;
 
 use crate::engines::{Engine, Kind, Order};
-use crate::ledger::{Change, DAYS, Day, Digest, Ledger, Query, Record};
+use crate::ledger::{Change, DAYS, Day, Digest, Ledger, Query, Record, leading_u64, record};
 use crate::machine::{self, timed};
 
 /// How many commits each writer makes in `commit` and `commit_threads`.
 const SMALL_COMMITS: usize = 2_000;
-const THREADS: u64 = 8;
+const THREADS: usize = 8;
 /// The workloads that do not need the file as it is after the days.
 const ON_FRESH_FILES: [&str; 4] = ["load_sorted", "load_random", "commit", "commit_threads"];
 
@@ -54,11 +55,22 @@ impl Input {
     fn new(records: u64) -> Self {
         let mut ledger = Ledger::new(records);
         let one_writer = vec![(0..SMALL_COMMITS).map(|_| ledger.update()).collect()];
-        let many_writers = ledger.disjoint_updates(THREADS, SMALL_COMMITS);
         let (sorted, shuffled) = (ledger.sorted_records(), ledger.shuffled_records());
+        let many_writers = disjoint_updates(&sorted);
         let days = ledger.days(DAYS);
         Self { sorted, shuffled, one_writer, many_writers, days, queries: ledger.queries() }
     }
+}
+
+/// A list of updates for each thread. No two lists share a key, so the contents at the end do not
+/// depend on how the threads interleave.
+fn disjoint_updates(loaded: &[Record]) -> Vec<Vec<Change>> {
+    let mut random = Rng::with_seed(8);
+    let mut update = |thread: usize| {
+        let index = random.usize(..loaded.len() / THREADS) * THREADS + thread;
+        Change::Update(record(leading_u64(&loaded[index]), &mut random))
+    };
+    (0..THREADS).map(|thread| (0..SMALL_COMMITS).map(|_| update(thread)).collect()).collect()
 }
 
 /// An engine with its files. The engine comes first so that it is closed before they are removed.
