@@ -6,6 +6,8 @@
 pub(crate) struct Tuning {
     /// Changed tree pages that a transaction keeps in memory. Past them it writes them out early.
     pub draft_pages: usize,
+    /// Changed tree pages that commits keep in shared memory. Past them, all go to the file.
+    pub arena_pages: usize,
     /// Frames that a transaction keeps in memory. Past them its commit is a checkpoint.
     pub frame_bytes: usize,
     /// Frames that recovery may have to replay. The pages that a checkpoint holds need no budget of
@@ -30,6 +32,7 @@ pub(crate) struct Tuning {
 impl Tuning {
     pub const USUAL: Self = Self {
         draft_pages: 24 << 10,
+        arena_pages: 28 << 10,
         frame_bytes: 8 << 20,
         replay_bytes: 64 << 20,
         dead_versions: 1 << 18,

@@ -1,8 +1,9 @@
 //! Copy-on-write B+trees of byte keys and small values.
 //!
 //! A tree is just the [`PageRef`] of its root. Changing one copies the path to the leaf into *drafts*,
-//! which are buffers in the transaction's own memory. A draft gets its page number and its checksum only
-//! when it is *sealed*, children first. So a published root never changes, and an abandoned transaction
+//! which only the transaction can reach. They lie in unused slots of the *arena*, which is shared
+//! memory, or else on the heap until the commit copies them there. A page gets its number and its
+//! checksum only when it is *sealed* into the file, children first. So a published root never changes, and an abandoned transaction
 //! leaves nothing to undo.
 //!
 //! ```text
@@ -22,14 +23,18 @@ mod blob;
 mod cursor;
 mod edit;
 mod pages;
+mod place;
 mod search;
+mod slots;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 pub(crate) use cursor::{Direction, Prefetcher, TreeCursor, after_prefix};
-pub(crate) use pages::{Pages, Released, Spares};
+pub(crate) use pages::{Pages, Spares};
+pub(crate) use place::{Destination, DraftCounts};
 pub(crate) use search::{Lookup, wide_head};
+pub(crate) use slots::{Pins, Slots};
 pub(crate) use walk::KeyRange;
 
 #[cfg(doc)]

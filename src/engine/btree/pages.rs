@@ -1,17 +1,41 @@
-//! Where a transaction finds its pages: in the mapped file, or among its own drafts.
+//! Where a transaction finds its pages: in the mapped file, in the arena, or among its own drafts.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::Slots;
 use crate::engine::format::{Node, NodeMut, PAGE_BYTES, Page, PageNumber, PageRef, TxnNumber};
-use crate::engine::os::Window;
+use crate::engine::os::{Arena, MappedPage, Window};
 use crate::error::{Error, Result};
 
 /// Buffers kept between transactions: 16 MiB.
 const MOST_SPARES: usize = 4096;
 
+pub(super) enum Buffer {
+    Heap(Box<Page>),
+    Slot(usize, MappedPage),
+}
+
+impl Buffer {
+    #[inline(always)]
+    fn page(&self) -> &Page {
+        match self {
+            Self::Heap(page) => page,
+            Self::Slot(_, page) => page.bytes(),
+        }
+    }
+
+    #[inline(always)]
+    fn page_mut(&mut self) -> &mut Page {
+        match self {
+            Self::Heap(page) => page,
+            Self::Slot(_, page) => page.bytes_mut(),
+        }
+    }
+}
+
 pub(super) struct Draft {
-    pub page: Box<Page>,
+    pub buffer: Buffer,
     /// Where the last insert went, which shows keys arriving in order.
     pub last_insert: Option<usize>,
 }
@@ -29,7 +53,11 @@ pub(crate) struct Released {
 
 pub(crate) struct Pages {
     pub window: Window,
-    drafts: Vec<Draft>,
+    /// `None` where no page can be in it.
+    pub arena: Option<Arena>,
+    /// For a write transaction, in a file that has an arena.
+    pub slots: Option<Box<Slots>>,
+    pub(super) drafts: Vec<Draft>,
     /// The indexes of drafts that are in no tree.
     idle: Vec<usize>,
     spares: Spares,
@@ -44,7 +72,7 @@ pub(super) fn damaged(page: PageRef, problem: &str) -> Error {
 impl Pages {
     pub fn new(window: Window) -> Self {
         let (drafts, idle, spares, released) = Default::default();
-        Self { window, drafts, idle, spares, released }
+        Self { window, arena: None, slots: None, drafts, idle, spares, released }
     }
 
     pub fn lend(&mut self, spares: Spares) {
@@ -54,7 +82,10 @@ impl Pages {
     /// Gives up every buffer. The trees that have drafts can no longer be read.
     pub fn take_spares(&mut self) -> Spares {
         let mut spares = std::mem::take(&mut self.spares);
-        spares.0.extend(self.drafts.drain(..).map(|draft| draft.page));
+        spares.0.extend(self.drafts.drain(..).filter_map(|draft| match draft.buffer {
+            Buffer::Heap(page) => Some(page),
+            Buffer::Slot(..) => None,
+        }));
         spares.0.truncate(MOST_SPARES);
         self.idle.clear();
         spares
@@ -72,7 +103,7 @@ impl Pages {
         // A reused page has a new checksum, so processes need not tell each other about reuse.
         let is_known =
             |verified: &AtomicU32| verified.load(Relaxed) == page.checksum && page.checksum != 0;
-        if page.draft().is_none()
+        if !page.is_in_memory()
             && !self.window.verified_checksum(page.page.address().0).is_some_and(is_known)
         {
             verify(page, node.0)?;
@@ -95,20 +126,19 @@ impl Pages {
     #[inline(always)]
     pub(super) fn unchecked(&self, page: PageRef) -> Option<Node<'_>> {
         match page.draft() {
-            Some(index) => self.drafts.get(index).map(|draft| Node(&draft.page)),
-            None if page.is_empty() => None,
-            None => self.window.bytes(page.page.address().0, PAGE_BYTES)?.first_chunk().map(Node),
+            Some(index) => self.drafts.get(index).map(|draft| Node(draft.buffer.page())),
+            None => committed(&self.window, self.arena.as_ref(), page).map(Node),
         }
     }
 
     #[inline]
     pub(super) fn draft(&self, index: usize) -> Node<'_> {
-        Node(&self.drafts[index].page)
+        Node(self.drafts[index].buffer.page())
     }
 
     #[inline]
     pub(super) fn draft_mut(&mut self, index: usize) -> NodeMut<'_> {
-        NodeMut(&mut self.drafts[index].page)
+        NodeMut(self.drafts[index].buffer.page_mut())
     }
 
     #[inline]
@@ -122,8 +152,11 @@ impl Pages {
             self.drafts[index].last_insert = None;
             return index;
         }
-        let page = self.spares.0.pop().unwrap_or_else(|| Box::new([0; PAGE_BYTES]));
-        self.drafts.push(Draft { page, last_insert: None });
+        let buffer = match self.slots.as_mut().and_then(|slots| slots.open()) {
+            Some((slot, page)) => Buffer::Slot(slot, page),
+            None => Buffer::Heap(self.spares.0.pop().unwrap_or_else(|| Box::new([0; PAGE_BYTES]))),
+        };
+        self.drafts.push(Draft { buffer, last_insert: None });
         self.drafts.len() - 1
     }
 
@@ -143,16 +176,24 @@ impl Pages {
 
     fn copy(&mut self, page: PageRef) -> Result<usize> {
         let index = self.take_draft();
-        if let Some(stored) = self.window.bytes(page.page.address().0, PAGE_BYTES) {
-            self.drafts[index].page.copy_from_slice(stored);
+        if let Some(original) = committed(&self.window, self.arena.as_ref(), page) {
+            self.drafts[index].buffer.page_mut().copy_from_slice(original);
         }
         // The page may have been verified long ago, and editing relies on its bounds.
         if !self.draft(index).has_sound_bounds() {
             return Err(damaged(page, "has changed since it was checked"));
         }
-        self.released
-            .push(Released { page: page.page, written_in: self.draft(index).written_in() });
+        self.release(page, self.draft(index).written_in());
         Ok(index)
+    }
+
+    /// Gives up a page, wherever it is.
+    pub(super) fn release(&mut self, page: PageRef, written_in: TxnNumber) {
+        match (page.draft(), page.arena_slot()) {
+            (Some(draft), _) => self.discard(draft),
+            (_, Some(slot)) => self.slots.iter_mut().for_each(|slots| slots.released.push(slot)),
+            _ => self.released.push(Released { page: page.page, written_in }),
+        }
     }
 
     pub(super) fn discard(&mut self, index: usize) {
@@ -165,6 +206,15 @@ impl Pages {
         if let Some(verified) = self.window.verified_checksum(page.page.address().0) {
             verified.store(page.checksum, Relaxed);
         }
+    }
+}
+
+#[inline(always)]
+fn committed<'a>(window: &'a Window, arena: Option<&'a Arena>, page: PageRef) -> Option<&'a Page> {
+    match page.arena_slot() {
+        Some(slot) => arena?.page(slot),
+        None if page.is_empty() => None,
+        None => window.bytes(page.page.address().0, PAGE_BYTES)?.first_chunk(),
     }
 }
 

@@ -1,8 +1,8 @@
-//! Visiting a whole tree: to write its drafts, to drop it, to check it or to salvage it.
+//! Visiting a whole tree: to drop it, to check it or to salvage it.
 
+use super::Pages;
 use super::pages::{damaged, verify};
-use super::{Pages, Released};
-use crate::engine::format::{KeyBytes, Node, Page, PageNumber, PageRef, TxnNumber};
+use crate::engine::format::{KeyBytes, Node, PageRef, TxnNumber};
 use crate::error::Result;
 
 /// The keys at or above `low`, and below `high` if there is one.
@@ -19,59 +19,6 @@ impl KeyRange {
 }
 
 impl Pages {
-    /// Turns a tree's drafts into stored pages, children first, since a parent holds their
-    /// checksums. `place` takes each page's final bytes and says where they will be.
-    pub fn seal(
-        &mut self,
-        root: &mut PageRef,
-        written_in: TxnNumber,
-        place: &mut impl FnMut(&Page) -> Result<PageNumber>,
-    ) -> Result<()> {
-        let Some(draft) = root.draft() else { return Ok(()) };
-        if self.node(*root)?.level() > 0 {
-            let next_draft = |branch: Node<'_>, from| {
-                (from..branch.count()).find(|&index| branch.child(index).draft().is_some())
-            };
-            let mut next = next_draft(self.draft(draft), 0);
-            while let Some(index) = next {
-                let branch = self.draft(draft);
-                let mut child = branch.child(index);
-                self.child(branch, index)?;
-                // The one after it arrives in the cache while this one is being written.
-                next = next_draft(branch, index + 1)
-                    .inspect(|&next| self.prefetch_page(branch.child(next)));
-                self.seal(&mut child, written_in, place)?;
-                self.set_child(draft, index, child)?;
-            }
-        }
-        self.draft_mut(draft).set_written_in(written_in);
-        let bytes = self.draft(draft).0;
-        *root = PageRef { checksum: crc32fast::hash(bytes), page: place(bytes)? };
-        self.trust(*root);
-        self.discard(draft);
-        Ok(())
-    }
-
-    /// How many pages [`seal`](Self::seal) would place.
-    pub fn drafts_in(&self, root: PageRef) -> Result<usize> {
-        if root.draft().is_none() {
-            return Ok(0);
-        }
-        let node = self.node(root)?;
-        let mut count = 1;
-        for index in (0..node.count()).take_while(|_| node.level() > 0) {
-            if node.child(index).draft().is_some() {
-                count += if node.level() == 1 {
-                    1
-                } else {
-                    self.child(node, index)?;
-                    self.drafts_in(node.child(index))?
-                };
-            }
-        }
-        Ok(count)
-    }
-
     /// Empties a tree, releasing all its pages.
     pub fn clear(&mut self, root: &mut PageRef) -> Result<()> {
         let mut pages = Vec::new();
@@ -80,10 +27,7 @@ impl Pages {
             Ok(())
         })?;
         for (page, written_in) in pages {
-            match page.draft() {
-                Some(draft) => self.discard(draft),
-                None => self.released.push(Released { page: page.page, written_in }),
-            }
+            self.release(page, written_in);
         }
         *root = PageRef::default();
         Ok(())
@@ -150,7 +94,7 @@ impl Pages {
 
     fn checked(&self, page: PageRef, level: Option<u8>, range: &KeyRange) -> Result<Node<'_>> {
         let node = self.node(page)?;
-        if page.draft().is_none() {
+        if !page.is_in_memory() {
             verify(page, node.0)?;
         }
         let keyed = usize::from(node.level() > 0)..node.count();

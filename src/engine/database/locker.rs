@@ -163,7 +163,11 @@ impl Locker {
             }
             Ok(attempt == Attempt::Granted)
         })?;
-        if is_granted { Ok(()) } else { Err(Error::Locked { table: table.to_owned() }) }
+        if !is_granted {
+            return Err(Error::Locked { table: table.to_owned() });
+        }
+        // A commit that waits for its sync may have changed the record.
+        self.shared.await_staged().inspect_err(|_| _ = self.owner.unlock([key]))
     }
 
     /// Releases the lock on one record, if this owner holds it.

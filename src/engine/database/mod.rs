@@ -35,6 +35,9 @@ pub use read::ReadTransaction;
 use shared::Shared;
 pub use table_mut::TableMut;
 pub use write::WriteTransaction;
+#[cfg(test)]
+pub(crate) use writer_lock::Staged;
+use writer_lock::WriterLock;
 
 use crate::engine::edit::Stranding;
 use crate::engine::history::{NewSnapshot, Point};
@@ -183,7 +186,13 @@ impl Database {
             match step {
                 // The attempt before did the poisoning, so its error is the one that says why.
                 Err(Error::Poisoned) => return Err(cause.unwrap_or(Error::Poisoned)),
-                Ok((snapshots, true)) => return Ok(freed + u64::from(snapshots)),
+                Ok((snapshots, true)) => {
+                    // The history is freed whatever happens here, and closing tries again.
+                    let shared = self.shared()?;
+                    _ = WriterLock::take(shared, Wait::No.into())
+                        .and_then(|_lock| shared.punch_vacant());
+                    return Ok(freed + u64::from(snapshots));
+                }
                 Ok((snapshots, false)) => {
                     (freed, point) = (freed + u64::from(snapshots), Point::Beginning)
                 }

@@ -9,7 +9,7 @@ use super::{Attachment, Database, Shared};
 use crate::engine::edit::Editor;
 use crate::engine::format::{Frame, PageNumber, Root};
 use crate::engine::os::{
-    Company, DataFile, Durability, Gate, Host, NewFile, OnInterruption, Purpose, Unchanging, Wait,
+    Company, DataFile, Gate, Host, NewFile, OnInterruption, Purpose, Unchanging, Wait,
 };
 use crate::engine::store::{Unreplayed, checkpoint, new_root, read_header};
 use crate::engine::table::{Catalog, View};
@@ -127,7 +127,7 @@ impl OpenOptions {
         if let Some((root, found_in)) = header {
             // Whoever created or compacted the file may not have lived to make its name durable.
             file.sync_folder()?;
-            member.publish(&recover(&file, root, found_in)?.encode());
+            member.publish_checkpoint(&recover(&file, root, found_in)?.encode());
         }
         Ok(Database {
             mode: Attachment::Shared(Shared::new(file.clone(), member, self.wait).into()),
@@ -167,7 +167,7 @@ fn remove_if_interrupted(shared: &Arc<Shared>) -> OnInterruption {
     let (member, file) = (shared.member.clone(), shared.file.clone());
     OnInterruption::new(move || {
         let is_empty =
-            || Shared::decode(&member.copy_root()).is_ok_and(|root| root.tables_ever == 0);
+            || Shared::decode(&member.newest_root()).is_ok_and(|root| root.tables_ever == 0);
         if member.shut_if_alone() && is_empty() {
             _ = file.remove();
         }
@@ -210,7 +210,7 @@ fn recover(file: &Arc<DataFile>, root: Root, found_in: PageNumber) -> Result<Roo
     }
     unreplayed.rewrite(file, &frames, found_in)?;
     let mut editor = replay(file, &unreplayed, &frames, Purpose::Changing)?;
-    editor.commit(Durability::Synced)?;
+    editor.checkpoint()?;
     Ok(editor.view.image.root)
 }
 

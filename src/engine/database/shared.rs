@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::{Mutex, RwLock};
 
 use crate::engine::btree::Spares;
-use crate::engine::format::{Root, TxnNumber};
-use crate::engine::os::{DataFile, Deadline, Member, Wait};
-use crate::engine::store::{Image, checkpoint, take_over};
+use crate::engine::edit::Editor;
+use crate::engine::format::{MOST_LAG, Root, TxnNumber};
+use crate::engine::os::{DataFile, Deadline, Durability, Member, Wait};
+use crate::engine::store::{Image, Syncing, punch_vacant, reserved_bytes, restore_headers};
 use crate::engine::table::{Catalog, View};
 use crate::error::{Error, Result};
 
@@ -44,7 +45,21 @@ impl Shared {
     }
 
     pub fn published(&self) -> Result<Root> {
-        Self::decode(&self.member.copy_root())
+        Self::decode(&self.member.published_root())
+    }
+
+    /// The root that the holder of the writer lock builds on.
+    pub fn newest(&self) -> Result<Root> {
+        Self::decode(&self.member.newest_root())
+    }
+
+    /// Waits until every commit so far is durable and visible.
+    pub fn await_staged(&self) -> Result<()> {
+        self.await_published(*self.member.current().end())
+    }
+
+    pub fn await_published(&self, transaction: u64) -> Result<()> {
+        self.member.await_published(&self.file, transaction)
     }
 
     /// The view of a committed root, which the caller keeps from being reused.
@@ -70,40 +85,112 @@ impl Shared {
         }
         let ready =
             self.member.start_writing().and_then(|last_writer_died| match last_writer_died {
-                true => self.checkpoint_with(take_over),
+                true => self.take_over(),
                 false => Ok(()),
             });
         ready.inspect_err(|_| self.member.unlock_writer())
     }
 
-    /// Checkpoints the published root, under the writer lock.
-    pub(super) fn checkpoint_with(
-        &self,
-        checkpoint: fn(&DataFile, &mut Root) -> Result<()>,
-    ) -> Result<()> {
-        let mut root = self.published()?;
-        checkpoint(&self.file, &mut root)?;
-        self.member.publish(&root.encode());
+    /// Starts a transaction on the newest root, under the writer lock.
+    pub(super) fn begin(&self) -> Result<Editor> {
+        let mut editor = Editor::new(self.file.clone(), self.view(self.newest()?)?, self.pins()?);
+        editor.store.use_arena(&mut editor.view.image).map(|()| editor)
+    }
+
+    /// The roots that readers have, or may yet get.
+    fn pins(&self) -> Result<Vec<TxnNumber>> {
+        // In this order, since a reader can get a current root while the slots are being read.
+        let current = self.member.current();
+        let readers = self.member.pins(*current.start())?;
+        Ok(current.chain(readers).map(TxnNumber).collect())
+    }
+
+    /// Gives the space of vacant pages back to the file system, under the writer lock.
+    pub(super) fn punch_vacant(&self) -> Result<()> {
+        punch_vacant(&self.file, Image::new(&self.file, self.newest()?)?, self.pins()?)
+    }
+
+    /// Commits a transaction, and publishes it or else stages it.
+    pub(super) fn commit(&self, editor: &mut Editor, durability: Durability) -> Result<()> {
+        let (member, has_company) = (&self.member, self.member.take_contention());
+        if member.current().count() > 1 && durability == Durability::Synced {
+            // Format 1 cannot say that a durable frame lies behind some that are not durable yet.
+            editor.use_format_2();
+        }
+        let destination = editor.prepare(durability)?;
+        let lag = u8::try_from(member.current().count() - 1).ok().filter(|&lag| lag <= MOST_LAG);
+        let syncing = match (durability, lag) {
+            (Durability::Unsynced, _) => Syncing::Never,
+            (_, Some(lag)) if (lag > 0 || has_company) && !editor.store.needs_checkpoint() => {
+                Syncing::Shared { lag }
+            }
+            _ => Syncing::Alone,
+        };
+        let is_shared = matches!(syncing, Syncing::Shared { .. });
+        if !is_shared {
+            self.await_staged()?;
+        }
+        editor.store.commit(&mut editor.view.image, destination, syncing)?;
+        let root = &editor.view.image.root;
+        if is_shared {
+            member.stage(&root.encode());
+        } else {
+            self.file.check_still_named()?;
+            let publish =
+                if root.is_checkpoint() { Member::publish_checkpoint } else { Member::publish };
+            publish(member, &root.encode());
+        }
+        *self.catalog.write() = Some(editor.view.catalog.clone());
         Ok(())
+    }
+
+    /// Checkpoints the newest root, under the writer lock. Its headers get a generation above `after`.
+    pub(super) fn checkpoint(&self, after: u64) -> Result<()> {
+        let mut editor = self.begin()?;
+        let root = &mut editor.view.image.root;
+        root.generation = root.generation.max(after);
+        editor.store.use_reserve();
+        editor.store.require_checkpoint();
+        self.commit(&mut editor, Durability::Synced)
+    }
+
+    /// Rules out whatever a dead writer wrote and neither published nor staged.
+    fn take_over(&self) -> Result<()> {
+        self.await_staged()?;
+        let checkpointed = match self.published()? {
+            root if root.is_checkpoint() => root,
+            _ => Self::decode(&self.member.checkpointed_root())?,
+        };
+        self.checkpoint(restore_headers(&self.file, checkpointed)?)
     }
 
     fn close(&self) -> Result<()> {
         self.member.check_process()?;
-        let is_ours_to_do = self.has_committed.load(Ordering::Relaxed) || self.member.is_alone()?;
-        if !is_ours_to_do
-            || (self.published()?.replay_bytes == 0 && !self.member.is_anyone_writing())
+        let is_unfinished = !self.newest()?.is_checkpoint() || self.member.is_anyone_writing();
+        if !(self.has_committed.load(Ordering::Relaxed)
+            || is_unfinished && self.member.is_alone()?)
         {
             return Ok(());
         }
         self.lock(Wait::No.into())?;
-        let checkpointed = self.checkpoint_with(checkpoint).map(|()| self.member.finish_writing());
+        let tidied = self.tidy().map(|()| self.member.finish_writing());
         self.member.unlock_writer();
-        checkpointed
+        tidied
+    }
+
+    fn tidy(&self) -> Result<()> {
+        if !self.newest()?.is_checkpoint() {
+            self.checkpoint(0)?;
+        }
+        self.punch_vacant()?;
+        let length = reserved_bytes(&self.newest()?);
+        self.member.if_alone(|| self.file.shorten(length))
     }
 }
 
 impl Drop for Shared {
-    /// Closing checkpoints, so that the next open has nothing to replay. No commit depends on it.
+    /// Closing checkpoints, so that the next open has nothing to replay, and gives spare space back. No
+    /// commit depends on it.
     fn drop(&mut self) {
         let _ = self.close();
     }

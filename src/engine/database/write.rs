@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-use super::writer_lock::WriterLock;
+use super::writer_lock::{Staged, WriterLock};
 use super::{Shared, TableMut};
 use crate::engine::edit::Editor;
 use crate::engine::history::{NewSnapshot, Point, Settings};
@@ -155,7 +155,7 @@ impl WriteTransaction {
 
     /// The file as it was when this transaction began.
     fn base(&self) -> Result<View> {
-        self.writer_lock.shared.view(self.writer_lock.shared.published()?)
+        self.writer_lock.shared.view(self.writer_lock.shared.newest()?)
     }
 
     /// Closes the open changes, this transaction's included, under the next snapshot number.
@@ -188,21 +188,30 @@ impl WriteTransaction {
     /// Makes the changes permanent and visible. A durable commit that changes nothing still makes
     /// the commits before it durable.
     ///
-    /// After an [`Error::Io`] the commit may or may not have happened, and the file is
-    /// [poisoned](Error::Poisoned). The exception is a disk that is found full before the commit is
+    /// Commits that threads or processes make at about the same time share one sync.
+    ///
+    /// After an [`Error::Io`], or an [`Error::Poisoned`] from a sync that it shared, the commit may or
+    /// may not have happened, and the file is poisoned. The exception is a disk that is found full before the commit is
     /// written: then the commit is absent, and the file stays usable.
     pub fn commit(self) -> Result<()> {
+        self.stage()?.wait()
+    }
+
+    /// Commits and passes the writer lock on, but does not wait for a sync that is shared.
+    pub(crate) fn stage(self) -> Result<Staged> {
         let Self { mut editor, durability, slab_bytes_before, mut writer_lock } = self;
         if editor.failed || editor.unfinished_changes > 0 {
             return Err(Error::TransactionFailed);
         }
-        if !editor.changed {
-            return if durability == Durability::Synced { writer_lock.sync() } else { Ok(()) };
+        if editor.changed {
+            writer_lock.commit(&mut editor, durability)?;
+            let root = &editor.view.image.root;
+            writer_lock.clean_if_due(root, root.slab_bytes.saturating_sub(slab_bytes_before));
+        } else if durability == Durability::Synced {
+            writer_lock.sync()?;
         }
-        writer_lock.commit(&mut editor, durability)?;
-        let root = &editor.view.image.root;
-        writer_lock.clean_if_due(root, root.slab_bytes.saturating_sub(slab_bytes_before));
-        Ok(())
+        drop(editor);
+        Ok(writer_lock.release())
     }
 }
 

@@ -10,7 +10,7 @@ use super::shared::{Shared, WriterMemory, busy};
 use crate::engine::edit::Editor;
 use crate::engine::format::{Root, TxnNumber};
 use crate::engine::os::{Deadline, Durability};
-use crate::engine::store::{Image, checkpoint};
+use crate::engine::store::Image;
 use crate::engine::upkeep::{clean, needs_cleaning};
 use crate::error::{Error, Result};
 
@@ -25,6 +25,19 @@ pub(super) struct WriterLock {
     memory: Option<ArcMutexGuard<RawMutex, WriterMemory>>,
 }
 
+/// The newest commit that a writer has made or seen, which may still be waiting for its sync.
+pub(crate) struct Staged {
+    shared: Arc<Shared>,
+    transaction: u64,
+}
+
+impl Staged {
+    /// Returns once it is durable and visible.
+    pub fn wait(self) -> Result<()> {
+        self.shared.await_published(self.transaction)
+    }
+}
+
 impl WriterLock {
     pub fn take(shared: &Arc<Shared>, deadline: Deadline) -> Result<Self> {
         shared.member.check_process()?;
@@ -35,12 +48,35 @@ impl WriterLock {
         if shared.member.is_this_thread_writing() && deadline.is_never() {
             return Err(Error::Deadlock);
         }
-        let memory = match deadline.0 {
-            Some(end) => shared.writer.try_lock_arc_until(end).ok_or_else(busy)?,
-            None => shared.writer.lock_arc(),
-        };
+        let memory = shared.writer.try_lock_arc().or_else(|| {
+            shared.member.note_contention();
+            match deadline.0 {
+                Some(end) => shared.writer.try_lock_arc_until(end),
+                None => Some(shared.writer.lock_arc()),
+            }
+        });
+        let memory = memory.ok_or_else(busy)?;
         shared.lock(deadline)?;
         Ok(Self { shared: shared.clone(), memory: Some(memory) })
+    }
+
+    /// Passes the lock on to the next writer, who can then work while this one waits.
+    pub fn release(mut self) -> Staged {
+        Staged { transaction: self.unlock(), shared: self.shared.clone() }
+    }
+
+    /// Unlocks, the first time, and returns the newest transaction that the holder has seen.
+    fn unlock(&mut self) -> u64 {
+        let Some(memory) = self.memory.take() else { return 0 };
+        let seen = *self.shared.member.current().end();
+        // A panic may have come between a commit and its publication.
+        if !thread::panicking() {
+            self.shared.member.finish_writing();
+        }
+        self.shared.member.unlock_writer();
+        // To the thread that has waited longest, not back to this one.
+        ArcMutexGuard::unlock_fair(memory);
+        seen
     }
 
     /// Takes a turn for a write transaction, which is where a failure to clean is reported: there
@@ -55,7 +91,7 @@ impl WriterLock {
             .as_mut()
             .is_some_and(|memory| !std::mem::replace(&mut memory.has_written, true))
         {
-            writer_lock.clean_if_due(&shared.published()?, 0);
+            writer_lock.clean_if_due(&shared.newest()?, 0);
             shared.cleaning_failure.lock().take().map_or(Ok(()), Err)?;
             // A disk that filled up in the middle of a write has poisoned the file.
             shared.member.check_not_poisoned()?;
@@ -63,27 +99,20 @@ impl WriterLock {
         Ok(writer_lock)
     }
 
-    /// Starts a transaction on the published root.
+    /// Starts a transaction on the newest root.
     pub fn begin(&mut self) -> Result<Editor> {
-        let Shared { file, member, .. } = &*self.shared;
-        let mut view = self.shared.view(self.shared.published()?)?;
-        let pins = member.pins(view.image.root.transaction.0)?.into_iter().map(TxnNumber).collect();
+        let mut editor = self.shared.begin()?;
         if let Some(memory) = &mut self.memory {
-            view.image.pages.lend(std::mem::take(&mut memory.spares));
+            editor.view.image.pages.lend(std::mem::take(&mut memory.spares));
         }
-        Ok(Editor::new(file.clone(), view, pins))
+        Ok(editor)
     }
 
-    /// Commits a transaction and publishes it.
+    /// Commits a transaction. It may not be durable until the lock has been [released](Self::release).
     pub fn commit(&mut self, editor: &mut Editor, durability: Durability) -> Result<()> {
         self.shared.member.check_process()?;
-        let committed =
-            editor.commit(durability).and_then(|()| self.shared.file.check_still_named());
-        if committed.is_ok() {
-            self.shared.member.publish(&editor.view.image.root.encode());
-            *self.shared.catalog.write() = Some(editor.view.catalog.clone());
-            self.shared.has_committed.store(true, Ordering::Relaxed);
-        }
+        let committed = self.shared.commit(editor, durability);
+        self.shared.has_committed.fetch_or(committed.is_ok(), Ordering::Relaxed);
         if let Some(memory) = &mut self.memory {
             memory.spares = editor.view.image.pages.take_spares();
         }
@@ -93,9 +122,8 @@ impl WriterLock {
     /// Makes durable any earlier commits that are not.
     pub fn sync(&mut self) -> Result<()> {
         self.shared.member.check_process()?;
-        if self.shared.published()?.unsynced {
-            self.shared.checkpoint_with(checkpoint)?;
-            self.shared.file.check_still_named()?;
+        if self.shared.newest()?.unsynced {
+            self.shared.checkpoint(0)?;
         }
         Ok(())
     }
@@ -120,7 +148,7 @@ impl WriterLock {
 
     fn clean(&mut self, budget_bytes: u64) -> Result<()> {
         let (base, mut editor) =
-            (Image::new(&self.shared.file, self.shared.published()?)?, self.begin()?);
+            (Image::new(&self.shared.file, self.shared.newest()?)?, self.begin()?);
         if editor.history().purged < editor.history().floor {
             // The cleaner does not look for links below the floor.
             editor.purge(usize::MAX)?;
@@ -132,15 +160,11 @@ impl WriterLock {
 }
 
 impl Drop for WriterLock {
+    /// What an abandoned transaction has seen must not be missing from the next read.
     fn drop(&mut self) {
-        // A panic may have come between a commit and its publication.
+        let seen = self.unlock();
         if !thread::panicking() {
-            self.shared.member.finish_writing();
-        }
-        self.shared.member.unlock_writer();
-        // To the thread that has waited longest, not back to this one.
-        if let Some(memory) = self.memory.take() {
-            ArcMutexGuard::unlock_fair(memory);
+            _ = self.shared.await_published(seen);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Offering a consumer its batch, and moving it on.
 
 use super::Editor;
-use crate::engine::format::Encoder;
+use crate::engine::format::{Encoder, Item};
 use crate::engine::history::{Consumer, Point, Position, find_consumer, position_at};
 use crate::engine::table::CatalogKey;
 use crate::error::{Error, Result};
@@ -68,10 +68,7 @@ impl Editor {
 
     pub fn drop_consumer(&mut self, name: &str) -> Result<()> {
         self.known_consumer(name)?;
-        let key = CatalogKey::Consumer(name).encode();
-        self.change_structure(|Self { view, .. }| {
-            view.image.pages.remove(&mut view.image.root.catalog, &key).map(drop)
-        })
+        self.log_consumer(name, &[])
     }
 
     fn save_consumer(
@@ -80,15 +77,30 @@ impl Editor {
         position: Option<Position>,
         offered: Option<Position>,
     ) -> Result<()> {
-        let (key, mut value) = (CatalogKey::Consumer(name).encode(), Vec::new());
+        let mut value = Vec::new();
         for position in [position, offered] {
             let (sequence, mark_id) =
                 position.map_or((0, 0), |position| (position.sequence, position.mark_id));
             value.u64(sequence).u64(mark_id);
         }
-        self.change_structure(|Self { view, .. }| {
-            view.image.pages.insert(&mut view.image.root.catalog, &key, &value)
+        self.log_consumer(name, &value)
+    }
+
+    fn log_consumer(&mut self, name: &str, value: &[u8]) -> Result<()> {
+        self.use_format_2();
+        self.change(|editor| {
+            editor.append(Item::Consumer { name, value })?;
+            editor.put_consumer(name, value)
         })
+    }
+
+    /// Sets a consumer's entry, or with no value removes it.
+    pub(super) fn put_consumer(&mut self, name: &str, value: &[u8]) -> Result<()> {
+        let (key, image) = (CatalogKey::Consumer(name).encode(), &mut self.view.image);
+        match value {
+            [] => image.pages.remove(&mut image.root.catalog, &key).map(drop),
+            _ => image.pages.insert(&mut image.root.catalog, &key, value),
+        }
     }
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::keys::Collision;
-use crate::engine::btree::Pages;
+use crate::engine::btree::{Destination, Pages};
 use crate::engine::format::{HistoryState, Item, Placed, Sequence, TxnNumber};
 use crate::engine::history::MarkKind;
 use crate::engine::os::{DataFile, Durability, WriteClaims};
-use crate::engine::store::Writer;
+use crate::engine::store::{Syncing, Writer};
 use crate::engine::table::{CatalogKey, Table, TableState, View};
 use crate::engine::tuning::Tuning;
 use crate::error::{Error, Result};
@@ -112,7 +112,24 @@ impl Editor {
         self.make_room()
     }
 
+    /// Counts as changed the tables that have pages in the arena. Their states point there, and so lie
+    /// in the part of the catalog that is not in the file.
+    fn open_tables_in_arena(&mut self) -> Result<()> {
+        let keys = self.view.image.pages.keys_in_memory(self.view.image.root.catalog)?;
+        let ids = keys.into_iter().filter_map(CatalogKey::state_of);
+        for slot in ids.filter_map(|id| self.view.slot_with_id(id)).collect::<Vec<_>>() {
+            if self.table(slot)?.state.is_in_memory() {
+                self.trees(slot)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Seals every table's trees.
     fn write_tables(&mut self) -> Result<()> {
+        if self.view.image.pages.arena.is_some() {
+            self.open_tables_in_arena()?;
+        }
         let states = self.view.states.all_mut().into_iter();
         let mut trees: Vec<_> = states.flat_map(TableState::trees).collect();
         self.store.write_trees(&mut self.view.image, &mut trees)
@@ -177,8 +194,15 @@ impl Editor {
         }
     }
 
-    /// Makes the transaction as durable as asked. Its root is then ready to publish.
-    pub fn commit(&mut self, durability: Durability) -> Result<()> {
+    /// Commits in a file that nobody else has open.
+    pub fn checkpoint(&mut self) -> Result<()> {
+        self.store.require_checkpoint();
+        let destination = self.prepare(Durability::Synced)?;
+        self.store.commit(&mut self.view.image, destination, Syncing::Alone)
+    }
+
+    /// Does all of a commit but for its frames and headers, and says where its pages have gone.
+    pub fn prepare(&mut self, durability: Durability) -> Result<Destination> {
         self.check_collisions()?;
         self.change(|editor| {
             match (editor.wants_mark, editor.history().track_commits, &editor.context) {
@@ -187,11 +211,23 @@ impl Editor {
                 _ => Ok(()),
             }
         })?;
-        self.write_tables()?;
-        for id in std::mem::take(&mut self.dirty_tables) {
-            self.save_table(id)?;
+        if self.store.begin_commit(&mut self.view.image, durability)? == Destination::Arena {
+            let states = self.view.states.all_mut().into_iter();
+            let mut trees: Vec<_> = states.flat_map(TableState::trees).collect();
+            if self.store.share_trees(&mut self.view.image, &mut trees)? {
+                self.save_tables()?;
+                if self.store.share_root(&mut self.view.image)? {
+                    return Ok(Destination::Arena);
+                }
+            }
         }
-        self.store.commit(&mut self.view.image, durability)
+        self.write_tables()?;
+        self.save_tables()?;
+        self.store.seal_root(&mut self.view.image).map(|()| Destination::File)
+    }
+
+    fn save_tables(&mut self) -> Result<()> {
+        self.dirty_tables.clone().into_iter().try_for_each(|id| self.save_table(id))
     }
 
     /// Puts a table's state in the catalog, and its definition if that has changed.
@@ -214,7 +250,7 @@ impl Editor {
     }
 
     /// Says that this transaction writes something which format 1 lacks.
-    pub(super) fn use_format_2(&mut self) {
+    pub fn use_format_2(&mut self) {
         if !std::mem::replace(&mut self.view.image.root.is_format_2, true) {
             self.store.require_checkpoint();
         }

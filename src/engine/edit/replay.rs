@@ -34,6 +34,7 @@ impl Editor {
     fn replay_item(&mut self, item: Item<'_>, place: Placed) -> Result<()> {
         let (table, sequence) = match item {
             Item::Mark(mark) => return self.replay_mark(mark),
+            Item::Consumer { name, value } => return self.put_consumer(name, value),
             Item::Version(version) => (version.table, version.sequence),
             Item::Deletion { table, sequence, .. } => (table, sequence),
         };
@@ -45,7 +46,7 @@ impl Editor {
         let (id, new) = match &item {
             Item::Version(version) => (table.schema.record_id(version)?, Some(version)),
             Item::Deletion { record_id, .. } => ((*record_id).into(), None),
-            Item::Mark(_) => return Ok(()),
+            Item::Mark(_) | Item::Consumer { .. } => return Ok(()),
         };
         let old = table.active(&id)?;
         let plan = plan_change(&table, id, old.as_ref(), new, sequence)?;

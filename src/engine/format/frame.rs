@@ -8,13 +8,14 @@
 //! other ends its commit, and the next frame follows it directly.
 
 use super::{Address, Decoder, Encoder, Extent, Item, KeyBytes, Placed, TxnNumber};
-use crate::engine::os::Durability;
 
 pub(crate) const FRAME_HEADER_BYTES: usize = 32;
 /// The salt of a frame that must never be replayed. No header has it.
 pub(crate) const UNSALTED: u64 = 0;
-/// Set beside the transaction number of a frame that was written synchronously.
-const DURABLE: u64 = 1 << 63;
+/// The transaction number's top byte is zero, or for a durable commit this plus its lag.
+const DURABLE: u8 = 0x80;
+pub(crate) const MOST_LAG: u8 = DURABLE - 1;
+const NUMBER_BITS: u32 = 56;
 const SALT_OFFSET: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -22,8 +23,9 @@ pub(crate) struct Frame<'a> {
     pub address: Address,
     pub salt: u64,
     pub transaction: TxnNumber,
-    /// If so, every frame before it was on the disk when it was written.
-    pub is_durable: bool,
+    /// For a durable commit, how many of those just before it were still waiting for their sync when
+    /// it was written. All earlier ones were on the disk.
+    pub lag: Option<u8>,
     pub next_slab: Option<Extent>,
     /// The whole frame.
     pub bytes: &'a [u8],
@@ -35,7 +37,7 @@ impl<'a> Frame<'a> {
         bytes: &mut [u8],
         salt: u64,
         transaction: TxnNumber,
-        durability: Durability,
+        lag: Option<u8>,
         next_slab: Option<Extent>,
     ) {
         let next = next_slab.unwrap_or_default();
@@ -43,7 +45,7 @@ impl<'a> Frame<'a> {
         header
             .u32(bytes.len() as u32)
             .u64(salt)
-            .u64(transaction.0 | if durability == Durability::Synced { DURABLE } else { 0 })
+            .u64(transaction.0 | u64::from(lag.map_or(0, |lag| DURABLE + lag)) << NUMBER_BITS)
             .u32(next.first.0)
             .u32(next.pages);
         bytes[4..FRAME_HEADER_BYTES].copy_from_slice(&header);
@@ -66,8 +68,9 @@ impl<'a> Frame<'a> {
         let (salt, number) = (fields.u64()?, fields.u64()?);
         let next_slab =
             Some(Extent::new(fields.u32()?, fields.u32()?)?).filter(|next| next.pages > 0);
-        let (transaction, is_durable) = (TxnNumber(number & !DURABLE), number & DURABLE != 0);
-        Some(Self { address, salt, transaction, is_durable, next_slab, bytes: header })
+        let transaction = TxnNumber(number % (1 << NUMBER_BITS));
+        let lag = ((number >> NUMBER_BITS) as u8).checked_sub(DURABLE);
+        Some(Self { address, salt, transaction, lag, next_slab, bytes: header })
     }
 
     /// The claims of whatever looks like a frame with this salt, in `bytes` that lie at `address`.

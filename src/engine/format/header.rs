@@ -111,6 +111,11 @@ impl Root {
         1 + u32::from(self.is_format_2)
     }
 
+    /// Whether it is durable in itself, and so leads to nothing in the arena.
+    pub fn is_checkpoint(&self) -> bool {
+        self.checkpoint == self.transaction
+    }
+
     /// The fixed part, then the loose pages, padded to whole words.
     pub fn encode(&self) -> Vec<u8> {
         debug_assert!(self.loose.len() <= LOOSE_PAGES, "the loose pages fit in a header");
@@ -238,6 +243,9 @@ pub(crate) enum Header {
 impl Header {
     pub fn encode(root: &Root) -> Vec<u8> {
         debug_assert!(root.salt != super::UNSALTED, "unsalted frames are never replayed");
+        debug_assert!(
+            ![root.catalog, root.marks, root.slabs, root.space].iter().any(|it| it.is_in_memory())
+        );
         let mut page = Vec::with_capacity(PAGE_BYTES);
         let version = root.format_version();
         page.bytes(&MAGIC).u32(version).u32(version).bytes(&root.encode());

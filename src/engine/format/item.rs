@@ -1,4 +1,4 @@
-//! The items in a frame: versions, deletions and marks.
+//! The items in a frame: versions, deletions, marks and consumers.
 //!
 //! ```text
 //! checksum: u32 | length of the rest: varint | kind: u8 | fields
@@ -15,6 +15,7 @@ use super::{Address, Decoder, Encoder, Measure, Sequence};
 const VERSION: u8 = 1;
 const DELETION: u8 = 2;
 const MARK: u8 = 3;
+const CONSUMER: u8 = 4;
 
 /// A pointer to a version: 48 bits of address, and 16 bits of its checksum, which catch a stale
 /// image of a slab that has been reused.
@@ -91,6 +92,11 @@ pub(crate) enum Item<'a> {
     },
     /// The history layer gives these bytes their meaning.
     Mark(&'a [u8]),
+    /// A consumer's entry in the catalog, or with no value its removal.
+    Consumer {
+        name: &'a str,
+        value: &'a [u8],
+    },
 }
 
 #[inline(always)]
@@ -116,6 +122,7 @@ impl<'a> Item<'a> {
                 bytes.u8(DELETION).varint(table).varint(sequence.0).bytes(record_id)
             }
             Self::Mark(mark) => bytes.u8(MARK).bytes(mark),
+            Self::Consumer { name, value } => bytes.u8(CONSUMER).text(name).bytes(value),
         };
     }
 
@@ -155,7 +162,8 @@ impl<'a> Item<'a> {
     pub fn plausible_size(start: &[u8]) -> Option<usize> {
         let mut rest = Decoder(start.get(4..)?);
         rest.varint::<u32>()?;
-        matches!(rest.u8()?, VERSION | DELETION | MARK).then(|| Self::size_bytes(start))?
+        matches!(rest.u8()?, VERSION | DELETION | MARK | CONSUMER)
+            .then(|| Self::size_bytes(start))?
     }
 
     /// Checks and reads an item from exactly its bytes.
@@ -186,6 +194,7 @@ impl<'a> Item<'a> {
                 record_id: bytes.0,
             },
             MARK => Self::Mark(bytes.0),
+            CONSUMER => Self::Consumer { name: bytes.text()?, value: bytes.0 },
             _ => return None,
         };
         Some((item, Pointer::new(address, stored_checksum)))

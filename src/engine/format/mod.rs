@@ -23,7 +23,7 @@ mod numbers;
 mod page;
 
 pub(crate) use codec::{Decoder, Encoder, KeyBuffer, KeyBytes, Measure};
-pub(crate) use frame::{FRAME_HEADER_BYTES, Frame, UNSALTED};
+pub(crate) use frame::{FRAME_HEADER_BYTES, Frame, MOST_LAG, UNSALTED};
 pub(crate) use header::{
     FORMAT_VERSION, HEADER_PAGES, Header, HistoryState, LOOSE_PAGES, LoosePage, MAGIC, Root, Tail,
 };

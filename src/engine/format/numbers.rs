@@ -77,6 +77,10 @@ impl Extent {
         PageNumber(self.first.0.saturating_add(self.pages))
     }
 
+    pub fn bytes(self) -> std::ops::Range<u64> {
+        self.first.address().0..self.end().address().0
+    }
+
     pub fn size_bytes(self) -> u64 {
         u64::from(self.pages) * PAGE_BYTES as u64
     }

@@ -37,19 +37,36 @@ pub(crate) struct PageRef {
     pub checksum: u32,
 }
 
-/// A reference with this page number, which is a header's, is never stored. It holds the index of a
-/// page in a transaction's own memory as its checksum.
-const DRAFT: PageNumber = PageNumber(1);
+/// A reference with this page number, which is a header's, is never in the file. In place of a
+/// checksum it has the index of a draft, or that of a slot of the arena plus `FIRST_SLOT`.
+const IN_MEMORY: PageNumber = PageNumber(1);
+const FIRST_SLOT: u32 = 1 << 31;
 
 impl PageRef {
+    /// Whether it is a draft or in the arena. No page in the file points to such a one.
+    #[inline]
+    pub fn is_in_memory(self) -> bool {
+        self.page == IN_MEMORY
+    }
+
     #[inline]
     pub fn draft(self) -> Option<usize> {
-        (self.page == DRAFT).then_some(self.checksum as usize)
+        (self.is_in_memory() && self.checksum < FIRST_SLOT).then_some(self.checksum as usize)
+    }
+
+    #[inline]
+    pub fn arena_slot(self) -> Option<usize> {
+        self.checksum.checked_sub(FIRST_SLOT).filter(|_| self.is_in_memory()).map(|it| it as usize)
+    }
+
+    #[inline]
+    pub fn to_arena(slot: usize) -> Self {
+        Self { page: IN_MEMORY, checksum: FIRST_SLOT | slot as u32 }
     }
 
     #[inline]
     pub fn to_draft(index: usize) -> Self {
-        Self { page: DRAFT, checksum: index as u32 }
+        Self { page: IN_MEMORY, checksum: index as u32 }
     }
 
     #[inline]
@@ -67,10 +84,9 @@ impl PageRef {
         Self { page: PageNumber(word as u32), checksum: (word >> 32) as u32 }
     }
 
-    /// Reads the root of a stored tree.
+    /// Reads the root of a committed tree.
     pub fn decode(bytes: &mut Decoder<'_>) -> Option<Self> {
-        Some(Self::from_word(bytes.u64()?))
-            .filter(|root| root.is_empty() || root.page.0 >= HEADER_PAGES)
+        Some(Self::from_word(bytes.u64()?)).filter(|root| root.draft().is_none())
     }
 }
 

@@ -35,6 +35,8 @@ pub(super) const WRITER: u64 = ALL.start;
 pub(super) const TURNSTILE: u64 = ALL.start + 2;
 /// On the lock file: held while changing the table of record locks.
 pub(super) const LOCK_TABLE: u64 = ALL.start + 4;
+/// On the lock file: held while syncing and publishing staged commits.
+pub(super) const SYNCER: u64 = ALL.start + 6;
 
 /// One description of a file, and the locks that it holds.
 pub(super) struct ByteLocks {

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, IoSlice};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -48,6 +49,14 @@ pub(crate) trait Disk: Send + Sync {
     /// Lengthens the file with zeros and reserves their space, so that writing there cannot run out.
     fn grow(&self, file: &File, from_bytes: u64, to_bytes: u64) -> io::Result<()>;
 
+    /// Gives the space of some bytes back to the file system, if it can take it. They read as zeros.
+    fn punch(&self, file: &File, bytes: Range<u64>) -> io::Result<()>;
+
+    /// Reserves space again for any of these bytes that were punched, and keeps the others.
+    fn refill(&self, file: &File, bytes: Range<u64>) -> io::Result<()>;
+
+    fn truncate(&self, file: &File, to_bytes: u64) -> io::Result<()>;
+
     /// Renames a file, failing if the new name is taken.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
 
@@ -65,6 +74,13 @@ pub(crate) struct SystemDisk;
 /// else, the older calls will fail in the same way.
 fn is_missing(error: Errno) -> bool {
     matches!(error, Errno::NOSYS | Errno::OPNOTSUPP | Errno::INVAL | Errno::PERM)
+}
+
+fn allocate_if_able(file: &File, flags: FallocateFlags, bytes: Range<u64>) -> io::Result<()> {
+    match retry_on_intr(|| fallocate(file, flags, bytes.start, bytes.end - bytes.start)) {
+        Err(error) if is_missing(error) => Ok(()),
+        result => Ok(result?),
+    }
 }
 
 impl Disk for SystemDisk {
@@ -108,6 +124,18 @@ impl Disk for SystemDisk {
             }
             result => Ok(result?),
         }
+    }
+
+    fn punch(&self, file: &File, bytes: Range<u64>) -> io::Result<()> {
+        allocate_if_able(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, bytes)
+    }
+
+    fn refill(&self, file: &File, bytes: Range<u64>) -> io::Result<()> {
+        allocate_if_able(file, FallocateFlags::KEEP_SIZE, bytes)
+    }
+
+    fn truncate(&self, file: &File, to_bytes: u64) -> io::Result<()> {
+        file.set_len(to_bytes)
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {

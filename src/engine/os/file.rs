@@ -3,16 +3,17 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::RwLock;
+use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
 
 use super::lock_file::LockFile;
-use super::map::Map;
+use super::map::Mapping;
 use super::{Access, Durability, Host, Window};
 use crate::error::{Error, Result};
 
@@ -28,9 +29,9 @@ pub(crate) struct DataFile {
     pub(super) file: File,
     path: PathBuf,
     identity: Identity,
-    /// The file is at least this long. It never shrinks while it is open.
+    /// The file is at least this long. Only its last member shortens it, as it closes.
     known_bytes: AtomicU64,
-    map: RwLock<Option<Arc<Map>>>,
+    map: Mapping,
     /// Where a failed write is announced, once the file has members.
     pub(super) lock_file: OnceLock<Arc<LockFile>>,
 }
@@ -49,7 +50,7 @@ impl DataFile {
     }
 
     pub(super) fn new(host: Host, file: File, path: PathBuf) -> io::Result<Self> {
-        let (known_bytes, map, lock_file) = Default::default();
+        let ((known_bytes, lock_file), map) = (Default::default(), Mapping::new(Purpose::Reading));
         let identity = identity(file.metadata()?);
         Ok(Self { host, file, path, identity, known_bytes, map, lock_file })
     }
@@ -65,6 +66,13 @@ impl DataFile {
     /// Fails, and poisons the file, if what has just been committed to it cannot be found again: the
     /// file has been deleted, or another has its name. One that was only moved can still be found.
     pub fn check_still_named(&self) -> Result<()> {
+        // Asking for a file's times makes its next write stamp it anew, and its sync write that too.
+        let found = statx(CWD, &self.path, AtFlags::empty(), StatxFlags::INO);
+        if found.is_ok_and(|it| {
+            (makedev(it.stx_dev_major, it.stx_dev_minor), it.stx_ino) == self.identity
+        }) {
+            return Ok(());
+        }
         let problem = match fs::metadata(&self.path).map(identity) {
             Ok(named) if named == self.identity => return Ok(()),
             Ok(_) => {
@@ -98,14 +106,7 @@ impl DataFile {
             let length = self.length_bytes()?;
             return Err(Error::corrupt(format!("it is cut short, at {length} of {bytes} bytes")));
         }
-        if let Some(window) = self.map.read().as_ref().and_then(|map| map.window(bytes)) {
-            return Ok(window);
-        }
-        // Transactions under way keep the mapping that they have. If none do, it makes room.
-        *self.map.write() = None;
-        let map = Arc::new(Map::new(&self.file, bytes).map_err(Error::io("map", &self.path))?);
-        *self.map.write() = Some(map.clone());
-        map.window(bytes).ok_or_else(|| Error::corrupt("it is too large to map"))
+        self.map.window(&self.file, bytes).map_err(Error::io("map", &self.path))
     }
 
     /// A write that nothing depends on yet: a full disk is an ordinary error.
@@ -148,6 +149,28 @@ impl DataFile {
         Ok(())
     }
 
+    /// The space that the file takes on the disk.
+    pub fn allocated_bytes(&self) -> Result<u64> {
+        Ok(self.metadata()?.blocks() * 512)
+    }
+
+    pub fn punch(&self, bytes: Range<u64>) -> Result<()> {
+        self.fail_unless_full("release space in", self.host.disk.punch(&self.file, bytes))
+    }
+
+    pub fn refill(&self, bytes: Range<u64>) -> Result<()> {
+        self.fail_unless_full("reserve space in", self.host.disk.refill(&self.file, bytes))
+    }
+
+    /// Cuts off what lies past `to_bytes`. No other handle may have the file open.
+    pub fn shorten(&self, to_bytes: u64) -> Result<()> {
+        if self.length_bytes()? <= to_bytes {
+            return Ok(());
+        }
+        self.known_bytes.store(0, Ordering::Relaxed);
+        self.fail_unless_full("shorten", self.host.disk.truncate(&self.file, to_bytes))
+    }
+
     pub fn remove(&self) -> Result<()> {
         fs::remove_file(&self.path).map_err(Error::io("remove", &self.path))
     }
@@ -163,7 +186,10 @@ impl DataFile {
     }
 
     fn fail_unless_full(&self, action: &'static str, result: io::Result<()>) -> Result<()> {
-        let result = result.map_err(Error::io(action, &self.path));
+        self.poison_unless_full(result.map_err(Error::io(action, &self.path)))
+    }
+
+    pub(super) fn poison_unless_full(&self, result: Result<()>) -> Result<()> {
         if result.as_ref().is_err_and(|error| !error.is_disk_full()) {
             self.poison();
         }

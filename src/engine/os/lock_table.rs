@@ -10,11 +10,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use memmap2::MmapRaw;
+use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::byte_lock::LOCK_TABLE;
-use super::lock_file::{LockFile, SharedMemory};
+use super::lock_file::LockFile;
+use super::map::PAGE_BYTES;
 use super::{DataFile, Deadline, Wait};
 use crate::error::{Error, Result};
 
@@ -29,8 +30,9 @@ const MOST_ATTEMPTS: usize = 256;
 pub(super) struct TableHeader {
     /// Odd during a change, and zero until the first.
     changes: AtomicU64,
-    /// A [`Region`], or zero.
+    /// The [`Region`] in use, and the one that was before it, or zeros.
     region: AtomicU64,
+    spare: AtomicU64,
     /// The buckets that have a key, those of removed entries included.
     used: AtomicU64,
 }
@@ -50,24 +52,29 @@ pub(super) struct LockEntry {
     pub value: u64,
 }
 
-/// Where the buckets are: the first and their number, counted in buckets from the end of the fixed part.
-#[derive(Clone, Copy)]
+/// Where the buckets are: at which page of the lock file they begin, and their number.
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Region {
-    first: u64,
+    first_page: u64,
     capacity: u64,
 }
 
 impl Region {
     fn unpack(word: u64) -> Self {
-        Self { first: word >> 32, capacity: word & u64::from(u32::MAX) }
+        Self { first_page: word >> 32, capacity: word & u64::from(u32::MAX) }
     }
 
-    fn end_bytes(self) -> u64 {
-        size_of::<SharedMemory>() as u64 + (self.first + self.capacity) * size_of::<Bucket>() as u64
+    fn pack(self) -> u64 {
+        self.first_page << 32 | self.capacity
+    }
+
+    fn size_bytes(self) -> u64 {
+        self.capacity * size_of::<Bucket>() as u64
     }
 }
 
 /// A region, mapped.
+#[derive(Clone)]
 struct Buckets {
     map: Arc<MmapRaw>,
     region: Region,
@@ -75,12 +82,9 @@ struct Buckets {
 
 impl Buckets {
     fn all(&self) -> &[Bucket] {
-        let Region { first, capacity } = self.region;
-        // SAFETY: the mapping reaches the region's end, the fixed part ends on a word, and buckets are
-        // all atomics.
+        // SAFETY: the mapping is the region, which begins on a page, and buckets are all atomics.
         unsafe {
-            let start = self.map.as_ptr().add(size_of::<SharedMemory>()).cast::<Bucket>();
-            std::slice::from_raw_parts(start.add(first as usize), capacity as usize)
+            std::slice::from_raw_parts(self.map.as_ptr().cast(), self.region.capacity as usize)
         }
     }
 
@@ -113,7 +117,7 @@ impl Bucket {
 pub(super) struct LockTable {
     data: Arc<DataFile>,
     lock_file: Arc<LockFile>,
-    map: RwLock<Option<Arc<MmapRaw>>>,
+    map: RwLock<Option<Buckets>>,
     /// The byte lock does not tell one member's threads apart.
     threads: Mutex<()>,
 }
@@ -139,16 +143,19 @@ impl LockTable {
     }
 
     fn mapped(&self, region: Region) -> Result<Buckets> {
-        let reaches = |map: &Arc<MmapRaw>| map.len() as u64 >= region.end_bytes();
-        if let Some(map) = self.map.read().clone().filter(reaches) {
-            return Ok(Buckets { map, region });
+        if let Some(buckets) = self.map.read().clone().filter(|it| it.region == region) {
+            return Ok(buckets);
         }
-        let locks = &self.lock_file.locks;
-        let map = MmapRaw::map_raw(&locks.file).map_err(Error::io("map", &locks.path))?;
-        let map = Some(Arc::new(map)).filter(reaches);
-        let map = map.ok_or_else(|| Error::corrupt("its lock file is cut short"))?;
-        *self.map.write() = Some(map.clone());
-        Ok(Buckets { map, region })
+        let (locks, start) = (&self.lock_file.locks, region.first_page * PAGE_BYTES as u64);
+        let length = locks.file.metadata().map_err(Error::io("examine", &locks.path))?.len();
+        if length < start + region.size_bytes() {
+            return Err(Error::corrupt("its lock file is cut short"));
+        }
+        let map =
+            MmapOptions::new().offset(start).len(region.size_bytes() as usize).map_raw(&locks.file);
+        let buckets = Buckets { map: map.map_err(Error::io("map", &locks.path))?.into(), region };
+        *self.map.write() = Some(buckets.clone());
+        Ok(buckets)
     }
 
     /// Reads one entry, with no system call unless the table is being changed or has moved.
@@ -232,19 +239,23 @@ impl LockedTable<'_> {
         Ok(())
     }
 
-    /// Moves to another region that holds just these entries and is a quarter full, within a change.
+    /// Moves to another region that holds just these entries and is at most a quarter full, within a change.
     pub fn rebuild(&self, entries: &[(u64, LockEntry)]) -> Result<()> {
         let (table, old) = (self.table, self.table.buckets()?.region);
-        let capacity = (4 * entries.len() as u64).max(SMALLEST_CAPACITY);
-        let first = if capacity <= old.first { 0 } else { old.first + old.capacity };
-        let region = Region { first, capacity };
-        table.lock_file.grow(&table.data, region.end_bytes())?;
+        let capacity = (4 * entries.len() as u64).next_power_of_two().max(SMALLEST_CAPACITY);
+        let mut region = Region::unpack(table.header().spare.swap(0, SeqCst));
+        if region.capacity < capacity {
+            region.capacity = capacity;
+            region.first_page =
+                table.lock_file.extend(&table.data, region.size_bytes())? / PAGE_BYTES as u64;
+        }
         let buckets = table.mapped(region)?;
         buckets.all().iter().for_each(|bucket| bucket.set(0, LockEntry { member: 0, value: 0 }));
         for &(key, entry) in entries {
             buckets.place_of(key).inspect(|bucket| bucket.set(key, entry));
         }
-        table.header().region.store(first << 32 | capacity, SeqCst);
+        table.header().region.store(region.pack(), SeqCst);
+        table.header().spare.store(old.pack(), SeqCst);
         table.header().used.store(entries.len() as u64, SeqCst);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The read-only mapping of the data file.
+//! Mappings of a file that grows. That of the data file is read-only.
 //!
 //! The file changes underneath the mapping, but never in the places that an open transaction can
 //! reach: those are reused only once no reader's pin covers them. So callers slice only what their
@@ -11,7 +11,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use memmap2::{MmapOptions, MmapRaw};
+use parking_lot::RwLock;
 use rustix::process::{Resource, getrlimit};
+
+use super::Purpose;
 
 /// Address space is cheap and a new mapping faults every page in again, so map well ahead.
 const SMALLEST_MAP_BYTES: u64 = 1 << 26;
@@ -19,36 +22,65 @@ const MAP_HEADROOM: u64 = 4;
 /// Where it is scarce, map ahead by this fraction, and leave the rest to the program.
 const SCARCE_HEADROOM_RATIO: u64 = 16;
 /// The stretch of the file that has one checksum.
-const PAGE_BYTES: usize = 4096;
+pub(super) const PAGE_BYTES: usize = 4096;
 
-pub(super) struct Map {
+/// The newest mapping of a file.
+pub(super) struct Mapping {
+    purpose: Purpose,
+    map: RwLock<Option<Arc<Map>>>,
+}
+
+impl Mapping {
+    pub fn new(purpose: Purpose) -> Self {
+        Self { purpose, map: RwLock::default() }
+    }
+
+    /// A view of the file's first `bytes`. The caller has checked that it is at least so long.
+    pub fn window(&self, file: &File, bytes: u64) -> io::Result<Window> {
+        if let Some(window) = self.map.read().as_ref().and_then(|map| map.window(bytes)) {
+            return Ok(window);
+        }
+        // Transactions under way keep the mapping that they have. If none do, it makes room.
+        *self.map.write() = None;
+        let map = Arc::new(Map::new(file, bytes, self.purpose)?);
+        *self.map.write() = Some(map.clone());
+        map.window(bytes).ok_or_else(|| io::ErrorKind::FileTooLarge.into())
+    }
+}
+
+struct Map {
+    purpose: Purpose,
     file: MmapRaw,
     /// Zeroed memory that costs nothing until it is touched.
     checksums: MmapRaw,
 }
 
 impl Map {
-    pub fn new(file: &File, needed_bytes: u64) -> io::Result<Self> {
+    fn new(file: &File, needed_bytes: u64, purpose: Purpose) -> io::Result<Self> {
         let ample = needed_bytes.saturating_mul(MAP_HEADROOM).max(SMALLEST_MAP_BYTES);
         let modest = needed_bytes.saturating_add(needed_bytes / SCARCE_HEADROOM_RATIO + (1 << 20));
         let is_limited = getrlimit(Resource::As).current.is_some_and(|limit| ample > limit / 8);
-        if !is_limited && let Ok(map) = Self::of_length(file, ample) {
+        if !is_limited && let Ok(map) = Self::of_length(file, ample, purpose) {
             return Ok(map);
         }
-        Self::of_length(file, modest).or_else(|_| Self::of_length(file, needed_bytes.max(1)))
+        Self::of_length(file, modest, purpose)
+            .or_else(|_| Self::of_length(file, needed_bytes.max(1), purpose))
     }
 
-    fn of_length(file: &File, length: u64) -> io::Result<Self> {
+    fn of_length(file: &File, length: u64, purpose: Purpose) -> io::Result<Self> {
         let length = usize::try_from(length).map_err(io::Error::other)?;
         let checksums_bytes = length.div_ceil(PAGE_BYTES) * size_of::<AtomicU32>();
         Ok(Self {
-            file: MmapOptions::new().len(length).map_raw_read_only(file)?,
+            purpose,
+            file: match purpose {
+                Purpose::Reading => MmapOptions::new().len(length).map_raw_read_only(file)?,
+                Purpose::Changing => MmapOptions::new().len(length).map_raw(file)?,
+            },
             checksums: MmapOptions::new().len(checksums_bytes).map_anon()?.into(),
         })
     }
 
-    /// The caller has checked that the file is at least this long.
-    pub fn window(self: &Arc<Self>, bytes: u64) -> Option<Window> {
+    fn window(self: &Arc<Self>, bytes: u64) -> Option<Window> {
         let length = usize::try_from(bytes).ok().filter(|&length| length <= self.file.len())?;
         Some(Window { start: self.file.as_ptr(), length, map: self.clone() })
     }
@@ -83,6 +115,17 @@ impl Window {
         Some(unsafe { slice::from_raw_parts(self.start.add(offset as usize), length) })
     }
 
+    /// A page to change, unless it lies outside a writable window. The caller sees to it that no
+    /// transaction can reach it, and asks for it once.
+    #[inline]
+    pub(super) fn page_mut(&self, offset: u64) -> Option<MappedPage> {
+        let is_inside = offset.checked_add(PAGE_BYTES as u64)? <= self.length as u64;
+        (is_inside && self.map.purpose == Purpose::Changing).then(|| MappedPage {
+            start: self.map.file.as_mut_ptr().wrapping_add(offset as usize).cast(),
+            _map: self.map.clone(),
+        })
+    }
+
     /// The checksum with which the page at `offset` was last verified, through any window on this
     /// mapping. It is zero at first.
     #[inline]
@@ -107,6 +150,31 @@ impl Window {
     #[inline]
     pub fn prefetch(&self, offset: u64) {
         prefetch_at(self.start.wrapping_add(offset as usize));
+    }
+}
+
+/// A page of a writable mapping, which its owner has to itself.
+pub(crate) struct MappedPage {
+    start: *mut [u8; PAGE_BYTES],
+    _map: Arc<Map>,
+}
+
+// SAFETY: it owns its page as a box would.
+unsafe impl Send for MappedPage {}
+// SAFETY: as above.
+unsafe impl Sync for MappedPage {}
+
+impl MappedPage {
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8; PAGE_BYTES] {
+        // SAFETY: the page lies in the file and in a mapping that this keeps alive.
+        unsafe { &*self.start }
+    }
+
+    #[inline(always)]
+    pub fn bytes_mut(&mut self) -> &mut [u8; PAGE_BYTES] {
+        // SAFETY: as above; the mapping is writable, and nobody else reads or writes this page.
+        unsafe { &mut *self.start }
     }
 }
 

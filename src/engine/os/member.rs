@@ -6,11 +6,14 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::byte_lock::{ByteLocks, GATE, LOCK_FILES, MEMBERS, PRESENCE, TURNSTILE, WRITER};
 use super::file::is_named;
-use super::lock_file::{LockFile, SharedMemory};
+use super::lock_file::LockFile;
 use super::lock_table::LockTable;
 use super::process::thread_number;
+use super::shared_memory::{SharedMemory, Signal};
 use super::{DataFile, Deadline, Host, OnInterruption, Purpose, Wait};
 use crate::error::{Error, Result};
 
@@ -116,6 +119,7 @@ impl Gate {
             Member {
                 locks,
                 lock_file,
+                syncing: Mutex::default(),
                 lock_table,
                 number,
                 _on_interruption: OnInterruption::new(leave),
@@ -156,7 +160,9 @@ fn byte_of(lock_file: &LockFile) -> u64 {
 /// One handle's place among all that have the file open.
 pub(crate) struct Member {
     pub(super) locks: ByteLocks,
-    lock_file: Arc<LockFile>,
+    pub(super) lock_file: Arc<LockFile>,
+    /// The byte lock of whoever syncs does not tell one member's threads apart.
+    pub(super) syncing: Mutex<()>,
     pub(super) lock_table: LockTable,
     /// Never zero, and never used twice with one lock file.
     pub(super) number: u64,
@@ -188,6 +194,16 @@ impl Member {
         is_alone
     }
 
+    /// Runs `job` if no other member is left, and lets nobody join meanwhile.
+    pub fn if_alone(&self, job: impl FnOnce() -> Result<()>) -> Result<()> {
+        if !self.locks.try_lock(GATE)? {
+            return Ok(());
+        }
+        let outcome = self.is_alone().and_then(|is_alone| if is_alone { job() } else { Ok(()) });
+        self.locks.unlock(GATE);
+        outcome
+    }
+
     /// Whether the member with this number still has the file open.
     pub(super) fn is_alive(&self, member: u64) -> Result<bool> {
         Ok(member == self.number || self.locks.is_held(MEMBERS + member % (1 << 57))?)
@@ -205,34 +221,18 @@ impl Member {
         Err(Error::invalid("a database handle does not survive a fork; open the file again"))
     }
 
-    pub fn publish(&self, root: &[u8]) {
-        self.memory().publish(root);
-    }
-
-    /// Copies the published root, without pinning it.
-    pub fn copy_root(&self) -> Vec<u8> {
-        self.memory().copy_root(|_| {})
-    }
-
     /// Tries `done` now and after every event, until it holds or time is up.
     pub fn wait_until(
         &self,
         deadline: Deadline,
-        mut done: impl FnMut() -> Result<bool>,
+        done: impl FnMut() -> Result<bool>,
     ) -> Result<bool> {
-        loop {
-            let seen = self.memory().events();
-            if done()? {
-                return Ok(true);
-            }
-            let Some(pause) = deadline.pause(LONGEST_PAUSE) else { return Ok(false) };
-            self.memory().sleep(seen, pause);
-        }
+        wait_for(&self.memory().events, deadline, done)
     }
 
     /// Wakes everyone in [`wait_until`](Self::wait_until).
     pub fn notify(&self) {
-        self.memory().notify();
+        self.memory().events.raise();
     }
 
     /// Takes the writer lock. One thread of a member calls this at a time.
@@ -244,6 +244,7 @@ impl Member {
         if wanted.load(SeqCst) == 0 && locks.try_lock(WRITER)? {
             return Ok(true);
         }
+        self.note_contention();
         if !self.wait_until(deadline, || locks.try_lock(TURNSTILE))? {
             return Ok(false);
         }
@@ -298,6 +299,22 @@ impl Member {
         self.memory().writer.store(0, SeqCst);
         self.lock_file.locks.unlock(WRITER);
         self.notify();
+    }
+}
+
+/// Tries `done` now and whenever `signal` is raised, until it holds or time is up.
+pub(super) fn wait_for(
+    signal: &Signal,
+    deadline: Deadline,
+    mut done: impl FnMut() -> Result<bool>,
+) -> Result<bool> {
+    loop {
+        let seen = signal.count();
+        if done()? {
+            return Ok(true);
+        }
+        let Some(pause) = deadline.pause(LONGEST_PAUSE) else { return Ok(false) };
+        signal.sleep(seen, pause);
     }
 }
 

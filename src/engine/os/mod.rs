@@ -25,6 +25,7 @@
 compile_error!("ctisam maps whole files and locks bytes past 2^60, so it needs a 64-bit target");
 
 mod access;
+mod arena;
 mod byte_lock;
 mod disk;
 mod file;
@@ -35,11 +36,14 @@ mod map;
 mod member;
 mod new_file;
 mod process;
+mod publishing;
 mod readers;
 mod record_locks;
+mod shared_memory;
 mod wait;
 
 pub use access::Access;
+pub(crate) use arena::{Arena, ArenaWriter};
 #[cfg(test)]
 pub(crate) use disk::{Disk, SystemDisk};
 pub(crate) use disk::{Durability, Host};
@@ -47,7 +51,7 @@ pub(crate) use file::{DataFile, Purpose};
 pub use interruption::Interruption;
 pub(crate) use interruption::OnInterruption;
 pub(crate) use lock_file::LOCK_SIGNATURE;
-pub(crate) use map::{Window, prefetch};
+pub(crate) use map::{MappedPage, Window, prefetch};
 pub(crate) use member::{Company, Gate, Member, Unchanging};
 pub(crate) use new_file::NewFile;
 pub use new_file::Unfinished;

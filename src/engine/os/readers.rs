@@ -2,14 +2,14 @@
 //!
 //! A reader stores the published transaction number in a slot, then checks that it is still the
 //! published one. A writer reads the slots after it takes its lock. So either the writer sees the
-//! pin, or the reader has the newest root, which the writer does not disturb. Neither waits.
+//! pin, or the reader has the published root or a later one, which the writer does not disturb. Neither waits.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::Member;
-use super::lock_file::ReaderSlot;
+use super::shared_memory::ReaderSlot;
 use crate::error::{Error, Result};
 
 /// Asking whether a member lives is a system call. So one commit in this many asks it of one reader,
@@ -35,7 +35,7 @@ impl Member {
             }
         };
         let pinned = &self.memory().slots[slot].transaction;
-        let root = self.memory().copy_root(|transaction| pinned.store(transaction, SeqCst));
+        let root = self.memory().published.copy(|transaction| pinned.store(transaction, SeqCst));
         Ok((Pin { member: self.clone(), slot }, root))
     }
 

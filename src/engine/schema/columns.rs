@@ -34,7 +34,13 @@ impl ColumnLayout {
         self.index_of(id).map(|index| &self.columns[index])
     }
 
+    #[inline]
     fn index_of(&self, id: u32) -> Option<usize> {
+        // Until a column is dropped, ids count from the first column's.
+        let likely = id.wrapping_sub(self.columns.first()?.id) as usize;
+        if self.columns.get(likely).is_some_and(|column| column.id == id) {
+            return Some(likely);
+        }
         self.columns.binary_search_by_key(&id, Column::id).ok()
     }
 
@@ -70,7 +76,7 @@ impl ColumnLayout {
     /// False if no text of the record has a reading.
     #[inline]
     pub fn may_have_reading(record: &[u8]) -> bool {
-        record.contains(&READING)
+        memchr::memchr(READING, record).is_some()
     }
 
     /// The record with `value` as the reading of one text column as a `kind`.
@@ -106,7 +112,8 @@ impl ColumnLayout {
             if cells.is_empty() {
                 break;
             }
-            match next_cell(&mut cells)?.and_then(|cell| change(column, cell)) {
+            match next_cell(&mut cells).ok_or_else(malformed)?.and_then(|cell| change(column, cell))
+            {
                 Some(cell) => end = changed.size(cell.len() + 1).bytes(&cell).len(),
                 None => changed.push(0),
             }
@@ -116,13 +123,24 @@ impl ColumnLayout {
     }
 
     /// The value that a record of this layout has for a column, as a `kind`.
+    #[inline]
     pub fn value<'a>(&self, record: &'a [u8], id: u32, kind: ColumnType) -> Result<Value<'a>> {
         let Some(index) = self.index_of(id) else { return Ok(Value::Null) };
-        let mut cells = Decoder(record);
-        for _ in 0..index {
-            next_cell(&mut cells)?;
-        }
-        decode_cell(next_cell(&mut cells)?, self.columns[index].kind, kind)
+        decode_cell(cell_at(record, index).ok_or_else(malformed)?, self.columns[index].kind, kind)
+    }
+
+    /// The value that a record of this layout has for the column at `index`, if it is a plain one.
+    #[inline(always)]
+    pub fn plain_value<'a>(&self, record: &'a [u8], index: usize) -> Option<Value<'a>> {
+        let column = self.columns.get(index).filter(|column| column.field.is_none())?;
+        plain_cell(cell_at(record, index)?, column.kind)
+    }
+
+    /// Whether two records of this layout have the same bytes for a column.
+    #[inline]
+    pub fn has_same_cell(&self, id: u32, a: &[u8], b: &[u8]) -> bool {
+        let is_same = |index| cell_at(a, index).is_some_and(|cell| Some(cell) == cell_at(b, index));
+        self.index_of(id).is_none_or(is_same)
     }
 
     /// The values that a record of this layout has for the columns of `target`.
@@ -134,7 +152,7 @@ impl ColumnLayout {
         let (mut cells, mut own) = (Decoder(record), self.columns.iter().peekable());
         target.columns.iter().map(move |wanted| {
             while let Some(column) = own.next_if(|column| column.id <= wanted.id) {
-                let cell = next_cell(&mut cells)?;
+                let cell = next_cell(&mut cells).ok_or_else(malformed)?;
                 if column.id == wanted.id {
                     return decode_cell(cell, column.kind, wanted.kind);
                 }
@@ -200,20 +218,48 @@ fn malformed() -> Error {
     Error::corrupt("a record does not match its columns")
 }
 
-#[inline]
-fn next_cell<'a>(cells: &mut Decoder<'a>) -> Result<Option<&'a [u8]>> {
+/// The next cell, which is `None` for NULL, unless the record is malformed.
+#[inline(always)]
+fn next_cell<'a>(cells: &mut Decoder<'a>) -> Option<Option<&'a [u8]>> {
     if cells.is_empty() {
-        return Ok(None);
+        return Some(None);
     }
-    let length = cells.varint::<usize>().ok_or_else(malformed)?.checked_sub(1);
-    length.map(|length| cells.bytes(length).ok_or_else(malformed)).transpose()
+    match cells.varint::<usize>()?.checked_sub(1) {
+        Some(length) => cells.bytes(length).map(Some),
+        None => Some(None),
+    }
+}
+
+#[inline(always)]
+fn cell_at(record: &[u8], index: usize) -> Option<Option<&[u8]>> {
+    let mut cells = Decoder(record);
+    for _ in 0..index {
+        next_cell(&mut cells)?;
+    }
+    next_cell(&mut cells)
 }
 
 /// A little-endian two's complement integer of up to 16 bytes.
+#[inline]
 pub(super) fn signed(bytes: &[u8]) -> Option<i128> {
-    let mut wide = [if *bytes.last()? >= 0x80 { 0xff } else { 0 }; 16];
-    wide.get_mut(..bytes.len())?.copy_from_slice(bytes);
-    Some(i128::from_le_bytes(wide))
+    let (last, rest) = bytes.split_last().filter(|_| bytes.len() <= 16)?;
+    Some(rest.iter().rfold(i128::from(*last as i8), |number, &byte| number << 8 | i128::from(byte)))
+}
+
+/// NULL, or a value of one of the commonest types. They are read in line, since returning a value
+/// through memory costs more than decoding it.
+#[inline(always)]
+fn plain_cell(cell: Option<&[u8]>, kind: ColumnType) -> Option<Value<'_>> {
+    match (cell, kind) {
+        (None, _) => Some(Value::Null),
+        (Some(cell), ColumnType::Bytes) => Some(Value::Bytes(cell.into())),
+        (Some(cell), ColumnType::Text) => Some(Value::Text(str::from_utf8(cell).ok()?.into())),
+        (Some([rest @ .., last]), ColumnType::Integer) if rest.len() < 8 => {
+            let join = |number, &byte| number << 8 | i64::from(byte);
+            Some(Value::Integer(rest.iter().rfold((*last as i8).into(), join)))
+        }
+        _ => None,
+    }
 }
 
 #[inline]

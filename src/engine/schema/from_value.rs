@@ -17,6 +17,9 @@ pub trait FromValue<'a>: Exact<'a> {}
 /// Code outside the crate cannot name this, so the conversion can change without breaking it.
 pub trait Exact<'a>: Sized {
     fn exact(value: &Value<'a>) -> Option<Self>;
+
+    /// The same, but only where nothing has to be converted.
+    fn plain(value: Value<'a>) -> Option<Self>;
 }
 
 /// The value of `column` as a `T`, or the reason why not.
@@ -41,7 +44,12 @@ macro_rules! targets {
         impl<'a> Exact<'a> for $target {
             #[inline]
             fn exact(value: &Value<'a>) -> Option<Self> {
-                match value.convert(ColumnType::$kind)? {
+                Self::plain(value.convert(ColumnType::$kind)?)
+            }
+
+            #[inline(always)]
+            fn plain(value: Value<'a>) -> Option<Self> {
+                match value {
                     Value::$kind($inner) => $result,
                     _ => None,
                 }
@@ -59,11 +67,23 @@ targets! {
     i32: Integer(whole) => whole.try_into().ok(),
     u32: Integer(whole) => whole.try_into().ok(),
     i64: Integer(whole) => Some(whole),
-    u64: Decimal(number) => number.rescale(0)?.mantissa().try_into().ok(),
     Decimal: Decimal(number) => Some(number),
     f64: Float(float) => Some(float),
     Date: Date(date) => Some(date),
     Timestamp: Timestamp(time) => Some(time),
+}
+
+impl FromValue<'_> for u64 {}
+
+impl<'a> Exact<'a> for u64 {
+    fn exact(value: &Value<'a>) -> Option<Self> {
+        Decimal::exact(value)?.rescale(0)?.mantissa().try_into().ok()
+    }
+
+    #[inline(always)]
+    fn plain(value: Value<'a>) -> Option<Self> {
+        i64::plain(value)?.try_into().ok()
+    }
 }
 
 impl<'a, T: FromValue<'a>> FromValue<'a> for Option<T> {}
@@ -71,5 +91,10 @@ impl<'a, T: FromValue<'a>> FromValue<'a> for Option<T> {}
 impl<'a, T: FromValue<'a>> Exact<'a> for Option<T> {
     fn exact(value: &Value<'a>) -> Option<Self> {
         if value.is_null() { Some(None) } else { T::exact(value).map(Some) }
+    }
+
+    #[inline(always)]
+    fn plain(value: Value<'a>) -> Option<Self> {
+        if value.is_null() { Some(None) } else { T::plain(value).map(Some) }
     }
 }

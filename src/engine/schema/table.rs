@@ -366,7 +366,7 @@ impl Schema {
         Ok(values)
     }
 
-    /// A quick test that an update of a byte record leaves every alternate entry where it is.
+    /// A quick test that an update leaves every alternate entry where it is.
     #[inline]
     pub fn keeps_alternate_keys(&self, old: &Version<'_>, new: &Version<'_>) -> bool {
         let is_same = |part: &KeyPart| match part.source {
@@ -374,7 +374,10 @@ impl Schema {
                 old.contents.get(offset..offset + length)
                     == new.contents.get(offset..offset + length)
             }
-            PartSource::Column { .. } => false,
+            PartSource::Column { id, .. } => {
+                let layout = self.layout_of(old).ok().filter(|_| old.layout == new.layout);
+                layout.is_some_and(|layout| layout.has_same_cell(id, old.contents, new.contents))
+            }
         };
         old.order == new.order && self.keys[1..].iter().all(|key| key.parts.iter().all(is_same))
     }
@@ -388,11 +391,14 @@ impl Schema {
         layout: &ColumnLayout,
     ) -> Result<bool> {
         let same_bytes = a.contents == b.contents;
+        if self.shape != Shape::Columns {
+            return Ok(same_bytes);
+        }
         let has_readings = || [a, b].iter().any(|it| ColumnLayout::may_have_reading(it.contents));
         let bytes_decide = a.layout == b.layout
             && (same_bytes
                 || a.layout == layout.number && layout.is_canonical() && !has_readings());
-        if self.shape != Shape::Columns || bytes_decide {
+        if bytes_decide {
             return Ok(same_bytes);
         }
         let (a, b) = (

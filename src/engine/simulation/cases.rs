@@ -16,23 +16,23 @@ use crate::{
     TableDef, WriteTransaction,
 };
 
-fn state(database: &Database) -> State {
+pub fn state(database: &Database) -> State {
     State::of(database).unwrap()
 }
 
-fn recovered(image: Image) -> State {
+pub fn recovered(image: Image) -> State {
     state(&Machine::boot(image, 0).open().unwrap())
 }
 
 /// A machine with an open ledger of `accounts`.
-fn ledger(image: Image, accounts: u32) -> (Machine, Database) {
+pub fn ledger(image: Image, accounts: u32) -> (Machine, Database) {
     let machine = Machine::boot(image, 0);
     let database = machine.open().unwrap();
     post(&database, 0..accounts, 0, true).unwrap();
     (machine, database)
 }
 
-fn contents(image: &mut Image) -> &mut Vec<u8> {
+pub fn contents(image: &mut Image) -> &mut Vec<u8> {
     image.get_mut(OsStr::new(FILE_NAME)).unwrap()
 }
 
@@ -82,6 +82,8 @@ fn a_full_disk_leaves_reading_and_freeing() {
         let capacity_bytes = contents(&mut start).len() as u64 + room_pages * 4096;
         machine.hardware.lock().capacity_bytes = capacity_bytes;
         let database = machine.open().unwrap();
+        // Every other disk has no room for an arena either.
+        machine.hardware.lock().lock_capacity_bytes = [0, u64::MAX][room_pages as usize % 2];
         let failure = |days| Some((days, day(&database, days + 1).err()?));
         let (days, error) = (0..).find_map(failure).unwrap();
         assert!(error.is_disk_full(), "{error}");
@@ -128,13 +130,13 @@ fn a_free_that_a_full_disk_poisons_says_that_the_disk_is_full() {
 fn a_disk_with_no_room_for_the_lock_file_can_still_be_read() {
     let (machine, database) = ledger(Image::new(), 8);
     let full = Machine::boot(machine.after_cut(Luck::All), 0);
-    full.hardware.lock().capacity_bytes = 0;
+    full.hardware.lock().lock_capacity_bytes = 0;
     let error = full.open().unwrap_err();
     assert!(matches!(error, Error::Io { action: "create the lock file", .. }), "{error}");
     let immutable = Database::options().immutable(true).open(full.path()).unwrap();
     assert_eq!(immutable.read().unwrap().table(TABLE).unwrap().count().unwrap(), 8);
     drop(immutable);
-    full.hardware.lock().capacity_bytes = u64::MAX;
+    full.hardware.lock().lock_capacity_bytes = u64::MAX;
     assert_eq!(state(&full.open().unwrap()), state(&database));
 }
 

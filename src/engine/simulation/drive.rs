@@ -115,6 +115,13 @@ impl Inode {
         self.unsynced_lengths.push(length);
     }
 
+    /// It takes effect at once, which is the worst for whatever was cut off.
+    pub fn truncate(&mut self, length: usize) {
+        self.sectors.truncate(length);
+        self.length = self.length.min(length);
+        self.unsynced_lengths.iter_mut().for_each(|unsynced| *unsynced = length.min(*unsynced));
+    }
+
     /// Makes the newest write durable, and as much of the length as it takes to read it.
     pub fn sync_newest(&mut self, random: &mut Rng) {
         let Some(newest) = self.unsynced.pop() else { return };

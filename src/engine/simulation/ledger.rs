@@ -5,13 +5,16 @@
 //! just where a stale one begins.
 
 use std::collections::BTreeMap;
+use std::thread;
 
 use fastrand::Rng;
 
 use super::Checked;
 use super::reference::Failure;
 use super::session::Workload;
-use crate::{Database, KeyDef, NewSnapshot, Point, Result, Segment, SegmentType, Table, TableDef};
+use crate::{
+    Database, Error, KeyDef, NewSnapshot, Point, Result, Segment, SegmentType, Table, TableDef,
+};
 
 pub const TABLE: &str = "ledger";
 const ACCOUNTS: u32 = 48;
@@ -34,6 +37,12 @@ pub fn record(account: u32, balance: u32) -> Vec<u8> {
     record
 }
 
+/// Has another thread find the writer lock taken.
+pub fn wait_in_vain(database: &Database) {
+    let outcome = thread::scope(|scope| scope.spawn(|| database.write().map(drop)).join());
+    assert!(matches!(outcome, Ok(Err(Error::Busy { .. }))));
+}
+
 /// Sets these accounts to a balance in one commit, making the table if need be.
 pub fn post(
     database: &Database,
@@ -53,6 +62,10 @@ pub fn post(
     // Set last, a context has the transaction's changes taken back and made again.
     if CREDITED_BALANCES.contains(&balance) {
         transaction.set_context("clerk")?;
+    }
+    // With someone waiting, a durable commit is staged and then synced.
+    if balance % 3 == 1 {
+        wait_in_vain(database);
     }
     transaction.commit()
 }

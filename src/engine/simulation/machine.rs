@@ -1,6 +1,9 @@
 //! A folder in memory, the drive behind it, and the power cuts that it could have had.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,8 +24,11 @@ pub struct Hardware {
     pub ignored: Option<Barrier>,
     /// What befalls every imagined cut, instead of chance.
     pub luck: Option<Luck>,
-    /// No file may grow past this.
+    /// No data file may grow past this, and no lock file past the second.
     pub capacity_bytes: u64,
+    pub lock_capacity_bytes: u64,
+    /// Where the pages that have been punched begin. A disk with a capacity has no room for them.
+    pub holes: BTreeSet<u64>,
     pub written_bytes: usize,
     /// A power cut is imagined during one call in this many.
     cut_odds: Option<u32>,
@@ -30,6 +36,15 @@ pub struct Hardware {
 }
 
 impl Hardware {
+    pub fn fill_holes(&mut self, bytes: Range<u64>) -> io::Result<()> {
+        let holes: Vec<u64> = self.holes.range(bytes).copied().collect();
+        if !holes.is_empty() && self.capacity_bytes < u64::MAX {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        holes.iter().for_each(|hole| _ = self.holes.remove(hole));
+        Ok(())
+    }
+
     pub fn imagine_cut(&mut self) {
         if self.cut_odds.is_some_and(|odds| self.random.u32(..odds) == 0) {
             let luck = self.luck.unwrap_or_else(|| Luck::draw(&mut self.random));
@@ -58,6 +73,8 @@ impl Machine {
             ignored: None,
             luck: None,
             capacity_bytes: u64::MAX,
+            lock_capacity_bytes: u64::MAX,
+            holes: BTreeSet::new(),
             written_bytes: 0,
             cut_odds: None,
             cuts: Vec::new(),

@@ -9,10 +9,12 @@
 //! `CTISAM_CRASH_SCALE` multiplies the number of points, and `CTISAM_CRASH_SEED` picks the first
 //! workload.
 
+mod arena;
 mod cases;
 mod costs;
 mod drive;
 mod faults;
+mod group;
 mod ledger;
 mod machine;
 mod memory;
@@ -37,6 +39,7 @@ use crate::engine::tuning::Tuning;
 /// So small that a few dozen records spill, checkpoint and clean.
 const SMALL_BUDGETS: Tuning = Tuning {
     draft_pages: 48,
+    arena_pages: 96,
     frame_bytes: 64 << 10,
     replay_bytes: 96 << 10,
     dead_versions: 64,

@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +14,8 @@ use parking_lot::Mutex;
 
 use super::drive::Sectors;
 use super::machine::{Hardware, Machine};
-use crate::engine::os::{Disk, SystemDisk};
+use crate::engine::format::PAGE_BYTES;
+use crate::engine::os::{Disk, LOCK_SIGNATURE, SystemDisk};
 use crate::{OpenOptions, Wait};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,6 +129,7 @@ impl Process {
     fn write_with(&self, file: &File, offset: u64, bytes: &[u8], durable: bool) -> io::Result<()> {
         self.call(
             |hardware, quarters| {
+                hardware.fill_holes(offset..offset + bytes.len() as u64)?;
                 SystemDisk.write(file, offset, &bytes[..bytes.len() * quarters / 4])?;
                 hardware.drive.inode(file).write(Sectors::read(file, offset, bytes.len()));
                 hardware.written_bytes += bytes.len();
@@ -182,12 +186,37 @@ impl Disk for Process {
 
     fn grow(&self, file: &File, from_bytes: u64, to_bytes: u64) -> io::Result<()> {
         let begin = |hardware: &mut Hardware, quarters| {
-            if to_bytes > hardware.capacity_bytes {
+            let mut start = [0; LOCK_SIGNATURE.len()];
+            let is_lock_file = file.read_exact_at(&mut start, 0).is_ok() && start == LOCK_SIGNATURE;
+            if to_bytes
+                > if is_lock_file { hardware.lock_capacity_bytes } else { hardware.capacity_bytes }
+            {
                 return Err(ErrorKind::StorageFull.into());
             }
             let length = from_bytes + (to_bytes - from_bytes) * quarters as u64 / 4;
             hardware.drive.inode(file).grow(length as usize);
             file.set_len(length)
+        };
+        self.call(begin, |_, _| {})
+    }
+
+    fn punch(&self, file: &File, bytes: Range<u64>) -> io::Result<()> {
+        self.write(file, bytes.start, &vec![0; (bytes.end - bytes.start) as usize])?;
+        self.hardware.lock().holes.extend(bytes.step_by(PAGE_BYTES));
+        Ok(())
+    }
+
+    fn refill(&self, _: &File, bytes: Range<u64>) -> io::Result<()> {
+        self.hardware.lock().fill_holes(bytes)
+    }
+
+    fn truncate(&self, file: &File, to_bytes: u64) -> io::Result<()> {
+        let begin = |hardware: &mut Hardware, quarters| {
+            if quarters < 4 {
+                return Ok(());
+            }
+            hardware.drive.inode(file).truncate(to_bytes as usize);
+            file.set_len(to_bytes)
         };
         self.call(begin, |_, _| {})
     }

@@ -62,20 +62,18 @@ pub(super) fn renew(root: &mut Root) {
 
 /// Makes a root durable in itself, with no need of frames.
 pub(crate) fn checkpoint(file: &DataFile, root: &mut Root) -> Result<()> {
-    checkpoint_in_order(file, root, [PageNumber(0), PageNumber(1)])
-}
-
-fn checkpoint_in_order(file: &DataFile, root: &mut Root, pages: [PageNumber; 2]) -> Result<()> {
     file.sync()?;
     renew(root);
-    write_headers(file, root, &pages)
+    write_headers(file, root, &[PageNumber(0), PageNumber(1)])
 }
 
-/// Checkpoints the published root after a writer died. It may have written a frame or a header
-/// that nobody saw, and whose pages the next transaction would overwrite.
-pub(crate) fn take_over(file: &DataFile, root: &mut Root) -> Result<()> {
-    root.generation += 1;
-    checkpoint_in_order(file, root, safe_order(file)?)
+/// Puts the last checkpoint that was published back in the headers, after a writer died, and returns
+/// their generation. That writer may have left a header that nobody saw, and whose pages the next
+/// transaction would overwrite.
+pub(crate) fn restore_headers(file: &DataFile, mut checkpointed: Root) -> Result<u64> {
+    file.sync()?;
+    checkpointed.generation = read_header(file, Purpose::Changing)?.0.generation + 1;
+    write_headers(file, &checkpointed, &safe_order(file)?).map(|()| checkpointed.generation)
 }
 
 /// A dead writer may have left half a header, so the one that is known to be good goes last.

@@ -3,7 +3,7 @@
 use super::log::OpenFrame;
 use crate::engine::btree::Pages;
 use crate::engine::format::{Address, Item, Pointer, Root, Stored};
-use crate::engine::os::{DataFile, Window};
+use crate::engine::os::{Arena, DataFile, Window};
 use crate::engine::tuning::Tuning;
 use crate::error::{Error, Result};
 
@@ -23,7 +23,11 @@ pub(crate) struct Image {
 
 impl Image {
     pub fn new(file: &DataFile, root: Root) -> Result<Self> {
-        Ok(Self::through(file.window(root.end.address().0)?, root, file.host.tuning))
+        let mut image = Self::through(file.window(root.end.address().0)?, root, file.host.tuning);
+        if !image.root.is_checkpoint() {
+            image.pages.arena = Arena::of(file)?;
+        }
+        Ok(image)
     }
 
     pub(super) fn through(window: Window, root: Root, tuning: &'static Tuning) -> Self {

@@ -3,7 +3,7 @@
 //! An item gets its final address at once, since trees point to it. There is always room in the
 //! tail for one more frame header, which can link to the next slab.
 
-use super::{Image, SlabUse, Writer};
+use super::{Image, SlabUse, Syncing, Writer};
 use crate::engine::format::{
     Address, Extent, FRAME_HEADER_BYTES, Frame, Item, PAGE_BYTES, Placed, Tail, TxnNumber, UNSALTED,
 };
@@ -100,8 +100,12 @@ impl Writer {
         };
         let most = pages_for((usual_bytes - 2 * FRAME_HEADER_BYTES) / item_bytes).max(pages_for(1));
         self.shorten_tail(image);
+        let end = image.root.end;
         let slab = self.space.take_run(image, pages_for(1).max(most / 4), most)?;
         self.cover(image)?;
+        if slab.first < end {
+            self.file.refill(slab.bytes())?;
+        }
         match image.frames.last_mut() {
             Some(frame) => frame.next_slab = Some(slab),
             // The header of a file with no slab does not say where its frames begin.
@@ -110,7 +114,7 @@ impl Writer {
         self.move_tail(image, slab)?;
         if self.needs_checkpoint() || image.buffered_bytes() > image.tuning.frame_bytes {
             self.require_checkpoint();
-            self.write_frames(image, Durability::Unsynced)?;
+            self.write_frames(image, Syncing::Never)?;
         }
         Ok(())
     }
@@ -179,24 +183,23 @@ impl Writer {
 
     /// Writes the buffered frames. Those of a checkpoint are unsalted, so that they can never be
     /// replayed without the effects that they do not describe.
-    pub(super) fn write_frames(&mut self, image: &mut Image, durability: Durability) -> Result<()> {
-        let is_synced = durability == Durability::Synced;
+    pub(super) fn write_frames(&mut self, image: &mut Image, syncing: Syncing) -> Result<()> {
+        let (durability, lag) = match syncing {
+            Syncing::Never => (Durability::Unsynced, None),
+            Syncing::Alone => (Durability::Synced, Some(0)),
+            Syncing::Shared { lag } => (Durability::Unsynced, Some(lag)),
+        };
+        let is_synced = lag.is_some();
         let root = &mut image.root;
         for OpenFrame { address, mut bytes, next_slab } in image.frames.drain(..) {
             if self.needs_checkpoint() {
-                Frame::seal(
-                    &mut bytes,
-                    UNSALTED,
-                    root.transaction,
-                    Durability::Unsynced,
-                    next_slab,
-                );
+                Frame::seal(&mut bytes, UNSALTED, root.transaction, None, next_slab);
                 self.file.write(address.0, &bytes)?;
                 self.file.start_sync(address.0, bytes.len());
                 self.spare_frame = bytes;
                 continue;
             }
-            Frame::seal(&mut bytes, root.salt, root.transaction, durability, next_slab);
+            Frame::seal(&mut bytes, root.salt, root.transaction, lag, next_slab);
             root.replay_bytes += bytes.len() as u64;
             root.unsynced |= !is_synced;
             let tail = &mut root.tail;

@@ -89,8 +89,10 @@ impl Unreplayed {
         let next = claims(address, slab).find_map(|(claim, _)| claim.next_slab);
         let all = claims(address, slab)
             .chain(next.into_iter().flat_map(|next| claims(next.first.address(), next)));
-        all.filter(|(claim, _)| claim.is_durable && claim.transaction > transaction)
-            .any(|(claim, slab)| self.image.frame_at(claim.address, slab).is_some())
+        all.filter(|(claim, _)| {
+            claim.lag.is_some_and(|lag| claim.transaction.0 > transaction.0 + u64::from(lag))
+        })
+        .any(|(claim, slab)| self.image.frame_at(claim.address, slab).is_some())
     }
 
     /// An image to replay the frames into.

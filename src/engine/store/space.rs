@@ -1,8 +1,9 @@
 //! Which pages a writer may use.
 //!
-//! A *pin* is a root that someone still needs: a reader's, or the last checkpoint's. A page belongs
+//! A *pin* is a root that someone still needs: a reader's, the last checkpoint's, or one that is
+//! waiting to be published. A page belongs
 //! to the roots from the transaction that wrote it up to the one that released it, so it is
-//! *reusable* once no pin lies in that range. New pins only ever land on the newest root, so the
+//! *reusable* once no pin lies in that range. New pins only ever land on the newest roots, so the
 //! range can be narrowed, when the page is released, to start at the oldest pin in it. Pages then
 //! fall into a few groups, and a long reader holds just the pages of its own root, not everything
 //! released after it began.
@@ -10,12 +11,15 @@
 //! A few vacant pages are listed beside the root, which is all that a small commit touches. The rest
 //! wait as batches in the space tree, and move to its bitmap when they are reusable and needed.
 
+use std::sync::Arc;
+
 use super::Image;
 use super::bitmap::PageState;
-use crate::engine::btree::{Direction, after_prefix};
+use crate::engine::btree::{Destination, Direction, Pins, after_prefix};
 use crate::engine::format::{
     Decoder, Encoder, Extent, KeyBytes, LOOSE_PAGES, LoosePage, PageNumber, TxnNumber,
 };
+use crate::engine::os::DataFile;
 use crate::error::{Error, Result};
 
 const BATCH_PREFIX: u8 = b'w';
@@ -34,18 +38,19 @@ struct Hold {
 }
 
 pub(super) struct Space {
-    /// Ascending.
-    pins: Vec<TxnNumber>,
+    pub pins: Pins,
     reusable: Vec<PageNumber>,
     waiting: Vec<(Hold, Extent)>,
+    /// The file, if pages that it has no space for are to be passed over.
+    careful_of: Option<Arc<DataFile>>,
 }
 
 impl Space {
     /// For the transaction after the image's root, while readers hold `pins`.
     pub fn new(image: &mut Image, mut pins: Vec<TxnNumber>) -> Self {
         pins.extend([image.root.checkpoint, image.root.transaction]);
-        pins.sort_unstable();
-        let mut space = Self { pins, reusable: Vec::new(), waiting: Vec::new() };
+        let pins = Pins::new(pins);
+        let mut space = Self { pins, reusable: Vec::new(), waiting: Vec::new(), careful_of: None };
         for LoosePage { page, pinned_from, released_in } in image.root.loose.drain(..) {
             let hold = Hold { pinned_from, released_in };
             match space.is_reusable(hold) {
@@ -56,19 +61,50 @@ impl Space {
         space
     }
 
-    fn oldest_pin_from(&self, transaction: TxnNumber) -> Option<TxnNumber> {
-        self.pins.get(self.pins.partition_point(|&pin| pin < transaction)).copied()
+    pub fn pass_over_holes(&mut self, file: Arc<DataFile>) {
+        self.careful_of = Some(file);
+    }
+
+    /// Puts aside, until the next checkpoint, the reusable pages that the disk has no room for.
+    fn put_holes_aside(&mut self, image: &Image) -> Result<()> {
+        let Some(file) = self.careful_of.as_ref() else { return Ok(()) };
+        let hold = Hold { pinned_from: image.root.checkpoint, released_in: image.root.transaction };
+        self.reusable.sort_unstable();
+        for run in std::mem::take(&mut self.reusable).chunk_by(|page, next| page.0 + 1 == next.0) {
+            let extent = Extent { first: run[0], pages: run.len() as u32 };
+            match file.refill(extent.bytes()) {
+                Err(error) if error.is_disk_full() => self.waiting.push((hold, extent)),
+                refilled => self.reusable.extend(refilled.map(|()| run)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// Every vacant page that no pin needs.
+    pub fn reusable_extents(&self, image: &Image) -> Result<Vec<Extent>> {
+        let mut extents: Vec<Extent> = self.reusable.iter().map(|&page| page.into()).collect();
+        image.vacant_runs(|run| {
+            extents.push(run);
+            Ok(true)
+        })?;
+        for entry in image.pages.prefixed(image.root.space, Direction::Forward, &[BATCH_PREFIX])? {
+            let (key, value) = entry?;
+            if self.is_reusable(decode_hold(key)?) {
+                decode_batch(value, &mut extents)?;
+            }
+        }
+        Ok(extents)
     }
 
     fn is_reusable(&self, hold: Hold) -> bool {
-        self.oldest_pin_from(hold.pinned_from).is_none_or(|pin| pin >= hold.released_in)
+        !self.pins.any_in(hold.pinned_from..hold.released_in)
     }
 
     /// Gives up pages of a slab. The last checkpoint holds them however young they are, since
     /// its frames may lie there.
     pub fn release(&mut self, image: &Image, extent: Extent, written_in: TxnNumber) {
         let checkpoint = image.root.checkpoint;
-        let pinned_from = self.oldest_pin_from(written_in.min(checkpoint)).unwrap_or(checkpoint);
+        let pinned_from = self.pins.oldest_from(written_in.min(checkpoint)).unwrap_or(checkpoint);
         self.waiting.push((Hold { pinned_from, released_in: image.root.transaction }, extent));
     }
 
@@ -76,7 +112,7 @@ impl Space {
     fn collect(&mut self, image: &mut Image) {
         let released_in = image.root.transaction;
         for released in image.pages.released.drain(..) {
-            match self.oldest_pin_from(released.written_in) {
+            match self.pins.oldest_from(released.written_in) {
                 Some(pinned_from) => {
                     self.waiting.push((Hold { pinned_from, released_in }, released.page.into()))
                 }
@@ -101,13 +137,14 @@ impl Space {
     /// Makes sure of `count` reusable pages in hand. The lowest are used first, which keeps trees
     /// together and leaves runs for slabs.
     fn gather(&mut self, image: &mut Image, count: usize) -> Result<()> {
+        self.put_holes_aside(image)?;
         if self.reusable.len() >= count {
             return Ok(());
         }
         let wanted = count + SPARE_PAGES;
-        let mut more_batches = true;
-        while self.reusable.len() < wanted && more_batches {
-            more_batches = self.drain_batches(image, 1 + count / 8)?;
+        let mut may_have_more = true;
+        while self.reusable.len() < wanted && may_have_more {
+            may_have_more = self.drain_batches(image, 1 + count / 8)?;
             let mut runs = Vec::new();
             image.vacant_runs(|run| {
                 let run =
@@ -117,6 +154,8 @@ impl Space {
                 Ok(self.reusable.len() < wanted)
             })?;
             image.set_vacant(&runs, PageState::Taken)?;
+            may_have_more |= self.reusable.len() >= wanted;
+            self.put_holes_aside(image)?;
         }
         if self.reusable.len() < count {
             let fresh = extend(image, (wanted - self.reusable.len()) as u32)?;
@@ -198,13 +237,21 @@ impl Space {
         Ok(())
     }
 
-    /// Records all vacant pages in the root and the space tree, and takes the pages for that tree's
-    /// own drafts, the only ones left. Changing the tree releases and needs pages in turn, so this
-    /// repeats until the list beside the root can absorb the difference.
-    pub fn settle(&mut self, image: &mut Image) -> Result<Vec<PageNumber>> {
+    /// Moves vacant pages to the space tree until the rest fit beside the root, and takes the pages
+    /// that this tree needs at its destination. Changing the tree releases and needs pages in turn, so
+    /// this repeats until the list beside the root can absorb the difference.
+    pub fn settle(
+        &mut self,
+        image: &mut Image,
+        destination: Destination,
+    ) -> Result<Vec<PageNumber>> {
+        self.put_holes_aside(image)?;
         let needed = loop {
             self.collect(image);
-            let needed = image.pages.drafts_in(image.root.space)?;
+            let needed = match destination {
+                Destination::Arena => 0,
+                Destination::File => image.pages.unsealed(image.root.space)?,
+            };
             let are_single = self.waiting.iter().all(|(_, extent)| extent.pages == 1);
             if !are_single || self.waiting.len() > LOOSE_PAGES - MOST_SPARE_PAGES {
                 self.store_batches(image)?;
@@ -216,14 +263,17 @@ impl Space {
                 break needed;
             }
         };
-        let pages = self.take_gathered(needed);
+        Ok(self.take_gathered(needed))
+    }
+
+    /// Lists beside the root the vacant pages that have been left out of the space tree.
+    pub fn list_loose(&mut self, image: &mut Image) {
         let reusable =
             self.reusable.drain(..).map(|page| LoosePage { page, ..LoosePage::default() });
         let waiting = self.waiting.drain(..).map(|(Hold { pinned_from, released_in }, extent)| {
             LoosePage { page: extent.first, pinned_from, released_in }
         });
         image.root.loose = reusable.chain(waiting).collect();
-        Ok(pages)
     }
 }
 

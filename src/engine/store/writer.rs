@@ -3,20 +3,35 @@
 use std::sync::Arc;
 
 use super::space::Space;
+use super::spare::{RESERVE_PAGES, reserved_bytes};
 use super::{Image, checkpoint};
+use crate::engine::btree::{Destination, DraftCounts, Slots};
 use crate::engine::format::{PAGE_BYTES, PageNumber, PageRef, Placed, TxnNumber};
-use crate::engine::os::{DataFile, Durability};
+use crate::engine::os::{Arena, ArenaWriter, DataFile, Durability};
 use crate::error::{Error, Result};
 
 /// The most neighbouring pages that go into one write. Linux caches a long write as one unit, and
 /// every later write to one page of it then costs in proportion to the whole.
-const JOINED_BYTES: usize = 16 << 10;
-/// Past the pages in use, the file keeps this many, and a page in every [`RESERVE_RATIO`], so that
-/// history can still be freed on a full disk.
-const RESERVE_PAGES: u64 = 32;
-const RESERVE_RATIO: u64 = 512;
+const JOINED_BYTES: usize = 64 << 10;
+/// A checkpoint sets the disk to work each time that it has sealed this many pages.
+const SYNC_AHEAD_PAGES: usize = 512;
 /// The file grows by this fraction at a time.
 const GROWTH_RATIO: u64 = 64;
+
+/// A transaction that would take this part of the arena goes straight to the file.
+const ARENA_SHARE_RATIO: usize = 4;
+
+/// How the frames of a commit reach the disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Syncing {
+    Never,
+    /// As they are written.
+    Alone,
+    /// By a later sync of the file, for which `lag` earlier commits are waiting too.
+    Shared {
+        lag: u8,
+    },
+}
 
 /// The storage side of one write transaction.
 pub(crate) struct Writer {
@@ -45,6 +60,13 @@ impl Writer {
         }
     }
 
+    /// Lets the transaction keep its pages in the arena, and so commit without writing them.
+    pub fn use_arena(&self, image: &mut Image) -> Result<()> {
+        let slots = |arena| Box::new(Slots::new(arena, self.space.pins.clone()));
+        image.pages.slots = ArenaWriter::of(&self.file)?.map(slots);
+        Ok(())
+    }
+
     /// Says that replaying this transaction's frames would not reproduce it.
     pub fn require_checkpoint(&mut self) {
         self.needs_checkpoint = true;
@@ -57,6 +79,7 @@ impl Writer {
 
     pub fn use_reserve(&mut self) {
         self.may_use_reserve = true;
+        self.space.pass_over_holes(self.file.clone());
     }
 
     /// Whether the drafts should be [written](Self::write_trees) to make room.
@@ -82,9 +105,20 @@ impl Writer {
         if image.pages.window.length_bytes() == used {
             return Ok(());
         }
+        self.reserve(image, 0)?;
+        image.pages.window = self.file.window(used)?;
+        Ok(())
+    }
+
+    /// Grows the file to hold the pages that have been taken, its reserve, and `more_pages`.
+    fn reserve(&self, image: &Image, more_pages: u64) -> Result<()> {
         let pages = u64::from(image.root.end.0);
-        let reserve = if self.may_use_reserve { 0 } else { RESERVE_PAGES + pages / RESERVE_RATIO };
-        let needed = used + reserve * PAGE_BYTES as u64;
+        let least = if self.may_use_reserve {
+            image.root.end.address().0
+        } else {
+            reserved_bytes(&image.root)
+        };
+        let needed = least + more_pages * PAGE_BYTES as u64;
         if !self.file.reaches(needed)? {
             // Growing ahead spares small commits from syncing a new length each.
             let ahead = if self.needs_checkpoint { 0 } else { pages / GROWTH_RATIO };
@@ -93,14 +127,12 @@ impl Writer {
                 result => result?,
             }
         }
-        image.pages.window = self.file.window(used)?;
         Ok(())
     }
 
-    /// Writes the drafts of these trees, without a sync, and updates their roots.
+    /// Seals these trees into the file, without a sync, and updates their roots.
     pub fn write_trees(&mut self, image: &mut Image, roots: &mut [&mut PageRef]) -> Result<()> {
-        let count =
-            roots.iter().map(|root| image.pages.drafts_in(**root)).sum::<Result<usize>>()?;
+        let count = roots.iter().map(|root| image.pages.unsealed(**root)).sum::<Result<usize>>()?;
         let pages = self.space.take_pages(image, count)?;
         self.write_to(image, roots, pages)
     }
@@ -112,10 +144,14 @@ impl Writer {
         pages: Vec<PageNumber>,
     ) -> Result<()> {
         self.cover(image)?;
+        let end_bytes = image.root.end.address().0 as usize;
         let mut run = Vec::with_capacity(JOINED_BYTES.min(pages.len() * PAGE_BYTES));
         let mut pages = pages.into_iter().peekable();
         for root in roots {
             image.pages.seal(root, image.root.transaction, &mut |bytes| {
+                if self.needs_checkpoint && pages.len().is_multiple_of(SYNC_AHEAD_PAGES) {
+                    self.file.start_sync(0, end_bytes);
+                }
                 let page = pages.next().ok_or_else(|| Error::corrupt("a page is in two trees"))?;
                 let goes_on = pages.peek() == Some(&PageNumber(page.0 + 1))
                     && run.len() + PAGE_BYTES < JOINED_BYTES;
@@ -133,7 +169,7 @@ impl Writer {
         if pages.next().is_some() { Err(Error::corrupt("a page is in two trees")) } else { Ok(()) }
     }
 
-    /// Writes the drafts of the trees that hang from the root, but for the space tree.
+    /// Seals the trees that hang from the root, but for the space tree.
     pub fn write_root_trees(&mut self, image: &mut Image) -> Result<()> {
         let mut trees = [image.root.catalog, image.root.marks, image.root.slabs];
         self.write_trees(image, &mut trees.each_mut())?;
@@ -141,25 +177,89 @@ impl Writer {
         Ok(())
     }
 
-    /// Commits, once the tables' trees are written. The image's root is then ready to publish.
-    pub fn commit(&mut self, image: &mut Image, durability: Durability) -> Result<()> {
+    /// Begins the commit, and says where its pages should go.
+    pub fn begin_commit(
+        &mut self,
+        image: &mut Image,
+        durability: Durability,
+    ) -> Result<Destination> {
         self.count_dead(image)?;
-        self.write_root_trees(image)?;
-        let pages = self.space.settle(image)?;
-        let mut space = image.root.space;
-        self.write_to(image, &mut [&mut space], pages)?;
-        image.root.space = space;
-        debug_assert!(self.dead.is_empty(), "the slabs tree was written with every count in it");
-
         // A durable frame is worthless behind one that may be lost.
         self.needs_checkpoint |= image.frames.is_empty()
             || (durability == Durability::Synced && image.root.unsynced)
             || image.root.replay_bytes + image.buffered_bytes() as u64 > image.tuning.replay_bytes;
-        self.write_frames(image, durability)?;
+        let is_large = image.pages.draft_count() > image.tuning.arena_pages / ARENA_SHARE_RATIO;
+        Ok(if self.needs_checkpoint || is_large { Destination::File } else { Destination::Arena })
+    }
+
+    /// Puts the drafts of these trees in the arena. False if that or the disk has no room, in
+    /// which case the trees are still whole, and can be sealed.
+    pub fn share_trees(&mut self, image: &mut Image, roots: &mut [&mut PageRef]) -> Result<bool> {
+        let mut drafts = DraftCounts::default();
+        roots.iter().try_for_each(|root| image.pages.count_drafts(**root, &mut drafts))?;
+        match self.make_room_in_arena(image, &drafts) {
+            Ok(true) => {
+                roots.iter_mut().try_for_each(|root| image.pages.share(root)).map(|()| true)
+            }
+            Err(error) if error.is_disk_full() => Ok(false),
+            outcome => outcome,
+        }
+    }
+
+    fn make_room_in_arena(&self, image: &mut Image, drafts: &DraftCounts) -> Result<bool> {
+        let Some(slots) = &mut image.pages.slots else { return Ok(false) };
+        if !slots.prepare(drafts.on_heap)? {
+            return Ok(false);
+        }
+        // Closing, recovering and freeing must be able to seal the arena on a full disk.
+        let unsealed = slots.in_use(drafts.all) as u64;
+        self.reserve(image, unsealed + RESERVE_PAGES)?;
+        image.pages.arena = Arena::of(&self.file)?;
+        Ok(true)
+    }
+
+    /// The same for all the trees that hang from the root, once the tables' are there.
+    pub fn share_root(&mut self, image: &mut Image) -> Result<bool> {
+        self.space.settle(image, Destination::Arena)?;
+        let mut trees = [image.root.catalog, image.root.marks, image.root.slabs, image.root.space];
+        let is_shared = self.share_trees(image, &mut trees.each_mut())?;
+        [image.root.catalog, image.root.marks, image.root.slabs, image.root.space] = trees;
+        Ok(is_shared)
+    }
+
+    /// Seals all the trees that hang from the root, once the tables' are.
+    pub fn seal_root(&mut self, image: &mut Image) -> Result<()> {
+        self.write_root_trees(image)?;
+        let pages = self.space.settle(image, Destination::File)?;
+        let mut space = image.root.space;
+        self.write_to(image, &mut [&mut space], pages)?;
+        image.root.space = space;
+        Ok(())
+    }
+
+    /// Commits, once every tree is at its `destination`. The image's root is then ready to publish.
+    pub fn commit(
+        &mut self,
+        image: &mut Image,
+        destination: Destination,
+        syncing: Syncing,
+    ) -> Result<()> {
+        debug_assert!(self.dead.is_empty(), "the slabs tree was placed with every count in it");
+        debug_assert!(destination == Destination::File || !self.needs_checkpoint);
+        self.space.list_loose(image);
+        self.write_frames(image, syncing)?;
         debug_assert!(
-            self.needs_checkpoint || durability == Durability::Unsynced || !image.root.unsynced,
-            "a synced frame follows only frames that are on the disk"
+            self.needs_checkpoint || syncing == Syncing::Never || !image.root.unsynced,
+            "a durable frame follows only frames that are durable"
         );
-        if self.needs_checkpoint { checkpoint(&self.file, &mut image.root) } else { Ok(()) }
+        if self.needs_checkpoint {
+            checkpoint(&self.file, &mut image.root)?;
+        }
+        match (&mut image.pages.slots, destination) {
+            (Some(slots), Destination::Arena) => slots.commit(image.root.transaction),
+            (Some(slots), Destination::File) => slots.release_all(image.root.transaction),
+            (None, _) => {}
+        }
+        Ok(())
     }
 }

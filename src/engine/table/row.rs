@@ -74,7 +74,20 @@ impl<'a> Row<'a> {
     /// assert_eq!((account.get_as::<u32>("id")?, branch), (2, Some("Rome")));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[inline(always)]
     pub fn get_as<T: FromValue<'a>>(&self, column: &str) -> Result<T> {
+        let layout = Some(self.table.layout).filter(|it| it.number == self.version.layout);
+        if let Some(layout) = layout
+            && let Some(index) = layout.columns.iter().position(|it| it.name == column)
+            && let Some(value) = layout.plain_value(self.version.contents, index).and_then(T::plain)
+        {
+            return Ok(value);
+        }
+        self.get_converted(column)
+    }
+
+    #[inline(never)]
+    fn get_converted<T: FromValue<'a>>(&self, column: &str) -> Result<T> {
         value_as(column, &self.get(column)?)
     }
 

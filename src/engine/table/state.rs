@@ -129,6 +129,12 @@ impl TableState {
             .chain([&mut self.changes])
     }
 
+    /// Whether any of its pages are not in the file.
+    pub fn is_in_memory(&self) -> bool {
+        self.changes.is_in_memory()
+            || self.keys.iter().any(|key| key.live.is_in_memory() || key.past.is_in_memory())
+    }
+
     pub fn encode(&mut self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(128);
         self.trees().for_each(|tree| _ = bytes.bytes(&tree.to_bytes()));

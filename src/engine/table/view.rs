@@ -32,6 +32,11 @@ impl CatalogKey<'_> {
         (chunk.len() == 4).then_some((u32::from_be_bytes(*table), chunk))
     }
 
+    /// The table, if this is the key of part of a state.
+    pub fn state_of(key: &[u8]) -> Option<u32> {
+        key.strip_prefix(b"s")?.first_chunk().map(|table| u32::from_be_bytes(*table))
+    }
+
     /// What the keys of a table's plain and tracked properties begin with.
     pub fn property_prefixes(table: u32) -> [[u8; 5]; 2] {
         let [a, b, c, d] = table.to_be_bytes();

@@ -12,7 +12,7 @@ use crate::engine::format::{
     Sequence, Version,
 };
 use crate::engine::history::{changes_between, last_mark_before};
-use crate::engine::os::{DataFile, Durability};
+use crate::engine::os::DataFile;
 use crate::engine::schema::Shape;
 use crate::engine::store::Image;
 use crate::engine::table::{Change, ChangeKind, Table, TableState, View, past_sequence};
@@ -50,7 +50,7 @@ pub(crate) fn copy_view(view: &View, file: &Arc<DataFile>) -> Result<()> {
     for (slot, table) in view.tables().enumerate() {
         copy_table(&mut copy, slot, &CopiedTable::new(table?)?)?;
     }
-    copy.commit(Durability::Synced)
+    copy.checkpoint()
 }
 
 /// A table that is being copied.

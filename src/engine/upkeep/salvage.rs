@@ -10,7 +10,7 @@ use crate::engine::btree::KeyRange;
 use crate::engine::edit::{Editor, Intent};
 use crate::engine::format::{Frame, Item, Version};
 use crate::engine::history::{file_settings, file_zone};
-use crate::engine::os::{DataFile, Durability, Purpose};
+use crate::engine::os::{DataFile, Purpose};
 use crate::engine::schema::{Schema, Shape, TableDef, Value};
 use crate::engine::store::{Image, Unreplayed, new_root, read_header};
 use crate::engine::table::{Body, Catalog, Table, TableState, View};
@@ -91,7 +91,7 @@ pub(crate) fn salvage(source: &DataFile, target: &Arc<DataFile>) -> Result<Salva
         );
     }
     salvager.copy.store.require_checkpoint();
-    salvager.copy.commit(Durability::Synced).map(|()| salvager.report)
+    salvager.copy.checkpoint().map(|()| salvager.report)
 }
 
 impl Salvager<'_> {
@@ -202,7 +202,7 @@ impl Salvager<'_> {
                 Item::Deletion { table, record_id, .. } => {
                     _ = slot(table).map(|slot| self.copy.delete(slot, record_id)).transpose()?
                 }
-                Item::Mark(_) => {}
+                Item::Mark(_) | Item::Consumer { .. } => {}
             }
         }
         Ok(())

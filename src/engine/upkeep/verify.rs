@@ -108,6 +108,7 @@ impl Audit<'_> {
             true if written_in > image.root.transaction => {
                 Err(Error::corrupt(format!("{} is newer than its root", page.page)))
             }
+            true if page.is_in_memory() => Ok(()),
             true => self.claim(page.page.into()),
         })
     }

@@ -27,7 +27,7 @@ impl<'a> Frame<'a> {
         Some(Self {
             range: at..at + length,
             salt: bytes.u64(),
-            transaction: bytes.u64() & !(1 << 63),
+            transaction: bytes.u64() % (1 << 56),
             next_segment: pages(bytes.u32() as usize, bytes.u32() as usize),
             items: bytes.take(length - FRAME_HEADER),
         })

@@ -132,7 +132,7 @@ impl<'a> Table<'a> {
             active.map(|(id, pointer)| (id.rest.to_vec(), self.version(pointer))).collect();
         for item in file.unreplayed().iter().flatten().flat_map(|frame| frame.items()) {
             let mut fields = item.fields;
-            if item.kind == 3 || fields.varint() != self.id {
+            if item.kind >= 3 || fields.varint() != self.id {
                 continue;
             }
             if item.kind == 1 {
