@@ -167,7 +167,7 @@ impl Locker {
             return Err(Error::Locked { table: table.to_owned() });
         }
         // A commit that waits for its sync may have changed the record.
-        self.shared.await_staged().inspect_err(|_| _ = self.owner.unlock([key]))
+        self.shared.await_staged(deadline).inspect_err(|_| _ = self.owner.unlock([key]))
     }
 
     /// Releases the lock on one record, if this owner holds it.

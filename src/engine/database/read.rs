@@ -24,7 +24,7 @@ impl ReadTransaction {
     pub(super) fn pin(shared: &Shared) -> Result<Self> {
         if shared.member.is_this_thread_writing() {
             // A read beside a write transaction shows what that began with.
-            shared.await_staged()?;
+            shared.await_staged(shared.wait.into())?;
         }
         let (pin, root) = shared.member.pin()?;
         Ok(Self { view: shared.view(Shared::decode(&root)?)?.into(), _pin: Some(pin), _hold: None })

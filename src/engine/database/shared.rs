@@ -54,12 +54,8 @@ impl Shared {
     }
 
     /// Waits until every commit so far is durable and visible.
-    pub fn await_staged(&self) -> Result<()> {
-        self.await_published(*self.member.current().end())
-    }
-
-    pub fn await_published(&self, transaction: u64) -> Result<()> {
-        self.member.await_published(&self.file, transaction)
+    pub fn await_staged(&self, deadline: Deadline) -> Result<()> {
+        self.member.await_published(&self.file, *self.member.current().end(), deadline)
     }
 
     /// The view of a committed root, which the caller keeps from being reused.
@@ -85,7 +81,7 @@ impl Shared {
         }
         let ready =
             self.member.start_writing().and_then(|last_writer_died| match last_writer_died {
-                true => self.take_over(),
+                true => self.take_over(deadline),
                 false => Ok(()),
             });
         ready.inspect_err(|_| self.member.unlock_writer())
@@ -128,7 +124,7 @@ impl Shared {
         };
         let is_shared = matches!(syncing, Syncing::Shared { .. });
         if !is_shared {
-            self.await_staged()?;
+            self.await_staged(self.wait.into())?;
         }
         editor.store.commit(&mut editor.view.image, destination, syncing)?;
         let root = &editor.view.image.root;
@@ -155,8 +151,8 @@ impl Shared {
     }
 
     /// Rules out whatever a dead writer wrote and neither published nor staged.
-    fn take_over(&self) -> Result<()> {
-        self.await_staged()?;
+    fn take_over(&self, deadline: Deadline) -> Result<()> {
+        self.await_staged(deadline)?;
         let checkpointed = match self.published()? {
             root if root.is_checkpoint() => root,
             _ => Self::decode(&self.member.checkpointed_root())?,
@@ -179,6 +175,7 @@ impl Shared {
     }
 
     fn tidy(&self) -> Result<()> {
+        self.await_staged(Wait::No.into())?;
         if !self.newest()?.is_checkpoint() {
             self.checkpoint(0)?;
         }

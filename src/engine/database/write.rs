@@ -8,7 +8,7 @@ use super::writer_lock::{Staged, WriterLock};
 use super::{Shared, TableMut};
 use crate::engine::edit::Editor;
 use crate::engine::history::{NewSnapshot, Point, Settings};
-use crate::engine::os::{Durability, LockOwner, WriteClaims};
+use crate::engine::os::{Durability, LockOwner, Wait, WriteClaims};
 use crate::engine::schema::{TableDef, Zone};
 use crate::engine::table::{Counts, View};
 use crate::error::{Error, Result};
@@ -210,8 +210,10 @@ impl WriteTransaction {
         } else if durability == Durability::Synced {
             writer_lock.sync()?;
         }
+        // A commit that is staged cannot be taken back, so it waits however long that takes.
+        let wait = if editor.changed { Wait::Forever } else { writer_lock.shared.wait };
         drop(editor);
-        Ok(writer_lock.release())
+        Ok(writer_lock.release(wait))
     }
 }
 

@@ -9,7 +9,7 @@ use parking_lot::{ArcMutexGuard, RawMutex};
 use super::shared::{Shared, WriterMemory, busy};
 use crate::engine::edit::Editor;
 use crate::engine::format::{Root, TxnNumber};
-use crate::engine::os::{Deadline, Durability};
+use crate::engine::os::{Deadline, Durability, Wait};
 use crate::engine::store::Image;
 use crate::engine::upkeep::{clean, needs_cleaning};
 use crate::error::{Error, Result};
@@ -29,12 +29,13 @@ pub(super) struct WriterLock {
 pub(crate) struct Staged {
     shared: Arc<Shared>,
     transaction: u64,
+    wait: Wait,
 }
 
 impl Staged {
     /// Returns once it is durable and visible.
     pub fn wait(self) -> Result<()> {
-        self.shared.await_published(self.transaction)
+        self.shared.member.await_published(&self.shared.file, self.transaction, self.wait.into())
     }
 }
 
@@ -61,8 +62,8 @@ impl WriterLock {
     }
 
     /// Passes the lock on to the next writer, who can then work while this one waits.
-    pub fn release(mut self) -> Staged {
-        Staged { transaction: self.unlock(), shared: self.shared.clone() }
+    pub fn release(mut self, wait: Wait) -> Staged {
+        Staged { transaction: self.unlock(), shared: self.shared.clone(), wait }
     }
 
     /// Unlocks, the first time, and returns the newest transaction that the holder has seen.
@@ -164,7 +165,11 @@ impl Drop for WriterLock {
     fn drop(&mut self) {
         let seen = self.unlock();
         if !thread::panicking() {
-            _ = self.shared.await_published(seen);
+            _ = self.shared.member.await_published(
+                &self.shared.file,
+                seen,
+                self.shared.wait.into(),
+            );
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::{Mutex, MutexGuard, RwLock};
@@ -20,7 +20,6 @@ use super::{DataFile, Deadline, Wait};
 use crate::error::{Error, Result};
 
 const SMALLEST_CAPACITY: u64 = 1 << 10;
-const GRACE: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_micros(50);
 /// How often a reader looks again before it takes the lock instead.
 const MOST_ATTEMPTS: usize = 256;
@@ -177,7 +176,7 @@ impl LockTable {
     /// not wait does so for a while.
     pub fn lock(&self, deadline: Deadline) -> Result<LockedTable<'_>> {
         let locks = &self.lock_file.locks;
-        let Some(end) = deadline.0.map(|end| end.max(Instant::now() + GRACE)) else {
+        let Some(end) = deadline.with_grace().0 else {
             let _thread = self.threads.lock();
             return locks.lock(LOCK_TABLE).map(|()| LockedTable { table: self, _thread });
         };

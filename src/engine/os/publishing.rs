@@ -21,8 +21,8 @@ use parking_lot::MutexGuard;
 
 use super::byte_lock::SYNCER;
 use super::member::wait_for;
-use super::{DataFile, Member, Wait};
-use crate::error::Result;
+use super::{DataFile, Deadline, Member};
+use crate::error::{Error, Result};
 
 /// The sync lock, released on drop.
 struct SyncLock<'a> {
@@ -89,11 +89,21 @@ impl Member {
         self.memory().contended.swap(0, SeqCst) != 0
     }
 
-    /// Waits until a transaction is published, and sees to that unless someone else is.
-    pub fn await_published(&self, file: &DataFile, transaction: u64) -> Result<()> {
+    /// Waits until a transaction is published, and sees to that unless someone else is. They are done
+    /// in a moment unless their process has been stopped, so even a caller that will not wait does so
+    /// for a while.
+    pub fn await_published(
+        &self,
+        file: &DataFile,
+        transaction: u64,
+        deadline: Deadline,
+    ) -> Result<()> {
         let memory = self.memory();
         let is_published = || memory.published.transaction() >= transaction;
-        wait_for(&memory.syncs, Wait::Forever.into(), || {
+        if is_published() {
+            return Ok(());
+        }
+        let is_done = wait_for(&memory.syncs, deadline.with_grace(), || {
             if !is_published()
                 && let Some(lock) = self.try_lock_sync()?
                 && !is_published()
@@ -106,8 +116,9 @@ impl Member {
                 self.notify();
             }
             Ok(is_published())
-        })
-        .map(drop)
+        })?;
+        let reason = "another commit is still waiting for the disk; try again, or wait longer";
+        is_done.then_some(()).ok_or(Error::Busy { reason })
     }
 
     fn try_lock_sync(&self) -> Result<Option<SyncLock<'_>>> {

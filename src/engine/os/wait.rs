@@ -45,6 +45,11 @@ impl Deadline {
         Self(self.0.or_else(|| Some(Instant::now())))
     }
 
+    /// The same, but a second from now at the earliest.
+    pub fn with_grace(self) -> Self {
+        Self(self.0.map(|end| end.max(Instant::now() + Duration::from_secs(1))))
+    }
+
     /// How long to pause before looking again: at most `longest`, and `None` once time is up.
     pub fn pause(self, longest: Duration) -> Option<Duration> {
         let Some(end) = self.0 else { return Some(longest) };

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::cases::{contents, ledger, recovered, state};
 use super::drive::{Image, Luck};
-use super::ledger::{TABLE, post};
+use super::ledger::{TABLE, definition, post, record};
 use super::machine::Machine;
 use super::process::{Fault, Process, unless_killed};
 use crate::engine::format::PAGE_BYTES;
@@ -46,7 +46,7 @@ fn readers_that_fill_the_arena_keep_their_pages_and_stop_no_commit() {
     for (view, balance) in readers {
         view.verify().unwrap();
         let first = view.table(TABLE).unwrap().cursor(0).unwrap().first().unwrap().unwrap();
-        assert_eq!(first.bytes(), super::ledger::record(0, balance));
+        assert_eq!(first.bytes(), record(0, balance));
     }
     assert!((70..73).any(|balance| cost(&machine, &database, balance) < PAGE_BYTES));
 }
@@ -95,4 +95,28 @@ fn a_file_with_holes_is_freed_and_closed_on_a_full_disk() {
     let expected = state(&database);
     drop(database);
     assert_eq!(recovered(machine.after_any_cut()), expected);
+}
+
+/// The commit filled part of a hole, and recovery needs just as much.
+#[test]
+fn a_file_with_holes_is_recovered_on_a_full_disk() {
+    let (machine, database) = ledger(Image::new(), 400);
+    let mut transaction = database.write().unwrap();
+    let mut spare = transaction.create_table("spare", &definition()).unwrap();
+    spare.store_all((0..1_000).map(|account| record(account, 0))).unwrap();
+    transaction.commit().unwrap();
+    database.apply_snapshot().unwrap();
+    let mut transaction = database.write().unwrap();
+    transaction.drop_table("spare").and_then(|()| transaction.commit()).unwrap();
+    drop(database);
+    let database = machine.open().unwrap();
+    (0..30).for_each(|step| post(&database, [step * 13], 2, true).unwrap());
+    assert!(!database.read().unwrap().image.root.is_checkpoint());
+
+    let mut image = machine.after_cut(Luck::All);
+    let full = Machine::boot(image.clone(), 0);
+    full.hardware.lock().holes = machine.hardware.lock().holes.clone();
+    full.hardware.lock().capacity_bytes = contents(&mut image).len() as u64;
+    assert!(full.hardware.lock().holes.len() > 100);
+    assert_eq!(state(&full.open().unwrap()), state(&database));
 }

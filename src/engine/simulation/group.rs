@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::io::ErrorKind;
+use std::thread;
 
 use fastrand::Rng;
 
 use super::cases::{contents, ledger, recovered, state};
 use super::drive::{Image, Luck};
-use super::ledger::{TABLE, record, wait_in_vain};
+use super::ledger::{KEY_BYTES, TABLE, record, wait_in_vain};
 use super::machine::Machine;
 use super::power::Checker;
 use super::process::{Fault, Process, unless_killed};
@@ -155,7 +156,7 @@ fn lockers_and_writers_read_what_is_staged() {
         let view = database.read().unwrap();
         view.table(TABLE)
             .unwrap()
-            .read(&record(4, 0)[..super::ledger::KEY_BYTES])
+            .read(&record(4, 0)[..KEY_BYTES])
             .unwrap()
             .unwrap()
             .bytes()
@@ -163,8 +164,7 @@ fn lockers_and_writers_read_what_is_staged() {
     }
     let ways: [fn(&Database) -> Vec<u8>; 3] = [
         |database| {
-            let (mut locker, key) =
-                (database.locker().unwrap(), &record(4, 0)[..super::ledger::KEY_BYTES]);
+            let (mut locker, key) = (database.locker().unwrap(), &record(4, 0)[..KEY_BYTES]);
             locker.read(TABLE, key, Lock::Manual, Wait::No).unwrap().unwrap().bytes().to_vec()
         },
         |database| database.write().map(|_beside| read(database)).unwrap(),
@@ -197,4 +197,28 @@ fn damage_before_a_group_is_not_taken_for_a_crash() {
     };
     assert_eq!(without(&[8]).unwrap(), durable);
     assert!(matches!(without(&[4, 8]), Err(Error::Corrupt { .. })));
+}
+
+#[test]
+fn a_process_that_is_stopped_in_a_sync_hangs_nobody_who_will_not_wait() {
+    let machine = Machine::boot(start(), 0);
+    let process = Process::start(&machine, None);
+    let (stopped, other) =
+        (process.options().open(machine.path()).unwrap(), machine.open().unwrap());
+    let mut locker = other.locker().unwrap();
+    let mut lock =
+        |account| locker.read(TABLE, &record(account, 0)[..KEY_BYTES], Lock::Manual, Wait::No);
+    lock(20).unwrap();
+    let (staged, calls) = (stage(&stopped, 4).unwrap(), process.calls());
+    thread::scope(|scope| {
+        let _disk = machine.hardware.lock();
+        scope.spawn(|| staged.wait().unwrap());
+        while process.calls() == calls {
+            thread::yield_now();
+        }
+        assert!(matches!(lock(21), Err(Error::Busy { .. })));
+        drop(other.write().unwrap());
+        assert!(matches!(other.write().unwrap().commit(), Err(Error::Busy { .. })));
+    });
+    assert!(lock(21).unwrap().is_some());
 }

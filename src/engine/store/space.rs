@@ -70,10 +70,15 @@ impl Space {
         let Some(file) = self.careful_of.as_ref() else { return Ok(()) };
         let hold = Hold { pinned_from: image.root.checkpoint, released_in: image.root.transaction };
         self.reusable.sort_unstable();
-        for run in std::mem::take(&mut self.reusable).chunk_by(|page, next| page.0 + 1 == next.0) {
-            let extent = Extent { first: run[0], pages: run.len() as u32 };
-            match file.refill(extent.bytes()) {
-                Err(error) if error.is_disk_full() => self.waiting.push((hold, extent)),
+        let pages = std::mem::take(&mut self.reusable);
+        let mut runs: Vec<_> = pages.chunk_by(|page, next| page.0 + 1 == next.0).collect();
+        while let Some(run) = runs.pop() {
+            match file.refill(Extent { first: run[0], pages: run.len() as u32 }.bytes()) {
+                // Only part of it may be a hole.
+                Err(error) if error.is_disk_full() && run.len() > 1 => {
+                    runs.extend(run.chunks(run.len().div_ceil(2)))
+                }
+                Err(error) if error.is_disk_full() => self.waiting.push((hold, run[0].into())),
                 refilled => self.reusable.extend(refilled.map(|()| run)?),
             }
         }
