@@ -166,8 +166,6 @@ pub enum Error {
     SnapshotLimit {
         /// How many are allowed.
         limit: u32,
-        /// The consumer that stops [`keep`](crate::Settings::keep) from making room, if one does.
-        held_by: Option<String>,
     },
 
     /// History was asked of a table that keeps none.
@@ -184,12 +182,16 @@ pub enum Error {
         point: String,
     },
 
-    /// The point lies before the history that is kept.
+    /// The point lies before the history that is kept, or has been thinned out of it.
     #[non_exhaustive]
     HistoryFreed {
         /// The oldest snapshot that can be read. `None` for a table whose tracking began after the
         /// newest one, where [`Point::Beginning`](crate::Point::Beginning) still can.
         oldest: Option<SnapshotNumber>,
+        /// For a point that was thinned, the nearest snapshot before it.
+        before: Option<SnapshotNumber>,
+        /// The nearest after it, unless that is the present.
+        after: Option<SnapshotNumber>,
     },
 
     /// The point lies before the table took the place of another.
@@ -210,6 +212,13 @@ pub enum Error {
 
     /// The file is marked *no rollback*.
     NoRollback,
+
+    /// Freeing or rolling back would remove a pinned snapshot.
+    #[non_exhaustive]
+    Pinned {
+        /// Its number.
+        snapshot: SnapshotNumber,
+    },
 
     /// Freeing or rolling back would strand a consumer.
     #[non_exhaustive]
@@ -309,12 +318,7 @@ impl fmt::Display for Error {
             Self::Limit { what, found, limit } => {
                 write!(f, "too many {what}: {found}, where the limit is {limit}")
             }
-            Self::SnapshotLimit { limit, held_by: Some(consumer) } => write!(
-                f,
-                "the file holds its limit of {limit} snapshots, and consumer {consumer:?} still \
-                 needs the oldest; let it catch up, drop it, or raise the limit"
-            ),
-            Self::SnapshotLimit { limit, held_by: None } => write!(
+            Self::SnapshotLimit { limit } => write!(
                 f,
                 "the file holds its limit of {limit} snapshots; free old ones, or raise the limit"
             ),
@@ -326,7 +330,12 @@ impl fmt::Display for Error {
                 f,
                 "no snapshot answers to {point:?}; the snapshot list shows the points that exist"
             ),
-            Self::HistoryFreed { oldest } => write!(
+            Self::HistoryFreed { before: Some(before), after, .. } => write!(
+                f,
+                "that point has been thinned out of history; the nearest are snapshot {before} and {}",
+                after.map_or("the present".into(), |after| format!("snapshot {after}"))
+            ),
+            Self::HistoryFreed { oldest, .. } => write!(
                 f,
                 "that history is not kept; the oldest point available is {}",
                 oldest_point(*oldest)
@@ -353,6 +362,9 @@ impl fmt::Display for Error {
                 f,
                 "the file is marked no rollback, so its history cannot be undone; revert instead"
             ),
+            Self::Pinned { snapshot } => {
+                write!(f, "that would remove snapshot {snapshot}, which is pinned; unpin it first")
+            }
             Self::ConsumerInTheWay { consumer } => write!(
                 f,
                 "consumer {consumer:?} still needs that history; drop it, force, or to free, let it catch up"

@@ -69,7 +69,8 @@ pub use engine::database::{
     Batch, Database, Lock, Locker, OpenOptions, ReadTransaction, TableMut, WriteTransaction,
 };
 pub use engine::history::{
-    CTInfo, CTState, Commit, Consumer, Input, NewSnapshot, Point, Position, Settings, Snapshot,
+    CTInfo, CTState, Commit, Consumer, Input, Kept, NewSnapshot, Point, Position, Retention,
+    Settings, Snapshot, Thinned,
 };
 pub use engine::os::{Interruption, Wait};
 pub use engine::schema::{

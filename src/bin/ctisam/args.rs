@@ -156,11 +156,15 @@ pub struct SnapshotArgs {
     /// The snapshot's time, for filling in the past; a date alone is its start [default: now]
     #[arg(long, value_name = "TIME")]
     pub at: Option<String>,
+
+    /// Pin the snapshot, so that nothing frees it or rolls it back
+    #[arg(long)]
+    pub pin: bool,
 }
 
 impl SnapshotArgs {
     pub fn snapshot(&self, context: &Context, view: &View) -> Result<NewSnapshot> {
-        let mut snapshot = NewSnapshot::new();
+        let mut snapshot = if self.pin { NewSnapshot::new().pinned() } else { NewSnapshot::new() };
         if let Some(time) = &self.at {
             snapshot = snapshot.at(context.zone(view)?.time(time)?);
         }

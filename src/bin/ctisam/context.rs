@@ -33,6 +33,10 @@ pub struct Context {
     /// What the command has committed so far, in words.
     #[arg(skip)]
     committed: Mutex<Option<String>>,
+
+    /// What the file had before the command applied a snapshot.
+    #[arg(skip)]
+    freeable: Mutex<Option<exit::Freeable>>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -49,7 +53,15 @@ impl Context {
     /// Runs a job that changes the file. A missing file comes to be only if the job gives it a table.
     pub fn fill<T>(&self, file: &Path, job: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
         self.check_mutable()?;
-        Database::options().wait(self.wait()).create(true).with_file(file, job)
+        Database::options().wait(self.wait()).create(true).with_file(file, |database| {
+            self.before_snapshot(&*database.read()?);
+            job(database)
+        })
+    }
+
+    /// To be called before applying a snapshot, unless the file is being [filled](Self::fill).
+    pub fn before_snapshot(&self, view: &View) {
+        *self.freeable.lock() = Some(exit::Freeable::of(view));
     }
 
     /// To be called right after a commit, so that a later failure cannot pass for a failure of the
@@ -108,11 +120,14 @@ impl Context {
         Ok(point)
     }
 
-    /// To be called after applying a snapshot: warns from 90% of the limit. The snapshot is
-    /// committed, so a failure to look again must not report the command as failed.
-    pub fn warn_near_limit(&self, file: &Path) {
-        let view = self.open(file).ok().and_then(|database| database.read().ok());
-        self.warn_each(view.and_then(|view| exit::limit_warning(&view)));
+    /// To be called after applying a snapshot: says what that freed, and warns from 90% of the limit.
+    /// The snapshot is committed, so a failure to look again must not report the command as failed.
+    pub fn after_snapshot(&self, file: &Path) {
+        let Ok(view) = self.open(file).and_then(|database| Ok(database.read()?)) else { return };
+        if let Some(note) = self.freeable.lock().take().and_then(|freeable| freeable.note(&view)) {
+            self.note(note);
+        }
+        self.warn_each(exit::limit_warning(&view));
     }
 
     /// A bar on standard error, if that is a terminal, which goes away when dropped. With no

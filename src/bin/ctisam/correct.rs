@@ -98,7 +98,7 @@ impl CorrectionArgs {
             if let Some(ahead) = ahead {
                 context.note(format_args!("snapshot {ahead} keeps the changes that were open"));
             }
-            context.warn_near_limit(&self.file);
+            context.after_snapshot(&self.file);
         } else if pending.snapshot.is_some() && !self.json {
             context.print(self.preview(pending)?)?;
         }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use ctisam::export::printable;
-use ctisam::{Error, ErrorKind, View};
+use ctisam::{Error, ErrorKind, Snapshot, View};
 
 pub const FAILED: u8 = 1;
 pub const USAGE: u8 = 2;
@@ -14,8 +14,7 @@ const NO_SUCH_POINT: u8 = 5;
 pub const DAMAGED: u8 = 6;
 
 pub const LIMIT_ADVICE: &str = "free old snapshots with `ctisam free FILE --keep N`, or see \
-    `ctisam config FILE` with --keep N or --max-snapshots N; `ctisam consumers FILE` shows who \
-    holds history back";
+    `ctisam config FILE` with --keep N or --max-snapshots N";
 
 /// The exit code that scripts see for this error.
 pub fn code(error: &Error) -> u8 {
@@ -39,26 +38,48 @@ pub fn printable_lines(text: impl Display) -> String {
     text.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }
 
-/// What to warn of if a consumer stops `--keep` from freeing.
-pub fn keep_warning(view: &View) -> Option<String> {
-    let (consumer, keep) = (view.keep_held_by().ok()??, view.settings().keep?);
-    Some(format!(
-        "consumer {consumer:?} still needs the oldest history, so the file holds {} of its {} \
-         snapshots though it is set to keep {keep}; let that consumer catch up, or drop it with \
-         `ctisam consumers FILE --drop NAME`",
-        view.snapshot_count(),
-        view.settings().max_snapshots,
-    ))
+/// The snapshots that a file's policy may free, to tell afterwards which it has.
+pub struct Freeable(Vec<Snapshot>);
+
+impl Freeable {
+    pub fn of(view: &View) -> Self {
+        let has_policy = view.settings().retention().most().is_some();
+        Self(has_policy.then(|| view.snapshots().ok()).flatten().unwrap_or_default())
+    }
+
+    pub fn note(&self, view: &View) -> Option<String> {
+        let gone = gone(&self.0, &view.snapshots().ok()?);
+        (!gone.is_empty()).then(|| format!("freed {gone}, which the file is not set to keep"))
+    }
 }
 
-/// What to warn of after applying a snapshot: that nothing could be freed, or 90% of the limit.
-pub fn limit_warning(view: &View) -> Option<String> {
-    if let Some(warning) = keep_warning(view) {
-        return Some(warning);
+/// The applied snapshots of one list that are none in a later one, like `7 snapshots (3 "eve", 4 to 9)`.
+pub fn gone(before: &[Snapshot], after: &[Snapshot]) -> String {
+    let applied = after.get(1..).unwrap_or_default();
+    let is_gone =
+        |it: &&Snapshot| applied.binary_search_by_key(&it.number, |it| it.number).is_err();
+    let gone: Vec<&Snapshot> = before.iter().skip(1).filter(is_gone).collect();
+    let runs = gone
+        .chunk_by(|a, b| a.number.0 + 1 == b.number.0 && a.label.is_none() && b.label.is_none());
+    let spell = |run: &[&Snapshot]| match (run[0], run[run.len() - 1]) {
+        (Snapshot { number, label: Some(label), .. }, _) => format!("{number} {label:?}"),
+        (first, last) if first.number < last.number => {
+            format!("{} to {}", first.number, last.number)
+        }
+        (only, _) => only.number.to_string(),
+    };
+    match (gone.len(), runs.map(spell).collect::<Vec<_>>().join(", ")) {
+        (0, nothing) => nothing,
+        (1, one) => format!("1 snapshot ({one})"),
+        (count, list) => format!("{count} snapshots ({list})"),
     }
+}
+
+/// What to warn of after applying a snapshot: that the file is at 90% of its limit.
+pub fn limit_warning(view: &View) -> Option<String> {
     let (count, settings) = (view.snapshot_count(), view.settings());
     let limit = settings.max_snapshots;
-    let levels_off = settings.keep.is_some_and(|keep| count <= keep);
+    let levels_off = settings.retention().most().is_some_and(|most| u64::from(count) <= most);
     (u64::from(count) * 10 >= u64::from(limit) * 9 && !levels_off)
         .then(|| format!("the file holds {count} of its {limit} snapshots; {LIMIT_ADVICE}"))
 }

@@ -96,6 +96,7 @@ impl From<Error> for Failure {
             Error::ConsumerInTheWay { .. } => {
                 Some("`ctisam consumers FILE` shows their positions; --force goes ahead anyway")
             }
+            Error::Pinned { .. } => Some("`ctisam unpin FILE POINT` takes a pin away"),
             Error::Corrupt { .. } => Some("`ctisam salvage FILE DEST` copies what is intact"),
             _ => None,
         };

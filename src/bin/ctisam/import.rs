@@ -91,7 +91,7 @@ impl Command {
             None => context.note("nothing has changed, so no snapshot was applied"),
         }
         if report.snapshot.is_some() {
-            context.warn_near_limit(&file);
+            context.after_snapshot(&file);
         }
         let left: usize = report.tables.iter().map(|table| table.unlisted.len()).sum();
         if left > 0 {

@@ -47,6 +47,10 @@ pub fn settings(view: &View) -> Result<Facts> {
     let (settings, mut facts) = (view.settings(), Facts::default());
     facts.add("max_snapshots", settings.max_snapshots);
     facts.add("keep", settings.keep);
+    facts.add("keep_daily", settings.keep_daily);
+    facts.add("keep_weekly", settings.keep_weekly);
+    facts.add("keep_monthly", settings.keep_monthly);
+    facts.add("keep_yearly", settings.keep_yearly);
     facts.add("track", if settings.track_commits { "commits" } else { "snapshots" });
     facts.add("no_rollback", settings.no_rollback);
     facts.add("tz", view.zone()?.and_then(|zone| zone.name()));
@@ -59,7 +63,6 @@ pub fn print(context: &Context, database: &Database, json: bool) -> Result<()> {
     let view = database.read()?;
     let snapshots = view.snapshots()?;
     let mut facts = settings(&view)?;
-    facts.add("keep_held_by", view.keep_held_by()?);
     facts.add("snapshots", view.snapshot_count());
     facts.add("beginning", snapshots.first().map(|snapshot| snapshot.number.0));
     facts.add("newest_snapshot", snapshots.last().map(|snapshot| snapshot.number.0));

@@ -60,7 +60,7 @@ pub struct Load {
     snapshot: SnapshotArgs,
 
     /// Leave the changes in the open snapshot
-    #[arg(long, conflicts_with_all = ["label", "message", "at"])]
+    #[arg(long, conflicts_with_all = ["label", "message", "at", "pin"])]
     no_snapshot: bool,
 
     /// Check and count, and change nothing
@@ -106,7 +106,7 @@ impl Command {
         }
         load.tell(&tables, &reports, context)?;
         if snapshot.is_some() {
-            context.warn_near_limit(&load.file);
+            context.after_snapshot(&load.file);
         }
         Ok(ExitCode::SUCCESS)
     }

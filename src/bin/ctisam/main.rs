@@ -11,6 +11,7 @@ mod import;
 mod info;
 mod load;
 mod report;
+mod retention;
 mod signals;
 mod snapshots;
 mod sql;
@@ -62,6 +63,8 @@ enum Command {
     #[command(flatten)]
     Snapshots(snapshots::Command),
     #[command(flatten)]
+    Retention(retention::Command),
+    #[command(flatten)]
     Sync(sync::Command),
     #[command(flatten)]
     Import(import::Command),
@@ -94,6 +97,7 @@ fn main() -> ExitCode {
         Command::Report(command) => command.run(&context),
         Command::Sql(command) => command.run(&context),
         Command::Snapshots(command) => command.run(&context),
+        Command::Retention(command) => command.run(&context),
         Command::Sync(command) => command.run(&context),
         Command::Import(command) => command.run(&context),
         Command::Upkeep(command) => command.run(&context),

@@ -305,7 +305,6 @@ impl LogArgs {
             _ => export::log,
         };
         let written = write(self.output.open(&self.file)?, &view)?;
-        context.warn_each(crate::exit::keep_warning(&view));
         if written.rows == 0 && !self.inputs {
             context.note("no table is tracked, so there are no snapshots");
         }

@@ -1,18 +1,17 @@
-//! The commands that make, undo and free snapshots, and the settings that govern them.
+//! The commands that make snapshots and go back to them.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ArgGroup, Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 use ctisam::{
-    Counts, Database, Error, NewSnapshot, Point, Snapshot, SnapshotNumber, Table, View, Where,
-    WriteTransaction,
+    Counts, Database, Error, NewSnapshot, Point, Snapshot, Table, View, Where, WriteTransaction,
 };
 use serde_json::json;
 
 use crate::args::SnapshotArgs;
-use crate::wording::{describe, is_snapshot, name, open_changes, plural, spell, summary};
-use crate::{Context, Failure, Result, info};
+use crate::wording::{is_snapshot, name, open_changes, plural, spell, summary};
+use crate::{Context, Failure, Result};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -29,20 +28,6 @@ pub enum Command {
     /// All history stays. Any open changes first get a snapshot of their own.
     #[command(after_help = "Example:\n  ctisam revert bank.ism --to -2 --message 'bad extract'")]
     Revert(RevertArgs),
-
-    /// Drop old history, so that its space is used again
-    #[command(after_help = "Examples:
-  ctisam free bank.ism --keep 30
-  ctisam free bank.ism --older-than 90d")]
-    Free(FreeArgs),
-
-    /// Show or change a file's settings
-    ///
-    /// Here --tz gives the file a zone, in which points and --at are read from then on.
-    #[command(after_help = "Examples:
-  ctisam config bank.ism --keep 90
-  ctisam config bank.ism --tz America/New_York")]
-    Config(ConfigArgs),
 }
 
 impl Command {
@@ -51,8 +36,6 @@ impl Command {
             Self::Snapshot(args) => args.run(context),
             Self::Rollback(args) => args.run(context),
             Self::Revert(args) => args.run(context),
-            Self::Free(args) => args.run(context),
-            Self::Config(args) => args.run(context),
         }?;
         Ok(ExitCode::SUCCESS)
     }
@@ -76,6 +59,7 @@ impl RevertArgs {
     fn run(self, context: &Context) -> Result<()> {
         let mut transaction = context.open(&self.apply.file)?.write()?;
         let view = transaction.view();
+        context.before_snapshot(view);
         let point = context.point(view, &self.to)?;
         let source = format!("revert to {}", name(view, &point)?);
         let new = self.apply.snapshot.snapshot(context, view)?.source(source);
@@ -126,6 +110,7 @@ pub struct ApplyArgs {
 impl ApplyArgs {
     fn run(self, context: &Context) -> Result<()> {
         let transaction = context.open(&self.file)?.write()?;
+        context.before_snapshot(transaction.view());
         let new = self.snapshot.snapshot(context, transaction.view())?;
         self.tell(context, &commit_snapshot(context, transaction, &new)?)
     }
@@ -141,7 +126,7 @@ impl ApplyArgs {
             }
             context.note(format_args!("snapshot {number}: {}", spell(counts)));
         }
-        context.warn_near_limit(&self.file);
+        context.after_snapshot(&self.file);
         Ok(())
     }
 }
@@ -217,6 +202,11 @@ fn loss(view: &View, target: &Point) -> Result<String> {
     let kept = view.snapshot(target.clone())?.number;
     let mut later = view.snapshots()?;
     later.retain(|snapshot| snapshot.number > kept);
+    if let Some(Snapshot { number, .. }) = later.iter().find(|snapshot| snapshot.pinned) {
+        return Err(Failure::refused(format!(
+            "that would remove snapshot {number}, which is pinned; `ctisam unpin FILE {number}` takes the pin away"
+        )));
+    }
     let applied = later.iter().fold(Counts::default(), |sum, snapshot| sum + snapshot.total());
     let snapshots = match &later[..] {
         [] => "no snapshot".into(),
@@ -238,126 +228,4 @@ fn changes(counts: Counts) -> String {
     [(counts.inserts, "insert"), (counts.updates, "update"), (counts.deletes, "delete")]
         .map(|(count, kind)| plural(count, kind))
         .join(", ")
-}
-
-#[derive(Args)]
-#[command(group = ArgGroup::new("extent").required(true))]
-pub struct FreeArgs {
-    /// The data file
-    file: PathBuf,
-
-    /// Make this point the beginning; it can still be viewed
-    #[arg(long, value_name = "POINT", group = "extent")]
-    through: Option<String>,
-
-    /// Keep the changes of the newest N snapshots
-    #[arg(long, value_name = "N", group = "extent")]
-    keep: Option<usize>,
-
-    /// Free the snapshots older than this, like 12h, 90d, 6w, 18mo or 7y
-    #[arg(long, value_name = "AGE", group = "extent")]
-    older_than: Option<String>,
-
-    /// Free even past a consumer, which then needs a full copy
-    #[arg(long)]
-    force: bool,
-}
-
-impl FreeArgs {
-    fn run(self, context: &Context) -> Result<()> {
-        context.check_mutable()?;
-        let database = context.open(&self.file)?;
-        let through = self.through(context, &*database.read()?)?;
-        let free = if self.force { Database::force_free } else { Database::free };
-        let freed = through.map_or(Ok(0), |number| free(&database, number))?;
-        context.committed("the freeing");
-        match freed {
-            0 => context.note("nothing to free"),
-            freed => context.note(format_args!(
-                "freed {}; history now begins at {}",
-                plural(freed, "snapshot"),
-                describe(&database.read()?.snapshot(Point::Beginning)?)
-            )),
-        }
-        Ok(())
-    }
-
-    /// The snapshot that is to become the beginning.
-    fn through(&self, context: &Context, view: &View) -> Result<Option<SnapshotNumber>> {
-        if let Some(point) = &self.through {
-            return Ok(Some(view.snapshot(context.point(view, point)?)?.number));
-        }
-        let mut snapshots = view.snapshots()?;
-        if let Some(age) = &self.older_than {
-            let cutoff = context.zone(view)?.ago(age)?;
-            snapshots.retain(|snapshot| snapshot.time <= cutoff);
-        }
-        Ok(snapshots.iter().nth_back(self.keep.unwrap_or(0)).map(|snapshot| snapshot.number))
-    }
-}
-
-#[derive(Args)]
-pub struct ConfigArgs {
-    /// The data file
-    file: PathBuf,
-
-    /// How many snapshots the file may hold, up to 1000000
-    #[arg(long, value_name = "N")]
-    max_snapshots: Option<u32>,
-
-    /// As each snapshot is applied, free all but the newest N, though never past a consumer
-    #[arg(long, value_name = "N")]
-    keep: Option<u32>,
-
-    /// Stop freeing snapshots as new ones are applied
-    #[arg(long, conflicts_with = "keep")]
-    no_keep: bool,
-
-    /// Keep every committed change, or one a record in each snapshot
-    #[arg(long, ignore_case = true)]
-    track: Option<Track>,
-
-    /// Refuse every rollback from now on; this cannot be undone
-    #[arg(long)]
-    no_rollback: bool,
-
-    /// Take away the file's zone, so that points are read in the local one
-    #[arg(long, conflicts_with = "tz")]
-    no_tz: bool,
-
-    /// Print the settings as JSON
-    #[arg(long)]
-    json: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Track {
-    Commits,
-    Snapshots,
-}
-
-impl ConfigArgs {
-    fn run(self, context: &Context) -> Result<()> {
-        let database = context.open(&self.file)?;
-        let sets_a_value = self.max_snapshots.or(self.keep).is_some() || self.track.is_some();
-        let zone = context.given_zone();
-        let sets_zone = zone.is_some() || self.no_tz;
-        if sets_a_value || sets_zone || self.no_keep || self.no_rollback {
-            let mut transaction = database.write()?;
-            let mut settings = transaction.view().settings();
-            settings.max_snapshots = self.max_snapshots.unwrap_or(settings.max_snapshots);
-            settings.keep = self.keep.or(settings.keep).filter(|_| !self.no_keep);
-            if let Some(track) = self.track {
-                settings.track_commits = track == Track::Commits;
-            }
-            settings.no_rollback |= self.no_rollback;
-            transaction.configure(settings)?;
-            if sets_zone {
-                transaction.set_zone(zone.as_ref())?;
-            }
-            transaction.commit()?;
-            context.committed("the change of settings");
-        }
-        info::settings(&*database.read()?)?.print(context, self.json)
-    }
 }

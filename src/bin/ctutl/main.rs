@@ -86,6 +86,7 @@ impl Work {
                 exit::say(format_args!("{}: {message}", file.display()));
             }
         };
+        let freeable = exit::Freeable::of(&*database.read()?);
         for step in &self.steps {
             match step {
                 Step::Change(operation) => tell(1, describe(operation.run(&database)?)),
@@ -97,6 +98,11 @@ impl Work {
         let retained = format!("holds {count} of its {} snapshots", settings.max_snapshots);
         tell(2, retained);
         let applied = self.steps.contains(&Step::Change(Operation::Snapshot));
+        if let Some(note) =
+            freeable.note(&view).filter(|_| self.steps == [Step::Change(Operation::Snapshot)])
+        {
+            tell(1, note);
+        }
         if let Some(warning) = exit::limit_warning(&view).filter(|_| applied) {
             tell(1, format!("warning: {warning}"));
         }

@@ -14,6 +14,7 @@
 //! Dropping the transaction skips the last step, and nothing needs undoing.
 
 mod batch;
+mod freeing;
 mod locker;
 mod modify;
 mod open;
@@ -37,19 +38,14 @@ pub use table_mut::TableMut;
 pub use write::WriteTransaction;
 #[cfg(test)]
 pub(crate) use writer_lock::Staged;
-use writer_lock::WriterLock;
 
-use crate::engine::edit::Stranding;
-use crate::engine::history::{NewSnapshot, Point};
+use crate::engine::history::{NewSnapshot, Point, Stranding};
 use crate::engine::os::{DataFile, Host, NewFile, Purpose, Unchanging, Wait};
 use crate::engine::store::read_header;
 use crate::engine::table::{Counts, View};
 use crate::engine::upkeep::{Salvage, Stats, copy_view, measure, salvage};
 use crate::error::{Error, Result};
 use crate::snapshot_number::SnapshotNumber;
-
-/// On a full disk, free purges this many changes a transaction, so that the reserve suffices.
-const PURGE_STEPS: [usize; 4] = [usize::MAX, 4096, 64, 1];
 
 /// An open file. Clones share it, and any number of threads and processes may have it open.
 ///
@@ -157,51 +153,6 @@ impl Database {
     /// Like [`rollback`](Self::rollback), but consumers that have gone past the point diverge.
     pub fn force_rollback(&self, to: impl Into<Point>) -> Result<Counts> {
         self.transact(|transaction| transaction.editor.rollback(&to.into(), Stranding::Allowed))
-    }
-
-    /// Drops the changes up to a snapshot, which becomes the beginning, and says how many
-    /// snapshots that frees. A point between snapshots means the one before it.
-    ///
-    /// It is refused if a consumer has not reached the snapshot.
-    pub fn free(&self, through: impl Into<Point>) -> Result<u64> {
-        self.free_through(through.into(), Stranding::Refused)
-    }
-
-    /// Like [`free`](Self::free), but consumers that are behind will need a full copy.
-    pub fn force_free(&self, through: impl Into<Point>) -> Result<u64> {
-        self.free_through(through.into(), Stranding::Allowed)
-    }
-
-    fn free_through(&self, mut point: Point, stranding: Stranding) -> Result<u64> {
-        let (mut steps, mut freed) = (PURGE_STEPS.as_slice(), 0);
-        let mut disk_full = None;
-        loop {
-            let cause = disk_full.take();
-            let step = self.transact(|WriteTransaction { editor, .. }| {
-                editor.store.use_reserve();
-                let snapshots = editor.free(&point, stranding)?;
-                editor.purge(steps[0])?;
-                Ok((snapshots, editor.history().purged == editor.history().floor))
-            });
-            match step {
-                // The attempt before did the poisoning, so its error is the one that says why.
-                Err(Error::Poisoned) => return Err(cause.unwrap_or(Error::Poisoned)),
-                Ok((snapshots, true)) => {
-                    // The history is freed whatever happens here, and closing tries again.
-                    let shared = self.shared()?;
-                    _ = WriterLock::take(shared, Wait::No.into())
-                        .and_then(|_lock| shared.punch_vacant());
-                    return Ok(freed + u64::from(snapshots));
-                }
-                Ok((snapshots, false)) => {
-                    (freed, point) = (freed + u64::from(snapshots), Point::Beginning)
-                }
-                Err(error) if error.is_disk_full() && steps.len() > 1 => {
-                    (steps, disk_full) = (&steps[1..], Some(error))
-                }
-                Err(error) => return Err(error),
-            }
-        }
     }
 
     /// Writes a consistent, compact copy of the last commit, history included, while writers go on.

@@ -1,7 +1,9 @@
 //! The public methods of views, tables and rows that a later layer than their own answers. Each is
 //! one call.
 
-use crate::engine::history::{CTInfo, Consumer, Point, Position, Settings, Snapshot};
+use crate::engine::history::{
+    CTInfo, Consumer, Kept, Point, Position, Retention, Settings, Snapshot,
+};
 use crate::engine::schema::{Key, Zone};
 use crate::engine::select::{Plan, Rows, Select};
 use crate::engine::table::{Counts, Row, Table, View};
@@ -14,10 +16,14 @@ impl View {
         history::all_consumers(self)
     }
 
-    /// The consumer that stops [`keep`](crate::Settings::keep) from freeing, if one does: the file
-    /// holds more snapshots than it should, and that consumer still needs the oldest.
-    pub fn keep_held_by(&self) -> Result<Option<String>> {
-        history::keep_held_by(self)
+    /// Each applied snapshot, oldest first, with the reasons for which a policy keeps it. Those that
+    /// have none are for [`free_snapshots`](crate::Database::free_snapshots).
+    pub fn kept_by(
+        &self,
+        retention: &Retention,
+        zone: &Zone,
+    ) -> Result<Vec<(Snapshot, Vec<Kept>)>> {
+        history::kept_by(self, retention, zone)
     }
 
     /// How the file keeps its history.

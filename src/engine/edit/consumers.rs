@@ -103,10 +103,3 @@ impl Editor {
         }
     }
 }
-
-/// Whether a free or a rollback may leave a consumer without the history that it needs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stranding {
-    Refused,
-    Allowed,
-}

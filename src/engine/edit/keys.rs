@@ -77,7 +77,7 @@ impl Move {
 }
 
 #[cold]
-fn missing_entry() -> Error {
+pub(super) fn missing_entry() -> Error {
     Error::corrupt("an alternate key lacks an entry for one of its records")
 }
 

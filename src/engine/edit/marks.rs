@@ -1,11 +1,11 @@
 //! Making marks and snapshots, and removing them.
 
-use super::Editor;
+use super::{Editor, Pinning};
 use crate::engine::btree::Pages;
 use crate::engine::format::{Decoder, Encoder, Item, Sequence};
 use crate::engine::history::{
-    Details, Mark, MarkKey, MarkKind, NewSnapshot, SnapshotMark, consumer_before_first_snapshot,
-    first_mark_from, malformed, mark_at, snapshot_details, snapshot_through,
+    Details, Mark, MarkKey, MarkKind, NewSnapshot, Point, SnapshotMark, first_mark_from, malformed,
+    mark_at, snapshot_details, snapshot_through,
 };
 use crate::engine::os::random;
 use crate::engine::schema::Timestamp;
@@ -41,20 +41,17 @@ impl Editor {
         let now = self.new_mark(MarkKind::Snapshot);
         let mark = Mark { time: self.check_time(new.time, now.time)?, ..now };
         let history = *self.history();
-        let excess =
-            if history.keep == 0 { 0 } else { history.snapshots.saturating_sub(history.keep - 1) };
-        let (freeable, floor) = self.freeable(excess)?;
-        if history.snapshots - freeable >= history.max_snapshots {
-            let held_by = consumer_before_first_snapshot(&self.view)?.filter(|_| history.keep > 0);
-            return Err(Error::SnapshotLimit { limit: history.max_snapshots, held_by });
+        let unwanted = self.unwanted_after(mark.time)?;
+        if history.snapshots.saturating_sub(unwanted.len() as u32) >= history.max_snapshots {
+            return Err(Error::SnapshotLimit { limit: history.max_snapshots });
         }
         self.check_collisions()?;
         self.change(|editor| {
-            if freeable > 0 {
-                editor.raise_floor(floor)?;
-                editor.purge(usize::MAX)?;
+            editor.log_mark(&mark, Some(new))?;
+            if new.pinned {
+                editor.set_pinned(&Point::Back(1), Pinning::On)?;
             }
-            editor.log_mark(&mark, Some(new))
+            editor.free_unwanted(&unwanted)
         })?;
         Ok(SnapshotNumber(history.next_snapshot))
     }

@@ -2,12 +2,12 @@
 
 use super::fold::filled_in;
 use super::keys::{Collision, entry_moves};
-use super::{Editor, Intent, Stranding};
+use super::{Editor, Intent};
 use crate::engine::btree::Direction;
 use crate::engine::format::Sequence;
 use crate::engine::history::{
-    Point, changes_between, check_consumers, check_not_replaced_since, net_changes, not_kept,
-    not_tracked, resolve, snapshot_through,
+    Point, Stranding, changes_between, check_consumers, check_no_pin_in, check_not_replaced_since,
+    net_changes, not_kept, not_tracked, resolve, snapshot_through,
 };
 use crate::engine::schema::Shape;
 use crate::engine::table::{Body, Change, ChangeKind, Counts, View};
@@ -29,11 +29,13 @@ impl Editor {
         }
         let slots = self.view.tracked_slots();
         check_history_since(&self.view, target, &slots)?;
+        check_no_pin_in(&self.view, target.next()..Sequence::NOW)?;
         if stranding == Stranding::Refused {
             check_consumers(&self.view, |position| position > target)?;
         }
         self.change_structure(|editor| {
             editor.remove_marks(target.next(), Sequence::NOW)?;
+            editor.forget_thinned(target, Sequence::NOW)?;
             editor.history_mut().last_mark = target;
             slots.iter().try_for_each(|&slot| editor.undo_table(slot, target, &mut undone))
         })?;

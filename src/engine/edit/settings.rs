@@ -7,6 +7,10 @@ use crate::engine::table::CatalogKey;
 use crate::error::{Error, Result};
 use crate::limits;
 
+fn periods(settings: Settings) -> [Option<u32>; 4] {
+    [settings.keep_daily, settings.keep_weekly, settings.keep_monthly, settings.keep_yearly]
+}
+
 impl Editor {
     pub fn configure(&mut self, settings: Settings) -> Result<()> {
         let old = file_settings(&self.view);
@@ -20,10 +24,13 @@ impl Editor {
             Settings { no_rollback: false, .. } if old.no_rollback => {
                 "the file is marked no rollback, for good"
             }
-            Settings { max_snapshots: 0, .. } | Settings { keep: Some(0), .. } => {
-                "a file must retain at least 1 snapshot"
+            _ if settings.max_snapshots == 0
+                || periods(settings).contains(&Some(0))
+                || settings.keep == Some(0) =>
+            {
+                "a file must retain at least 1 snapshot, and so must each rule for keeping them"
             }
-            Settings { keep: Some(keep), max_snapshots, .. } if keep > max_snapshots => {
+            _ if settings.retention().most() > Some(settings.max_snapshots.into()) => {
                 "the number of snapshots to keep is above the file's limit; raise the limit too"
             }
             _ => return self.change_structure(|editor| editor.save_settings(settings)),
@@ -32,7 +39,11 @@ impl Editor {
     }
 
     fn save_settings(&mut self, settings: Settings) -> Result<()> {
+        if settings.retention().has_periods() {
+            self.use_format_2();
+        }
         let history = self.history_mut();
+        history.keep_periods = periods(settings).map(Option::unwrap_or_default);
         let starts_tracking = settings.track_commits && !history.track_commits;
         (history.max_snapshots, history.keep) =
             (settings.max_snapshots, settings.keep.unwrap_or(0));

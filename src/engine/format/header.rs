@@ -85,8 +85,10 @@ pub(crate) struct HistoryState {
     /// Applied snapshots that are retained.
     pub snapshots: u32,
     pub max_snapshots: u32,
-    /// Zero keeps all.
+    /// How many of the newest snapshots to keep, and how many days, weeks, months and years. All zeros
+    /// keep everything.
     pub keep: u32,
+    pub keep_periods: [u32; 4],
     pub track_commits: bool,
     pub no_rollback: bool,
 }
@@ -146,6 +148,7 @@ impl Root {
             .u8(history.no_rollback.into())
             .u8(self.unsynced.into())
             .u8(self.is_format_2.into());
+        history.keep_periods.iter().for_each(|&count| _ = bytes.u32(count));
         bytes.resize(ROOT_BYTES, 0);
         bytes.u32(self.loose.len() as u32);
         for loose in &self.loose {
@@ -200,6 +203,7 @@ impl Root {
         };
         (root.history.track_commits, root.history.no_rollback) = (bytes.flag()?, bytes.flag()?);
         (root.unsynced, root.is_format_2) = (bytes.flag()?, bytes.flag()?);
+        root.history.keep_periods = [bytes.u32()?, bytes.u32()?, bytes.u32()?, bytes.u32()?];
         root.loose = decode_loose(&mut Decoder(loose), root.end)?;
         root.is_consistent().then_some(root)
     }

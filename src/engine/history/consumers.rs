@@ -1,6 +1,5 @@
 //! Consumers: names with a position in history, which free and rollback respect.
 
-use super::marks::snapshot_from;
 use super::point::resolve;
 use super::{Point, Position};
 use crate::engine::btree::Direction;
@@ -75,16 +74,9 @@ pub(crate) fn check_consumers(view: &View, is_in_the_way: impl Fn(Sequence) -> b
     }
 }
 
-pub(crate) fn keep_held_by(view: &View) -> Result<Option<String>> {
-    let history = &view.image.root.history;
-    let is_over = history.keep > 0 && history.snapshots > history.keep;
-    if is_over { consumer_before_first_snapshot(view) } else { Ok(None) }
-}
-
-/// The consumer that is furthest behind, if it has not reached the oldest applied snapshot.
-pub(crate) fn consumer_before_first_snapshot(view: &View) -> Result<Option<String>> {
-    let first = snapshot_from(view, view.image.root.history.floor.next())?;
-    let last = consumer_holds(view)?.into_iter().min_by_key(|&(_, position)| position);
-    let last = last.filter(|&(_, position)| first.is_some_and(|first| position < first.sequence));
-    Ok(last.map(|(consumer, _)| consumer))
+/// Whether a free or a rollback may leave a consumer without the history that it needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stranding {
+    Refused,
+    Allowed,
 }

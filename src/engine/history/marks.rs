@@ -10,7 +10,8 @@ use crate::snapshot_number::SnapshotNumber;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum MarkKind {
-    /// Only stops folding: for a consumer, a commit's context or a revert. No time finds it.
+    /// Only stops folding: for a consumer, a commit's context or a revert, or where a thinned
+    /// snapshot was. No time finds it.
     Plain,
     Commit,
     Snapshot,
@@ -46,13 +47,19 @@ pub(crate) struct Details {
 pub(crate) enum MarkKey<'a> {
     /// A commit's mark, by time. No value.
     Commit(Timestamp, Sequence),
-    /// A snapshot, by label. No value.
+    /// What has been thinned out after the snapshot at this sequence.
+    Gap(Sequence),
+    /// A snapshot, by label. No value. It stays when the snapshot is thinned.
     Label(&'a str, SnapshotNumber),
     Mark(Sequence),
     /// A snapshot's [`Details`], as a blob.
     Details(SnapshotNumber),
+    /// A pinned snapshot. No value.
+    Pin(Sequence),
     /// A snapshot's number.
     Snapshot(Sequence),
+    /// The key of a thinned snapshot's label, so that it can be removed with the gap.
+    ThinnedLabel(Sequence),
 }
 
 impl MarkKey<'_> {
@@ -66,6 +73,9 @@ impl MarkKey<'_> {
             Self::Label(label, number) => key.u8(b'l').text(label).bytes(&number.0.to_be_bytes()),
             Self::Mark(sequence) => key.u8(b'm').bytes(&sequence.key()),
             Self::Details(number) => key.u8(b'n').bytes(&number.0.to_be_bytes()),
+            Self::Gap(sequence) => key.u8(b'g').bytes(&sequence.key()),
+            Self::Pin(sequence) => key.u8(b'p').bytes(&sequence.key()),
+            Self::ThinnedLabel(sequence) => key.u8(b't').bytes(&sequence.key()),
             Self::Snapshot(sequence) => key.u8(b's').bytes(&sequence.key()),
         };
         key
@@ -217,4 +227,24 @@ pub(crate) fn snapshot_through(view: &View, point: Sequence) -> Result<SnapshotM
 pub(crate) fn snapshot_details(view: &View, number: SnapshotNumber) -> Result<Option<Details>> {
     let bytes = view.image.pages.blob(view.image.root.marks, &MarkKey::Details(number).encode())?;
     bytes.map(|bytes| Details::decode(&mut Decoder(&bytes)).ok_or_else(malformed)).transpose()
+}
+
+/// The pinned snapshots from `start` on.
+pub(crate) fn pins_from(
+    view: &View,
+    start: Sequence,
+) -> Result<impl Iterator<Item = Result<Sequence>>> {
+    let entries = mark_entries(view, MarkKey::Pin(start), Direction::Forward)?;
+    Ok(entries.map(|entry| Sequence::ending(entry?.0).ok_or_else(malformed)))
+}
+
+pub(crate) fn is_pinned(view: &View, snapshot: Sequence) -> Result<bool> {
+    Ok(pins_from(view, snapshot)?.next().transpose()? == Some(snapshot))
+}
+
+pub(crate) fn check_no_pin_in(view: &View, range: std::ops::Range<Sequence>) -> Result<()> {
+    match pins_from(view, range.start)?.next().transpose()?.filter(|&pin| pin < range.end) {
+        Some(pin) => Err(Error::Pinned { snapshot: snapshot_through(view, pin)?.number }),
+        None => Ok(()),
+    }
 }

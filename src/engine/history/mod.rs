@@ -17,31 +17,37 @@
 //! Freeing raises the *floor*, below which every reader takes the changes for gone.
 
 mod consumers;
+mod gap;
 mod info;
 mod marks;
 mod point;
 mod range;
+mod retention;
 mod settings;
 mod snapshot;
 pub use consumers::Consumer;
 pub(crate) use consumers::{
-    all_consumers, check_consumers, consumer_before_first_snapshot, consumer_holds, find_consumer,
-    keep_held_by,
+    Stranding, all_consumers, check_consumers, consumer_holds, find_consumer,
 };
+pub(crate) use gap::Gap;
+pub use gap::Thinned;
 pub use info::{CTInfo, CTState, Commit};
 pub(crate) use info::{ct_info, histories, record_versions};
 pub(crate) use marks::{
-    Details, Mark, MarkKey, MarkKind, SnapshotMark, first_mark_from, has_mark_in, last_mark_before,
-    malformed, mark_at, snapshot_details, snapshot_through, snapshots_from,
+    Details, Mark, MarkKey, MarkKind, SnapshotMark, check_no_pin_in, first_mark_from, has_mark_in,
+    is_pinned, last_mark_before, malformed, mark_at, mark_entries, marks_from, snapshot_details,
+    snapshot_from, snapshot_through,
 };
 pub use point::{Point, Position};
 pub(crate) use point::{
     as_of, check_not_replaced_since, not_kept, not_tracked, oldest_position, position_at, resolve,
 };
 pub(crate) use range::{Changes, changes_between, changes_in, net_changes};
+pub use retention::{Kept, Retention};
+pub(crate) use retention::{count_leading, judge_snapshots, kept_by};
 pub use settings::Settings;
 pub(crate) use settings::{file_settings, file_zone, zone_or_local};
 pub use snapshot::{Input, NewSnapshot, Snapshot};
 pub(crate) use snapshot::{
-    all_snapshots, open_counts, snapshot_at, snapshot_count, snapshots_back_from,
+    all_snapshots, exact_snapshot, open_counts, snapshot_at, snapshot_count, snapshots_back_from,
 };

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::Gap;
 use super::marks::{
     Mark, MarkKey, first_mark_from, malformed, mark_at, mark_entries, snapshot_details,
     snapshot_from, snapshot_through, snapshots_from,
@@ -151,7 +152,11 @@ pub(crate) fn resolve(view: &View, point: &Point) -> Result<Sequence> {
         return Err(if matches!(point, Point::Position(_)) { Error::Diverged } else { unknown() });
     }
     let oldest = || snapshot_through(view, history.floor).map(|oldest| oldest.number.0);
-    let freed = |oldest| Error::HistoryFreed { oldest: Some(SnapshotNumber(oldest)) };
+    let freed = |oldest| Error::HistoryFreed {
+        oldest: Some(SnapshotNumber(oldest)),
+        before: None,
+        after: None,
+    };
     // A missing point is reported as freed only if it falls within the history that was freed. Any
     // other never existed.
     let missing = |is_earlier: bool| {
@@ -159,16 +164,20 @@ pub(crate) fn resolve(view: &View, point: &Point) -> Result<Sequence> {
         Err(if is_earlier && oldest > 0 { freed(oldest) } else { unknown() })
     };
     let by_time = |first, last: Timestamp| {
-        let found = newest_at(view, first, last)?;
-        found.map_or_else(|| missing(last.micros() >= history.first_micros), Ok)
+        let Some(found) = newest_at(view, first, last)? else {
+            return missing(last.micros() >= history.first_micros);
+        };
+        match Gap::around(view, found)? {
+            Some(gap) if gap.snapshot_time <= last || gap.commit_time <= first => gap.refuse(view),
+            _ => Ok(found),
+        }
     };
     match *point {
         Point::Now => Ok(Sequence::NOW),
         Point::Beginning => Ok(history.floor),
-        Point::Number(number) => match snapshot_details(view, SnapshotNumber(number))? {
-            Some(details) => Ok(details.sequence),
-            None => missing(number < oldest()?),
-        },
+        Point::Number(number) => {
+            numbered(view, SnapshotNumber(number))?.map_or_else(|| missing(number < oldest()?), Ok)
+        }
         Point::Back(0) => Err(unknown()),
         Point::Back(count) => {
             let mut newest_first = snapshots_from(view, Sequence::NOW, Direction::Backward)?;
@@ -198,10 +207,20 @@ pub(crate) fn resolve(view: &View, point: &Point) -> Result<Sequence> {
         Point::Position(position) if position.sequence < history.floor.0 => Err(freed(oldest()?)),
         Point::Position(position) => {
             let mark = first_mark_from(view, Sequence(position.sequence))?;
-            mark.filter(|mark| position_of(view, mark) == position)
-                .map(|mark| mark.sequence)
-                .ok_or(Error::Diverged)
+            match mark.filter(|mark| position_of(view, mark) == position) {
+                Some(mark) => Ok(mark.sequence),
+                None => Gap::around(view, Sequence(position.sequence))?
+                    .map_or(Err(Error::Diverged), |gap| gap.refuse(view)),
+            }
         }
+    }
+}
+
+/// `None` if there is no such snapshot, unless it has been thinned.
+fn numbered(view: &View, number: SnapshotNumber) -> Result<Option<Sequence>> {
+    match snapshot_details(view, number)? {
+        Some(details) => Ok(Some(details.sequence)),
+        None => Gap::holding(view, number)?.map_or(Ok(None), |gap| gap.refuse(view)),
     }
 }
 
@@ -214,7 +233,7 @@ fn labelled(view: &View, label: &str) -> Result<Option<Sequence>> {
     if *key != *MarkKey::Label(label, number).encode() {
         return Ok(None);
     }
-    Ok(Some(snapshot_details(view, number)?.ok_or_else(malformed)?.sequence))
+    numbered(view, number)?.ok_or_else(malformed).map(Some)
 }
 
 /// The newest snapshot from `first` through `last`, or else the newest snapshot or commit at or
@@ -268,7 +287,7 @@ pub(crate) fn resolve_in_table(table: &Table<'_>, point: &Point) -> Result<Seque
                 Point::Position(_) => Ok(sequence),
                 _ => check_not_replaced_since(table, sequence).map(|()| sequence),
             },
-            Ok(_) | Err(Error::HistoryFreed { .. }) => Err(not_kept(table)),
+            Ok(_) | Err(Error::HistoryFreed { before: None, .. }) => Err(not_kept(table)),
             Err(error) => Err(error),
         },
     }
@@ -298,7 +317,11 @@ pub(crate) fn not_tracked(table: &Table<'_>) -> Error {
 /// The error for a point before this table's history.
 pub(crate) fn not_kept(table: &Table<'_>) -> Error {
     match snapshot_from(table.view, table.floor()) {
-        Ok(oldest) => Error::HistoryFreed { oldest: oldest.map(|oldest| oldest.number) },
+        Ok(oldest) => Error::HistoryFreed {
+            oldest: oldest.map(|oldest| oldest.number),
+            before: None,
+            after: None,
+        },
         Err(error) => error,
     }
 }

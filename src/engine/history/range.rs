@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::Gap;
 use super::Point;
 use super::point::{not_tracked, resolve_in_table};
 use crate::engine::btree::{Direction, Prefetcher, TreeCursor};
@@ -34,6 +35,9 @@ struct Net {
     /// The changes that a later one in the range supersedes.
     superseded: SequenceSet,
     origins: Origins,
+    /// Whether one update can leave a record equal to what it was: if a column has since gone, or if
+    /// thinning has folded `1.5` into `1.50`, or a record into its place among duplicates.
+    updates_may_be_void: bool,
 }
 
 /// A bit for each sequence, in blocks that exist only if they have one set.
@@ -88,6 +92,7 @@ pub(crate) fn net_changes<'a>(
     let mut all = changes_between(table, start, end, Direction::Forward)?;
     let mut net = Net {
         superseded: SequenceSet::default(),
+        updates_may_be_void: table.schema.layouts.revisions().len() > 1 || Gap::is_any(table.view)?,
         origins: Origins::new(
             &table.view.image,
             start,
@@ -199,9 +204,8 @@ impl<'a> Changes<'a> {
         Ok(ChangeKind::between(before.is_some(), last.after().is_some()).map(|kind| Fetching {
             change: Shown { sequence: last.sequence, kind, before, is_net: true },
             shown: last.shown,
-            // A single update always differs from what it replaced, unless a column has since gone.
             may_be_unchanged: kind == ChangeKind::Update
-                && (previous.is_some() || table.schema.layouts.revisions().len() > 1),
+                && (previous.is_some() || net.updates_may_be_void),
         }))
     }
 }

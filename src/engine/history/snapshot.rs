@@ -1,10 +1,11 @@
 //! Snapshots, and what is recorded with them.
 
-use super::Point;
 use super::marks::{
-    Details, malformed, mark_at, snapshot_details, snapshot_through, snapshots_from,
+    Details, SnapshotMark, is_pinned, malformed, mark_at, snapshot_details, snapshot_through,
+    snapshots_from,
 };
 use super::point::resolve;
+use super::{Gap, Point, Thinned};
 use crate::engine::btree::Direction;
 use crate::engine::format::Sequence;
 use crate::engine::schema::Timestamp;
@@ -31,6 +32,10 @@ pub struct Snapshot {
     pub inputs: Vec<Input>,
     /// The changes since the snapshot before, for each table that had any. The beginning has none.
     pub counts: Vec<(String, Counts)>,
+    /// Whether it is [pinned](crate::Database::pin).
+    pub pinned: bool,
+    /// The snapshots that have been thinned out just after it. The next one has their changes.
+    pub thinned_after: Option<Thinned>,
 }
 
 impl Snapshot {
@@ -64,6 +69,7 @@ pub struct NewSnapshot {
     pub(crate) source: Option<String>,
     pub(crate) inputs: Vec<Input>,
     pub(crate) time: Option<Timestamp>,
+    pub(crate) pinned: bool,
 }
 
 impl NewSnapshot {
@@ -110,6 +116,12 @@ impl NewSnapshot {
     #[must_use]
     pub fn at(self, time: Timestamp) -> Self {
         Self { time: Some(time), ..self }
+    }
+
+    /// [Pins](crate::Database::pin) it from the start.
+    #[must_use]
+    pub fn pinned(self) -> Self {
+        Self { pinned: true, ..self }
     }
 
     /// A snapshot to apply just ahead of this one, so that changes which were open already do not
@@ -164,13 +176,24 @@ pub(crate) fn snapshot_at(view: &View, point: impl Into<Point>) -> Result<Snapsh
     describe_snapshot(view, snapshot_through(view, resolve(view, &point.into())?)?.number)
 }
 
+/// The snapshot that a point names, where no other will do.
+pub(crate) fn exact_snapshot(view: &View, point: &Point) -> Result<SnapshotMark> {
+    let sequence = resolve(view, point)?;
+    match snapshot_through(view, sequence)? {
+        snapshot if snapshot.sequence == sequence => Ok(snapshot),
+        SnapshotMark { number, .. } => Err(Error::invalid(format!(
+            "{point} is not a snapshot; the last one before it is {number}"
+        ))),
+    }
+}
+
 pub(crate) fn open_counts(view: &View) -> Result<Vec<(String, Counts)>> {
     let all =
         view.tables().map(|table| table.map(|table| (table.name().to_owned(), table.state.open)));
     all.filter(|counts| !matches!(counts, Ok((_, open)) if open.total() == 0)).collect()
 }
 
-fn describe_snapshot(view: &View, number: SnapshotNumber) -> Result<Snapshot> {
+pub(super) fn describe_snapshot(view: &View, number: SnapshotNumber) -> Result<Snapshot> {
     let Details { sequence, names, counts } =
         snapshot_details(view, number)?.ok_or_else(malformed)?;
     let name_of = |id| Some(view.catalog.schemas()[view.slot_with_id(id)?].name.clone());
@@ -182,5 +205,7 @@ fn describe_snapshot(view: &View, number: SnapshotNumber) -> Result<Snapshot> {
     let NewSnapshot { label, message, source, mut inputs, .. } = names;
     inputs.iter_mut().for_each(|input| input.table = name_of(input.table_id));
     let time = mark_at(view, sequence)?.time;
-    Ok(Snapshot { number, time, label, message, source, inputs, counts })
+    let thinned_after = Gap::after(view, sequence)?.map(|gap| gap.describe(view)).transpose()?;
+    let pinned = is_pinned(view, sequence)?;
+    Ok(Snapshot { number, time, label, message, source, inputs, counts, pinned, thinned_after })
 }

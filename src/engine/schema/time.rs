@@ -82,7 +82,7 @@ impl Timestamp {
     }
 
     /// The instant that many microseconds after 1970-01-01T00:00:00Z.
-    pub fn from_micros(micros: i64) -> Self {
+    pub const fn from_micros(micros: i64) -> Self {
         Self(micros)
     }
 

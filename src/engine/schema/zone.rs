@@ -181,6 +181,12 @@ impl Zone {
         Ok(Timestamp::from_micros(time.micros().saturating_add(east.as_micros() as i64)))
     }
 
+    /// The day that this zone's calendars showed at `time`.
+    pub(crate) fn date_at(&self, time: Timestamp) -> Result<Date> {
+        let clock = jiff::Timestamp::from_microsecond(self.clock_at(time)?.micros());
+        Ok(clock.map_or(Date::MIN, |clock| Offset::UTC.to_datetime(clock).date()))
+    }
+
     /// A day has one start even where the clocks change at midnight.
     fn start_of(&self, day: Date) -> Result<Timestamp> {
         let (AmbiguousOffset::Unambiguous { offset }

@@ -36,8 +36,17 @@ fn hash_file(view: &View, hasher: &mut DefaultHasher) -> Result<()> {
     hasher.write(format!("{:?}", (view.settings(), view.zone()?)).as_bytes());
     for snapshot in view.snapshots()? {
         hasher.write(
-            format!("{:?}", (snapshot.number, snapshot.label, snapshot.counts, snapshot.inputs))
-                .as_bytes(),
+            format!(
+                "{:?}",
+                (
+                    snapshot.number,
+                    snapshot.label,
+                    snapshot.counts,
+                    snapshot.inputs,
+                    snapshot.pinned
+                )
+            )
+            .as_bytes(),
         );
     }
     for consumer in view.consumers()? {

@@ -1,9 +1,11 @@
 //! The hidden change index, and walking one record's changes through it.
 //!
 //! An entry points at versions that were written anyway, so history costs no copy. It also links
-//! to earlier changes of its record: the record's change `i` links to `i − 2^j` for every `2^j`
-//! that divides `i`. That is two links on average, and a walk over `n` changes takes about
-//! `2 log n` hops.
+//! to earlier changes of its record, as a skip list. A change whose depth is a multiple of `2^j` has a
+//! link `j`, to the newest earlier change whose depth is such a multiple too. That is two links on
+//! average, and a walk over `n` changes takes about `2 log n` hops.
+
+use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
@@ -50,13 +52,20 @@ pub(crate) struct Change {
 /// A change's place among those of its record.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Lineage {
-    /// Counts the record's changes from 1. It starts again if all earlier ones have been freed.
+    /// Counts the record's changes from 1. It starts again if all earlier ones have been freed, and
+    /// thinning leaves numbers out.
     pub depth: u64,
-    /// The changes 1, 2, 4, … places back. Those at or below the floor are gone.
+    /// The changes 1, 2, 4, … back in depth, or the nearest before those. Those at or below the floor are gone.
     pub links: SmallVec<[Sequence; 4]>,
 }
 
 impl Lineage {
+    /// The number of the highest link that it can have.
+    #[inline]
+    pub fn top_level(&self) -> usize {
+        self.depth.trailing_zeros() as usize
+    }
+
     /// The record's previous change, if it came after `point`.
     #[inline]
     pub fn previous_after(&self, point: Sequence) -> Option<Sequence> {
@@ -198,14 +207,16 @@ impl<'a> Table<'a> {
         let Some(newest) = newest else { return Ok(Lineage { depth: 1, links: SmallVec::new() }) };
         let depth = newest.lineage.depth.saturating_add(1);
         let mut links = SmallVec::from_slice(&[newest.sequence]);
-        // The change 2^j back has a link of its own that reaches 2^j further.
-        for level in 0..depth.trailing_zeros() as usize {
-            let further = match level {
-                0 => newest.lineage.links.first().copied(),
-                _ => self.change(links[level])?.lineage.links.get(level).copied(),
-            };
-            let Some(further) = further.filter(|&further| further > self.floor()) else { break };
-            links.push(further);
+        let (mut reached, mut lineage) = (newest.sequence, Cow::Borrowed(&newest.lineage));
+        while links.len() <= depth.trailing_zeros() as usize {
+            if lineage.top_level() >= links.len() {
+                links.push(reached);
+                continue;
+            }
+            let further =
+                lineage.links.get(lineage.top_level()).filter(|&&link| link > self.floor());
+            let Some(&further) = further else { break };
+            (reached, lineage) = (further, Cow::Owned(self.change(further)?.lineage));
         }
         Ok(Lineage { depth, links })
     }

@@ -37,8 +37,8 @@ mod state;
 mod states;
 mod view;
 
-pub(crate) use change::Change;
 pub use change::ChangeKind;
+pub(crate) use change::{Change, Lineage};
 pub(crate) use contents::Body;
 pub use contents::Contents;
 pub use cursor::{Cursor, Match};

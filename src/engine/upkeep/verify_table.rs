@@ -112,17 +112,18 @@ fn verify_record(
     current.iter().try_for_each(|first| verify_version(table, id, first))?;
     // For each key, the change that gave the record its present entry, if that is retained.
     let mut arrivals = vec![None; expected.entries.len()];
-    for (index, change) in changes.iter().enumerate() {
+    // For each level of the skip list, the newest change so far that reaches it.
+    let mut levels = [None; u64::BITS as usize + 1];
+    for change in &changes {
         let shown = table.version(change.shown)?;
         verify_version(table, id, &shown)?;
         let after = change.after().map(|_| shown);
         let linked = change.before == current.map(|before| before.pointer)
             && after.is_none_or(|after| after.version.sequence == change.sequence)
-            && change.lineage.links.iter().zip(0u32..).all(|(&link, level)| {
-                let skipped =
-                    1usize.checked_shl(level).and_then(|distance| index.checked_sub(distance));
-                link <= table.floor()
-                    || skipped.is_some_and(|earlier| changes[earlier].sequence == link)
+            && change.lineage.links.len() <= change.lineage.top_level() + 1
+            && (0..=change.lineage.top_level()).all(|level| {
+                let link = change.lineage.links.get(level).filter(|&&link| link > table.floor());
+                link.copied() == levels[level].replace(change.sequence)
             });
         require(
             table,

@@ -18,19 +18,22 @@ const COLUMNS: [(&str, ColumnType); 9] = [
 ];
 
 /// Writes a row for the beginning, each snapshot and the open one: `kind`, `number`, `time`,
-/// `label`, `inserts`, `updates`, `deletes`, `message`, `source` and `inputs`.
+/// `label`, `inserts`, `updates`, `deletes`, `message`, `source`, `pinned` and `inputs`.
 pub fn log(output: Output<'_>, view: &View) -> Result<Report> {
-    let mut writer = begin(output, &[&COLUMNS, &[("inputs", Text)]])?;
+    let mut writer = begin(output, &[&COLUMNS, &[("pinned", ColumnType::Bool), ("inputs", Text)]])?;
     for entry in entries(view)? {
         let inputs = entry.snapshot.iter().flat_map(|snapshot| &snapshot.inputs);
         let inputs = inputs.map(describe).collect::<Vec<_>>().join("; ");
         let total = entry.tables.iter().fold(Counts::default(), |sum, (_, counts)| sum + *counts);
-        writer.write(&entry.row(total, Some(inputs).filter(|it| !it.is_empty()).into()))?;
+        let pinned = entry.snapshot.as_ref().filter(|it| it.pinned).map(|_| true);
+        let mut row = entry.row(total, pinned.into()).to_vec();
+        row.push(Some(inputs).filter(|it| !it.is_empty()).into());
+        writer.write(&row)?;
     }
     writer.finish()
 }
 
-/// Like [`log`], with a row for each `table` that a snapshot changed, and without `inputs`.
+/// Like [`log`], with a row for each `table` that a snapshot changed, and without the last two.
 pub fn log_by_table(output: Output<'_>, view: &View) -> Result<Report> {
     let mut writer = begin(output, &[&COLUMNS, &[("table", Text)]])?;
     for entry in entries(view)? {

@@ -17,7 +17,7 @@ pub struct Lag {
     pub snapshot: Option<SnapshotNumber>,
     /// The changes recorded since its position, over all tables. Its next batch nets them.
     pub changes: Option<u64>,
-    /// The snapshots that cannot be freed until it moves on.
+    /// The snapshots that the beginning cannot move up to until it moves on. They can be thinned.
     pub snapshots_held: u64,
 }
 

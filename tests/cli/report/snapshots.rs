@@ -48,7 +48,7 @@ fn the_limit_is_announced_and_keep_lifts_it() {
             "{said}"
         );
     }
-    bank.ctisam("snapshot f.ism").exits(3).says("ctisam free").says("ctisam consumers");
+    bank.ctisam("snapshot f.ism").exits(3).says("ctisam free");
     bank.ctisam("config f.ism --keep 10").ok();
     assert!(!bank.ctisam("snapshot f.ism").ok().stderr.contains("warning"));
     bank.ctisam("config f.ism --keep 9").ok();
@@ -127,7 +127,7 @@ fn free_goes_by_point_count_or_age() {
 
 #[test]
 fn a_consumer_is_in_the_way_until_forced() {
-    for command in ["free f.ism --keep 0", "rollback f.ism --to 1 --yes"] {
+    for command in ["free f.ism --through 3", "rollback f.ism --to 1 --yes"] {
         let bank = bank();
         let database = Database::open(bank.path("f.ism")).unwrap();
         let position = database.read().unwrap().position(2).unwrap();
@@ -226,20 +226,70 @@ fn a_failure_after_the_commit_says_that_the_commit_stands() {
 }
 
 #[test]
-fn a_consumer_that_stops_keep_from_freeing_is_named() {
-    let bank = bank();
-    bank.ctisam("sync f.ism --to sqlite:tried.db --name tried").ok();
-    bank.ctisam("config f.ism --keep 1 --max-snapshots 4").ok();
-    bank.ctisam("snapshot f.ism").ok();
-    for _ in 0..2 {
-        bank.ctisam("snapshot f.ism").ok().says("consumer \"tried\" still needs");
+fn a_consumer_keeps_its_own_point_and_holds_back_no_other() {
+    let folder = Sandbox::new();
+    for day in 1..=6 {
+        folder.write("a.csv", format!("id,v\n1,{day}\n{},0\n", day + 1));
+        let run = folder.ctisam(&format!("load f.ism t a.csv --key id --label day{day}")).ok();
+        match day {
+            1 => _ = folder.ctisam("config f.ism --keep 1 --max-snapshots 2").ok(),
+            _ => _ = run.says(&format!("freed 1 snapshot ({0} \"day{0}\")", day - 1)),
+        }
+        if day == 2 {
+            folder.ctisam("sync f.ism --to sqlite:copy.db").ok();
+        }
     }
-    bank.ctisam("log f.ism").ok().says("consumer \"tried\"");
-    assert_eq!(bank.ctisam("info f.ism --json").ok().json()["keep_held_by"], "tried");
-    bank.ctutl("-s f.ism").ok().says("consumer \"tried\"");
-    bank.ctisam("snapshot f.ism").exits(3).says("consumer \"tried\"");
-    bank.ctisam("consumers f.ism --drop tried").ok();
-    assert!(!bank.ctisam("snapshot f.ism").ok().stderr.contains("warning"));
+    folder.ctisam("select f.ism t --as-of day4").exits(5).says("snapshot 2 and snapshot 6");
+    folder
+        .ctisam("sync f.ism --to sqlite:copy.db --verify")
+        .ok()
+        .says("1 inserted, 1 updated, 1 deleted");
+    folder.ctutl("-s f.ism").ok().says("freed 1 snapshot (6");
+}
+
+#[test]
+fn free_thins_by_rules_and_leaves_pins_and_scd2_claims_only_what_is_known() {
+    let folder = Sandbox::new();
+    for (value, day) in (1..).zip(["01-30", "01-31", "02-01", "02-02", "02-29", "03-01"]) {
+        folder.write("a.csv", format!("id,v\n1,{value}\n2,0\n"));
+        let pin = if value == 1 { "--pin" } else { "" };
+        folder.ctisam(&format!("load f.ism t a.csv --key id --at 2024-{day} --tz UTC {pin}")).ok();
+    }
+    let plan = folder.ctisam("free f.ism --keep-monthly 3 --dry-run").ok().stdout;
+    assert_eq!(
+        plan.replace("T00:00:00Z", "").lines().collect::<Vec<_>>(),
+        [
+            "keep snapshot 1 of 2024-01-30: pinned",
+            "keep snapshot 2 of 2024-01-31: monthly",
+            "free snapshot 3 of 2024-02-01",
+            "free snapshot 4 of 2024-02-02",
+            "keep snapshot 5 of 2024-02-29: monthly",
+            "keep snapshot 6 of 2024-03-01: monthly",
+        ]
+    );
+    folder.ctisam("free f.ism --keep-monthly 3").ok().says("freed 2 snapshots (3 to 4)");
+    for refused in
+        ["free f.ism --snapshot 1", "free f.ism --through 2 --force", "rollback f.ism --to 0 --yes"]
+    {
+        folder.ctisam(refused).exits(3).says("pinned");
+    }
+    folder.ctisam("free f.ism --snapshot -1").exits(3).says("newest");
+    folder.ctisam("free f.ism").exits(2);
+    let periods = folder.ctisam("history f.ism t --scd2").ok().stdout.replace("T00:00:00Z", "");
+    assert_eq!(
+        periods.lines().skip(1).collect::<Vec<_>>(),
+        [
+            "1,1,2024-01-30,2024-01-31,false",
+            "1,2,2024-01-31,2024-02-01,false",
+            "1,5,2024-02-29,2024-03-01,false",
+            "1,6,2024-03-01,,true",
+            "2,0,2024-01-30,2024-02-01,false",
+            "2,0,2024-02-29,,true",
+        ]
+    );
+    folder.ctisam("unpin f.ism 1").ok();
+    folder.ctisam("free f.ism --snapshot 1").ok().says("freed 1 snapshot (1)");
+    folder.ctisam("select f.ism t --as-of 0").ok();
 }
 
 #[test]

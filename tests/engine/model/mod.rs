@@ -8,7 +8,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use reference::{Action, Dice, Ending, Step};
+use reference::{Action, Dice, Edit, Ending, Step, Target};
 
 const CASES: u32 = 12;
 const MOST_STEPS: usize = 60;
@@ -67,6 +67,28 @@ fn one_long_history_agrees_with_the_model() {
     let snapshot = vec![Action::Snapshot { label: None }];
     steps.extend([Step::Transaction { actions: snapshot, ending: Ending::Durable }, Step::Compact]);
     check(&steps);
+}
+
+/// A few records change in nearly every snapshot, so their links reach far, and thinning has to mend them.
+#[test]
+fn thinned_histories_agree_with_the_model() {
+    for seed in 0..std::env::var("THINNING_SEEDS").map_or(6, |it| it.parse().unwrap()) {
+        let (mut random, mut steps) = (fastrand::Rng::with_seed(seed), Step::from_seed(seed, 1));
+        let mut dice = Dice::seeded(seed);
+        for _ in 0..70 {
+            let edit = [Edit::Churn, Edit::Churn, Edit::Restore][random.usize(..3)];
+            let records = Action::Records { table: 0, edit, count: 8, seed: random.u64(..) };
+            let actions =
+                vec![Action::Track { table: 0 }, records, Action::Snapshot { label: None }];
+            steps.push(match random.u8(..10) {
+                0..6 => Step::Transaction { actions, ending: Ending::NonDurable },
+                6..9 => Step::Thin { snapshot: Target::Back(random.u8(2..12)) },
+                _ => Step::draw(&mut dice),
+            });
+        }
+        println!("seed {seed}");
+        check(&steps);
+    }
 }
 
 #[test]

@@ -91,12 +91,12 @@ fn an_empty_batch_advances_the_position() {
 }
 
 #[test]
-fn keep_never_frees_past_a_consumer() {
+fn keep_leaves_a_consumer_its_own_point_and_no_other() {
     let file = Scratch::after("snapshot");
     file.configure(|settings| settings.keep = Some(1));
     sync(&file);
     file.play("store A=1, snapshot, snapshot, snapshot");
-    assert_eq!(file.snapshot_numbers(), [1, 2, 3, 4]);
+    assert_eq!(file.snapshot_numbers(), [1, 4]);
     assert_eq!(sync(&file), ["Insert A=1"]);
     file.play("snapshot");
     assert_eq!(file.snapshot_numbers(), [4, 5]);

@@ -14,5 +14,6 @@ mod points;
 mod processes;
 mod rust_types;
 mod support;
+mod thinning;
 mod undoing;
 mod worked_example;

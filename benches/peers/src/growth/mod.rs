@@ -8,6 +8,7 @@ mod line;
 mod long_runs;
 mod memory;
 mod readers;
+mod thinning;
 
 pub use line::{Line, table};
 pub use readers::serve_as_reader;
@@ -48,6 +49,8 @@ pub enum Check {
     Deep,
     /// The size over 300 days that keep 30 snapshots
     Plateau,
+    /// Seven years that keep 30 days and 84 month-ends, against only those snapshots
+    Thinning,
     /// The slowest of many commits
     Latency,
     /// Many locks, columns, tables, idle handles, deleted records and terms, against few
@@ -97,10 +100,11 @@ pub fn run(checks: &[Check], records: u64, parent: &Path) -> Result<Vec<Line>> {
         }
     }
     type OnNewFile = fn(&Path, u64) -> Result<Vec<Line>>;
-    let on_new_files: [(Check, OnNewFile); 5] = [
+    let on_new_files: [(Check, OnNewFile); 6] = [
         (Check::HeapRandom, |path, records| bulk::random_load(path, records * LARGE)),
         (Check::Deep, long_runs::deep_history),
         (Check::Plateau, long_runs::plateau),
+        (Check::Thinning, thinning::seven_years),
         (Check::Latency, long_runs::latency),
         (Check::Costs, costs::all),
     ];

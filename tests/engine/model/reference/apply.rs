@@ -24,6 +24,30 @@ pub fn apply(database: &Database, model: &mut Model, step: &Step) -> Result<(), 
         _ if model.marks.is_empty() => Ok(()),
         Step::Rollback { to, force } => rollback(database, model, to, force),
         Step::Free { through, force } => free(database, model, through, force),
+        Step::Thin { snapshot } => {
+            let (point, mark) = model.resolve(snapshot);
+            let ends = [model.snapshots().next(), model.snapshots().next_back()]
+                .map(|it| it.map(|it| it.tick));
+            let mark = mark
+                .map(|tick| model.marks.iter().find(|it| it.tick == tick).cloned().expect("kept"));
+            let objections = match &mark {
+                Ok(mark) => reasons([
+                    (mark.number.is_none() || ends.contains(&Some(mark.tick)), Refusal::Invalid),
+                    (mark.pinned, Refusal::Pinned),
+                ]),
+                Err(refusal) => vec![*refusal],
+            };
+            mark.iter().filter(|_| objections.is_empty()).for_each(|mark| model.thin(mark.tick));
+            outcome(database.thin(point), &objections).map(drop)
+        }
+        Step::Pin { snapshot, pinned } => {
+            let (point, mark) = model.resolve(snapshot);
+            let is_it = |it: &&mut Mark| Ok(it.tick) == mark && it.number.is_some();
+            let found = model.marks.iter_mut().find(is_it).map(|mark| mark.pinned = pinned);
+            let objections = reasons([(found.is_none(), mark.err().unwrap_or(Refusal::Invalid))]);
+            outcome(if pinned { database.pin(point) } else { database.unpin(point) }, &objections)
+                .map(drop)
+        }
         Step::NextBatch { consumer } => next_batch(database, model, &name(consumer)),
         Step::Acknowledge { consumer } => acknowledge(database, model, &name(consumer)),
         Step::SetConsumer { consumer, mark } => {
@@ -42,8 +66,12 @@ pub fn apply(database: &Database, model: &mut Model, step: &Step) -> Result<(), 
 }
 
 fn transact(database: &Database, model: &mut Model, actions: &[Action], ending: Ending) -> Checked {
-    let mut transaction =
-        Transaction { engine: database.write()?, model: model.clone(), deferred: false };
+    let mut transaction = Transaction {
+        engine: database.write()?,
+        model: model.clone(),
+        deferred: false,
+        has_context: false,
+    };
     for (number, action) in actions.iter().enumerate() {
         if number == 0 || !matches!(action, Action::Revert { .. } | Action::Context) {
             transaction.act(action).map_err(Failure::at(format_args!("{action:?}")))?;
@@ -61,6 +89,8 @@ fn transact(database: &Database, model: &mut Model, actions: &[Action], ending: 
     let before = std::mem::replace(model, changed);
     if (has_context || model.settings.track_commits) && !model.marks.is_empty() {
         let unmarked = model.expect_mark();
+        let mark = model.marks.last_mut().expect("just made");
+        (mark.is_commit, mark.has_context) = (model.settings.track_commits, has_context);
         outcome(engine.commit(), &[])?;
         let position = database.read()?.position(Point::Now)?;
         let is_newest =
@@ -101,12 +131,17 @@ fn free(database: &Database, model: &mut Model, through: Target, force: bool) ->
     let objections = match mark {
         Ok(tick) => {
             let tick = model.snapshots().rfind(|mark| mark.tick <= tick).expect("a beginning").tick;
-            if !force && model.consumer_marks().any(|mark| mark < tick) {
-                vec![Refusal::ConsumerInTheWay]
-            } else {
+            let objections = reasons([
+                (
+                    !force && model.consumer_marks().any(|mark| mark < tick),
+                    Refusal::ConsumerInTheWay,
+                ),
+                (model.marks.iter().any(|mark| mark.pinned && mark.tick < tick), Refusal::Pinned),
+            ]);
+            if objections.is_empty() {
                 model.free(tick);
-                Vec::new()
             }
+            objections
         }
         Err(refusal) => vec![refusal],
     };

@@ -100,13 +100,30 @@ fn check_definition(engine: ctisam::Table<'_>, table: &Table, model: &Model) -> 
 
 fn check_snapshots(view: &View, model: &Model) -> Checked {
     let snapshots = view.snapshots()?;
-    let found = snapshots.iter().map(|snapshot| (Some(snapshot.number.0), &snapshot.label));
-    let expected = model.snapshots().map(|mark| (mark.number, &mark.label));
+    let found = snapshots
+        .iter()
+        .map(|snapshot| (Some(snapshot.number.0), &snapshot.label, snapshot.pinned));
+    let expected = model.snapshots().map(|mark| (mark.number, &mark.label, mark.pinned));
     same("snapshots", found.collect::<Vec<_>>(), expected.collect())?;
     same("snapshot count", view.snapshot_count(), model.snapshot_count())?;
     same("times never fall", snapshots.is_sorted_by_key(|snapshot| snapshot.time), true)?;
-    let newest_by_label: BTreeMap<&String, Option<u64>> =
+    let mut newest_by_label: BTreeMap<&String, Option<u64>> =
         model.snapshots().filter_map(|mark| Some((mark.label.as_ref()?, mark.number))).collect();
+    let gaps = snapshots.iter().filter_map(|it| {
+        it.thinned_after.map(|gap| [it.number, gap.first, gap.last].map(|it| Some(it.0)))
+    });
+    let expected =
+        model.gaps().map(|(before, run)| [before.number, run[0].number, run[run.len() - 1].number]);
+    same("gaps", gaps.collect::<Vec<_>>(), expected.collect())?;
+    for Mark { number, label, .. } in &model.thinned {
+        outcome(view.snapshot(number.expect("a snapshot")), &[Refusal::HistoryFreed])?;
+        if let Some(label) = label
+            && newest_by_label.get(label) < Some(number)
+        {
+            outcome(view.snapshot(label), &[Refusal::HistoryFreed])?;
+            newest_by_label.remove(label);
+        }
+    }
     for (label, number) in newest_by_label {
         same(label, Some(view.snapshot(label.as_str())?.number.0), number)?;
     }

@@ -55,6 +55,7 @@ pub enum Refusal {
     NoSuchRecord,
     NoSuchSnapshot,
     NotTracked,
+    Pinned,
     SnapshotLimit,
     TableExists,
 }
@@ -73,6 +74,7 @@ impl Refusal {
             Error::NoSuchRecord { .. } => Self::NoSuchRecord,
             Error::NoSuchSnapshot { .. } => Self::NoSuchSnapshot,
             Error::NotTracked { .. } => Self::NotTracked,
+            Error::Pinned { .. } => Self::Pinned,
             Error::SnapshotLimit { .. } => Self::SnapshotLimit,
             Error::TableExists { .. } => Self::TableExists,
             _ => return None,

@@ -20,6 +20,7 @@ mod model;
 mod schema;
 mod steps;
 mod table;
+mod thin;
 mod transaction;
 mod views;
 
@@ -31,7 +32,8 @@ pub use apply::apply;
 pub use compare::{compare, spot_check};
 pub use failure::Failure;
 pub use model::Model;
-pub use steps::{Action, Dice, Ending, Step};
+#[allow(unused_imports, reason = "not every program that includes this makes its own steps")]
+pub use steps::{Action, Dice, Edit, Ending, Step, Target};
 
 /// How many steps an old reader is kept waiting before it is checked.
 const READER_AGE_STEPS: usize = 7;

@@ -17,6 +17,8 @@ pub struct Model {
     pub(super) consumers: BTreeMap<String, Consumer>,
     pub(super) settings: Settings,
     pub(super) next_number: u64,
+    /// The snapshots that have been thinned, while the one before them is kept.
+    pub(super) thinned: Vec<Mark>,
     clock: Tick,
 }
 
@@ -26,6 +28,10 @@ pub struct Mark {
     /// `None` unless the mark is a snapshot.
     pub number: Option<u64>,
     pub label: Option<String>,
+    pub pinned: bool,
+    /// With either of these it stands for one commit, whose changes stay apart from earlier ones.
+    pub is_commit: bool,
+    pub has_context: bool,
     /// The engine's token for it. Unknown only if the commit that made the mark reported an error.
     pub position: Option<Position>,
 }
@@ -103,17 +109,21 @@ impl Model {
         self.marks.last_mut().expect("a mark was made").position = Some(position);
     }
 
-    pub(super) fn snapshot(&mut self, label: Option<String>) -> u64 {
+    pub(super) fn snapshot(&mut self, label: Option<String>, has_context: bool) -> u64 {
         let number = self.next_number;
         self.next_number += 1;
         let mark = self.mark();
-        (mark.number, mark.label) = (Some(number), label);
-        while self.settings.keep.is_some_and(|keep| self.snapshot_count() > keep) {
-            let oldest = self.snapshots().nth(1).expect("more than are kept").tick;
-            if self.consumer_marks().any(|tick| tick < oldest) {
-                break;
+        (mark.number, mark.label, mark.has_context) = (Some(number), label, has_context);
+        let excess = self.snapshot_count().saturating_sub(self.settings.keep.unwrap_or(u32::MAX));
+        let older = self.snapshots().skip(1).take(excess as usize);
+        for tick in older.filter(|mark| !mark.pinned).map(|mark| mark.tick).collect::<Vec<_>>() {
+            let is_oldest = self.snapshots().nth(1).is_some_and(|oldest| oldest.tick == tick);
+            if is_oldest && !self.marks[0].pinned && self.consumer_marks().all(|held| held >= tick)
+            {
+                self.free(tick);
+            } else {
+                self.thin(tick);
             }
-            self.free(oldest);
         }
         number
     }
@@ -129,7 +139,11 @@ impl Model {
         if mark.tick < self.marks[0].tick {
             return Some(Refusal::HistoryFreed);
         }
-        self.marks.iter().all(|kept| kept.tick != mark.tick).then_some(Refusal::Diverged)
+        let is_thinned = self
+            .gaps()
+            .any(|(before, run)| before.tick < mark.tick && mark.tick <= run[run.len() - 1].tick);
+        let loss = if is_thinned { Refusal::HistoryFreed } else { Refusal::Diverged };
+        self.marks.iter().all(|kept| kept.tick != mark.tick).then_some(loss)
     }
 
     /// How a caller would name the target, and the mark that it means.
@@ -151,7 +165,11 @@ impl Model {
             Target::Number(pick) => {
                 let number = u64::from(pick) % (self.next_number + 1);
                 let found = self.snapshots().find(|mark| mark.number == Some(number));
-                let freed = Some(number) < beginning.number;
+                let is_in = |run: &[Mark]| {
+                    (run[0].number..=run[run.len() - 1].number).contains(&Some(number))
+                };
+                let freed =
+                    Some(number) < beginning.number || self.gaps().any(|(_, run)| is_in(run));
                 let missing = if freed { Refusal::HistoryFreed } else { Refusal::NoSuchSnapshot };
                 (Point::Number(number), found.map(|mark| mark.tick).ok_or(missing))
             }
@@ -161,6 +179,7 @@ impl Model {
     /// Drops every mark before the snapshot at `tick`.
     pub(super) fn free(&mut self, tick: Tick) {
         self.marks.retain(|mark| mark.tick >= tick);
+        self.thinned.retain(|mark| mark.tick >= tick);
         self.tables.iter_mut().for_each(|table| table.past.retain(|&mark, _| mark >= tick));
     }
 
@@ -184,12 +203,20 @@ impl Model {
         reasons([
             (self.predates_tracking(tick), Refusal::HistoryFreed),
             (!force && self.consumer_marks().any(|mark| mark > tick), Refusal::ConsumerInTheWay),
+            (self.marks.iter().any(|mark| mark.pinned && mark.tick > tick), Refusal::Pinned),
             (loses_column, Refusal::Invalid),
             (loses_uniqueness, Refusal::Duplicate),
         ])
     }
 
     pub(super) fn rollback(&mut self, tick: Tick) {
+        // A mark inside a gap leaves it as it is, but for the labels that came later.
+        let kept = self.gaps().filter(|(before, _)| before.tick < tick).flat_map(|(_, run)| run);
+        let forget = |mark: &Mark| Mark {
+            label: mark.label.clone().filter(|_| mark.tick <= tick),
+            ..mark.clone()
+        };
+        self.thinned = kept.map(forget).collect();
         self.marks.retain(|mark| mark.tick <= tick);
         for table in &mut self.tables {
             if table.tracked {

@@ -50,6 +50,13 @@ pub enum Step {
         through: Target,
         force: bool,
     },
+    Thin {
+        snapshot: Target,
+    },
+    Pin {
+        snapshot: Target,
+        pinned: bool,
+    },
     NextBatch {
         consumer: u8,
     },
@@ -188,7 +195,7 @@ impl Step {
     }
 
     pub fn draw(dice: &mut Dice<'_>) -> Self {
-        match dice.below(64) {
+        match dice.below(76) {
             roll @ 0..40 => {
                 let context = (roll >= 35).then_some(Action::Context);
                 let rest = (0..=dice.below(8)).map(|_| Action::draw(dice));
@@ -211,7 +218,9 @@ impl Step {
             }
             59 => Self::DropConsumer { consumer: dice.below(2) },
             60..63 => Self::Reopen,
-            _ => Self::Compact,
+            63 => Self::Compact,
+            64..74 => Self::Thin { snapshot: Target::draw(dice) },
+            _ => Self::Pin { snapshot: Target::draw(dice), pinned: dice.one_in(2) },
         }
     }
 }

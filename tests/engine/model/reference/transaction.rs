@@ -22,6 +22,7 @@ pub struct Transaction {
     pub engine: WriteTransaction,
     pub model: Model,
     pub deferred: bool,
+    pub has_context: bool,
 }
 
 impl Transaction {
@@ -34,6 +35,7 @@ impl Transaction {
             Action::Revert { to, table } => self.revert(to, table.filter(|_| tables > 0).map(at)),
             Action::Context => {
                 outcome(self.engine.set_context("clerk"), &[])?;
+                self.has_context = true;
                 self.close_open_changes()
             }
             Action::DeferUniqueness => {
@@ -98,7 +100,7 @@ impl Transaction {
     }
 
     fn begin_history(&mut self) -> Checked {
-        self.model.snapshot(None);
+        self.model.snapshot(None, false);
         self.model.learn_position(self.engine.view().position(Point::Beginning)?);
         Ok(())
     }
@@ -147,7 +149,7 @@ impl Transaction {
     fn snapshot(&mut self, label: Option<String>) -> Checked {
         let request = label.iter().fold(NewSnapshot::new(), |request, label| request.label(label));
         let mut after = self.model.clone();
-        let number = after.snapshot(label);
+        let number = after.snapshot(label, self.has_context);
         let objections = reasons([
             (self.model.marks.is_empty(), Refusal::Invalid),
             (after.snapshot_count() > after.settings.max_snapshots, Refusal::SnapshotLimit),
