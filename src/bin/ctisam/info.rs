@@ -47,10 +47,14 @@ pub fn settings(view: &View) -> Result<Facts> {
     let (settings, mut facts) = (view.settings(), Facts::default());
     facts.add("max_snapshots", settings.max_snapshots);
     facts.add("keep", settings.keep);
-    facts.add("keep_daily", settings.keep_daily);
-    facts.add("keep_weekly", settings.keep_weekly);
-    facts.add("keep_monthly", settings.keep_monthly);
-    facts.add("keep_yearly", settings.keep_yearly);
+    for (name, rule) in [
+        ("keep_daily", settings.keep_daily),
+        ("keep_weekly", settings.keep_weekly),
+        ("keep_monthly", settings.keep_monthly),
+        ("keep_yearly", settings.keep_yearly),
+    ] {
+        rule.inspect(|&count| facts.add(name, count));
+    }
     facts.add("track", if settings.track_commits { "commits" } else { "snapshots" });
     facts.add("no_rollback", settings.no_rollback);
     facts.add("tz", view.zone()?.and_then(|zone| zone.name()));
