@@ -213,7 +213,7 @@ pub enum Error {
     /// The file is marked *no rollback*.
     NoRollback,
 
-    /// Freeing or rolling back would remove a pinned snapshot.
+    /// Freeing, rolling back or dropping a table would take from a pinned snapshot.
     #[non_exhaustive]
     Pinned {
         /// Its number.
@@ -363,7 +363,10 @@ impl fmt::Display for Error {
                 "the file is marked no rollback, so its history cannot be undone; revert instead"
             ),
             Self::Pinned { snapshot } => {
-                write!(f, "that would remove snapshot {snapshot}, which is pinned; unpin it first")
+                write!(
+                    f,
+                    "snapshot {snapshot} is pinned, and would be lost in whole or in part; unpin it first"
+                )
             }
             Self::ConsumerInTheWay { consumer } => write!(
                 f,

@@ -69,8 +69,8 @@ pub use engine::database::{
     Batch, Database, Lock, Locker, OpenOptions, ReadTransaction, TableMut, WriteTransaction,
 };
 pub use engine::history::{
-    CTInfo, CTState, Commit, Consumer, Input, Kept, NewSnapshot, Point, Position, Retention,
-    Settings, Snapshot, Thinned,
+    CTInfo, CTState, Commit, Consumer, FreePlan, Input, Kept, NewSnapshot, Point, Position,
+    Retention, Settings, Snapshot, Thinned, Unwanted,
 };
 pub use engine::os::{Interruption, Wait};
 pub use engine::schema::{

@@ -80,6 +80,7 @@ pub struct CorrectionArgs {
 impl CorrectionArgs {
     fn run(self, context: &Context, correct: impl FnOnce(Where) -> Correction) -> Result<()> {
         let database = context.open(&self.file)?;
+        context.before_snapshot(&*database.read()?);
         let mut correction = correct(self.condition.parse()?);
         correction.snapshot = self.snapshot.snapshot(context, &*database.read()?)?;
         (correction.zone, correction.force) = (context.given_zone(), self.force);

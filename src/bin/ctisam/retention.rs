@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ArgGroup, Args, Subcommand, ValueEnum};
-use ctisam::{Database, Kept, Point, Retention, Snapshot, View};
+use clap::{ArgGroup, Args, Subcommand, ValueEnum, value_parser};
+use ctisam::{Database, FreePlan, Kept, Point, Retention, Snapshot, Unwanted, View};
 
 use crate::wording::{describe, is_snapshot};
 use crate::{Context, Failure, Result, exit, info};
@@ -44,7 +44,7 @@ impl Command {
                 args.run(context, "pinned", |database, point| database.pin(point).map(drop))
             }
             Self::Unpin(args) => {
-                args.run(context, "unpinned", |database, point| database.unpin(point).map(drop))
+                args.run(context, "not pinned", |database, point| database.unpin(point).map(drop))
             }
             Self::Config(args) => args.run(context),
         }?;
@@ -72,7 +72,7 @@ impl PinArgs {
         let database = context.open(&self.file)?;
         let snapshot = named_snapshot(context, &*database.read()?, &self.point)?;
         change(&database, snapshot.number.into())?;
-        context.note(format_args!("{done} {}", describe(&snapshot)));
+        context.note(format_args!("{} is {done}", describe(&snapshot)));
         Ok(())
     }
 }
@@ -98,19 +98,19 @@ struct Rules {
     keep: Option<u32>,
 
     /// Keep the last snapshot of each of the newest N days that have any
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     keep_daily: Option<u32>,
 
     /// The same for weeks, from Monday to Sunday
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     keep_weekly: Option<u32>,
 
     /// The same for months
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     keep_monthly: Option<u32>,
 
     /// The same for years
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     keep_yearly: Option<u32>,
 }
 
@@ -154,82 +154,82 @@ pub struct FreeArgs {
     force: bool,
 }
 
-/// A snapshot, and why it stays if it does.
-type Verdict = (Snapshot, Option<String>);
-
 impl FreeArgs {
     fn run(self, context: &Context) -> Result<()> {
-        let extent = self.through.as_ref().or(self.snapshot.as_ref()).or(self.older_than.as_ref());
-        if extent.is_none() && self.rules.retention().most().is_none() {
-            return Err(Failure::usage(
-                "say what to free, with --through, --snapshot, --older-than or the --keep flags",
-            ));
-        }
         let database = context.open(&self.file)?;
         let view = database.read()?;
-        let (before, verdicts) = (view.snapshots()?, self.verdicts(context, &view)?);
-        let named =
-            self.snapshot.as_ref().map(|it| named_snapshot(context, &view, it)).transpose()?;
-        drop(view);
+        let judged = view.kept_by(&self.rules.retention(), &context.zone(&view)?)?;
+        let unwanted = self.unwanted(context, &view, &judged)?;
+        let plan =
+            if self.force { view.plan_forced_free(&unwanted) } else { view.plan_free(&unwanted) }?;
         if self.dry_run {
-            return verdicts.iter().try_for_each(|(snapshot, reason)| match reason {
-                Some(reason) => {
-                    context.print(format_args!("keep {}: {reason}", describe(snapshot)))
-                }
-                None => context.print(format_args!("free {}", describe(snapshot))),
+            return judged.iter().try_for_each(|(snapshot, reasons)| {
+                context.print(self.fate(snapshot, reasons, &unwanted, &plan))
             });
         }
+        let before = view.snapshots()?;
+        drop(view);
         context.check_mutable()?;
-        let unwanted = verdicts.iter().filter(|(_, reason)| reason.is_none());
-        let unwanted: Vec<_> = unwanted.map(|(snapshot, _)| snapshot.number).collect();
-        match (named, &self.through, self.force) {
-            (Some(snapshot), ..) => database.thin(snapshot.number).map(|()| 1),
-            (_, Some(_), force) => {
-                let free = if force { Database::force_free } else { Database::free };
-                unwanted.last().map_or(Ok(0), |&last| free(&database, last))
-            }
-            (.., true) => database.force_free_snapshots(&unwanted),
-            (.., false) => database.free_snapshots(&unwanted),
-        }?;
+        database.free_planned(&plan)?;
         context.committed("the freeing");
         tell_freed(context, &before, &database.read()?.snapshots()?);
         Ok(())
     }
 
-    fn verdicts(&self, context: &Context, view: &View) -> Result<Vec<Verdict>> {
-        let zone = context.zone(view)?;
-        let judged = view.kept_by(&self.rules.retention(), &zone)?;
-        let through = self
-            .through
-            .as_ref()
-            .map(|it| Ok::<_, Failure>(view.snapshot(context.point(view, it)?)?.number))
-            .transpose()?;
-        let only =
-            self.snapshot.as_ref().map(|it| named_snapshot(context, view, it)).transpose()?;
-        let cutoff = self.older_than.as_ref().map(|age| zone.ago(age)).transpose()?;
-        let verdict = |(snapshot, reasons): (Snapshot, Vec<Kept>)| {
-            let reason = match (through, &only, cutoff) {
-                (Some(through), ..) => (snapshot.number > through).then(|| "later".into()),
-                (_, Some(only), _) => (snapshot.number != only.number).then(|| "not named".into()),
-                (.., Some(_)) if snapshot.pinned => Some(Kept::Pinned.to_string()),
-                (.., Some(cutoff)) => (snapshot.time > cutoff).then(|| "younger".into()),
-                _ => (!reasons.is_empty())
-                    .then(|| reasons.iter().map(Kept::to_string).collect::<Vec<_>>().join(", ")),
-            };
-            (snapshot, reason)
-        };
-        let verdicts: Vec<Verdict> = judged.into_iter().map(verdict).collect();
-        match verdicts
-            .iter()
-            .find(|(it, reason)| it.pinned && reason.is_none() && Some(it.number) != through)
-        {
-            Some((pinned, _)) => Err(Failure::refused(format!(
-                "{} is pinned; `ctisam unpin FILE {}` takes the pin away",
-                describe(pinned),
-                pinned.number
-            ))),
-            None => Ok(verdicts),
+    fn unwanted(
+        &self,
+        context: &Context,
+        view: &View,
+        judged: &[(Snapshot, Vec<Kept>)],
+    ) -> Result<Unwanted> {
+        if let Some(point) = &self.through {
+            return Ok(Unwanted::Through(context.point(view, point)?));
         }
+        if let Some(point) = &self.snapshot {
+            return Ok(Unwanted::Snapshot(context.point(view, point)?));
+        }
+        let cutoff = match &self.older_than {
+            Some(age) => Some(context.zone(view)?.ago(age)?),
+            None if self.rules.retention().most().is_some() => None,
+            None => {
+                return Err(Failure::usage(
+                    "say what to free, with --through, --snapshot, --older-than or the --keep flags",
+                ));
+            }
+        };
+        let is_unwanted = |(snapshot, reasons): &&(Snapshot, Vec<Kept>)| {
+            cutoff.map_or(reasons.is_empty(), |cutoff| snapshot.time <= cutoff && !snapshot.pinned)
+        };
+        Ok(Unwanted::Snapshots(judged.iter().filter(is_unwanted).map(|it| it.0.number).collect()))
+    }
+
+    /// A line that says what becomes of a snapshot, and why.
+    fn fate(
+        &self,
+        snapshot: &Snapshot,
+        reasons: &[Kept],
+        unwanted: &Unwanted,
+        plan: &FreePlan,
+    ) -> String {
+        let (number, name) = (snapshot.number, describe(snapshot));
+        let reason = match unwanted {
+            _ if Some(number) == plan.beginning => {
+                return format!("free {name}: it can still be viewed, as the beginning");
+            }
+            _ if Some(number) < plan.beginning || plan.thinned.binary_search(&number).is_ok() => {
+                return format!("free {name}");
+            }
+            Unwanted::Snapshots(numbers) if numbers.binary_search(&number).is_ok() => {
+                "newest".into()
+            }
+            _ if self.rules.retention().most().is_some() => {
+                reasons.iter().map(Kept::to_string).collect::<Vec<_>>().join(", ")
+            }
+            _ if snapshot.pinned => Kept::Pinned.to_string(),
+            Unwanted::Snapshot(_) => "not named".into(),
+            _ => "later".into(),
+        };
+        format!("keep {name}: {reason}")
     }
 }
 

@@ -3,7 +3,7 @@
 use super::writer_lock::WriterLock;
 use super::{Database, WriteTransaction};
 use crate::engine::edit::Pinning;
-use crate::engine::history::{Point, Stranding, check_no_pin_in, count_leading, exact_snapshot};
+use crate::engine::history::{FreePlan, Point, Stranding};
 use crate::engine::os::Wait;
 use crate::error::{Error, Result};
 use crate::snapshot_number::SnapshotNumber;
@@ -67,40 +67,12 @@ impl Database {
         self.transact(|WriteTransaction { editor, .. }| editor.thin(snapshot))
     }
 
-    /// Frees these snapshots as a [policy](crate::Retention) does, and says how many went.
-    ///
-    /// The oldest are [freed](Self::free), as far as no other snapshot and no consumer lies before them.
-    /// The rest are [thinned](Self::thin), each in a transaction of its own, but for the newest snapshot.
-    pub fn free_snapshots(&self, snapshots: &[SnapshotNumber]) -> Result<u64> {
-        self.free_these(snapshots, Stranding::Refused)
-    }
-
-    /// The same, but the beginning moves up even past a consumer.
-    pub fn force_free_snapshots(&self, snapshots: &[SnapshotNumber]) -> Result<u64> {
-        self.free_these(snapshots, Stranding::Allowed)
-    }
-
-    fn free_these(&self, numbers: &[SnapshotNumber], stranding: Stranding) -> Result<u64> {
-        let (view, mut unwanted) = (self.read()?, Vec::new());
-        for &number in numbers {
-            let snapshot = exact_snapshot(&view, &number.into())?;
-            check_no_pin_in(&view, snapshot.sequence..snapshot.sequence.next())?;
-            unwanted
-                .extend((snapshot.sequence > view.image.root.history.floor).then_some(snapshot));
-        }
-        unwanted.sort_unstable_by_key(|snapshot| snapshot.number);
-        unwanted.dedup_by_key(|snapshot| snapshot.number);
-        let (leading, rest) = unwanted.split_at(count_leading(&view, &unwanted, stranding)?);
-        let newest = rest.last().map(|_| exact_snapshot(&view, &Point::Back(1))).transpose()?;
-        drop(view);
-        let floor = leading.last().map(|floor| self.free_through(floor.number.into(), stranding));
-        let mut freed = floor.transpose()?.unwrap_or(0);
-        for snapshot in
-            rest.iter().filter(|it| newest.is_some_and(|newest| it.number < newest.number))
-        {
-            self.thin_one(&snapshot.number.into())?;
-            freed += 1;
-        }
+    /// Carries out a plan, and says how many snapshots went. Each that is thinned has a transaction of
+    /// its own, and a pin or a consumer that has come in the way since is an error.
+    pub fn free_planned(&self, plan: &FreePlan) -> Result<u64> {
+        let floor = plan.beginning.map(|floor| self.free_through(floor.into(), plan.stranding));
+        let freed = floor.transpose()?.unwrap_or(0) + plan.thinned.len() as u64;
+        plan.thinned.iter().try_for_each(|&snapshot| self.thin_one(&snapshot.into()))?;
         self.give_space_back();
         Ok(freed)
     }

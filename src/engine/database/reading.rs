@@ -2,7 +2,8 @@
 //! one call.
 
 use crate::engine::history::{
-    CTInfo, Consumer, Kept, Point, Position, Retention, Settings, Snapshot,
+    CTInfo, Consumer, FreePlan, Kept, Point, Position, Retention, Settings, Snapshot, Stranding,
+    Unwanted,
 };
 use crate::engine::schema::{Key, Zone};
 use crate::engine::select::{Plan, Rows, Select};
@@ -17,13 +18,24 @@ impl View {
     }
 
     /// Each applied snapshot, oldest first, with the reasons for which a policy keeps it. Those that
-    /// have none are for [`free_snapshots`](crate::Database::free_snapshots).
+    /// have none are for [`Unwanted::Snapshots`].
     pub fn kept_by(
         &self,
         retention: &Retention,
         zone: &Zone,
     ) -> Result<Vec<(Snapshot, Vec<Kept>)>> {
         history::kept_by(self, retention, zone)
+    }
+
+    /// What freeing this history would remove, or why it would be refused.
+    /// [`free_planned`](crate::Database::free_planned) then does it.
+    pub fn plan_free(&self, unwanted: &Unwanted) -> Result<FreePlan> {
+        history::plan_free(self, unwanted, Stranding::Refused)
+    }
+
+    /// The same, but the beginning moves up even past a consumer.
+    pub fn plan_forced_free(&self, unwanted: &Unwanted) -> Result<FreePlan> {
+        history::plan_free(self, unwanted, Stranding::Allowed)
     }
 
     /// How the file keeps its history.

@@ -98,7 +98,8 @@ impl WriteTransaction {
         TableMut::new(&mut self.editor, slot)
     }
 
-    /// Drops a table and its history. No rollback brings it back.
+    /// Drops a table and its history. No rollback brings it back. It is refused while a pinned snapshot
+    /// shows the table.
     pub fn drop_table(&mut self, name: &str) -> Result<()> {
         self.editor.drop_table(self.editor.view.slot_named(name)?)
     }

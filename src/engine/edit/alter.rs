@@ -6,6 +6,7 @@ use super::Editor;
 use super::fold::filled_in;
 use crate::engine::btree::Direction;
 use crate::engine::format::{KeyBytes, PageRef, Pointer, Sequence};
+use crate::engine::history::check_no_pin_in;
 use crate::engine::schema::{Column, ColumnType, KeyDef, KeyRef, KeySpec, Schema, TableDef};
 use crate::engine::table::{Catalog, CatalogKey, Change, Filled, Table, TableState};
 use crate::error::{Error, Result};
@@ -104,6 +105,7 @@ impl Editor {
         if table.is_tracked() && self.history().no_rollback {
             return Err(Error::NoRollback);
         }
+        check_no_pin_in(&self.view, table.schema.created.max(table.floor())..Sequence::NOW)?;
         if !self.claims.as_ref().map_or(Ok(true), |claims| claims.claim_table(table.id()))? {
             return Err(Error::Locked { table: table.name().to_owned() });
         }

@@ -5,9 +5,7 @@ use super::Editor;
 use super::keys::entry_moves;
 use crate::engine::btree::Direction;
 use crate::engine::format::{HistoryState, KeyBytes, Placed, Sequence};
-use crate::engine::history::{
-    Point, Stranding, changes_between, check_consumers, check_no_pin_in, resolve, snapshot_through,
-};
+use crate::engine::history::{Point, Stranding, changes_between, new_beginning};
 use crate::engine::table::{Change, ChangeKind, KeyEntry, Table, past_sequence};
 use crate::error::Result;
 
@@ -38,15 +36,8 @@ struct Purgeable {
 impl Editor {
     /// Makes the snapshot at or before `point` the beginning, and says how many that frees.
     pub fn free(&mut self, point: &Point, stranding: Stranding) -> Result<u32> {
-        let floor = snapshot_through(&self.view, resolve(&self.view, point)?)?.sequence;
-        if floor <= self.history().floor {
-            return Ok(0);
-        }
-        check_no_pin_in(&self.view, Sequence::default()..floor)?;
-        if stranding == Stranding::Refused {
-            check_consumers(&self.view, |position| position < floor)?;
-        }
-        self.change(|editor| editor.raise_floor(floor))
+        let Some(floor) = new_beginning(&self.view, point, stranding)? else { return Ok(0) };
+        self.change(|editor| editor.raise_floor(floor.sequence))
     }
 
     pub(super) fn raise_floor(&mut self, floor: Sequence) -> Result<u32> {

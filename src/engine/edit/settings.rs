@@ -11,6 +11,12 @@ fn periods(settings: Settings) -> [Option<u32>; 4] {
     [settings.keep_daily, settings.keep_weekly, settings.keep_monthly, settings.keep_yearly]
 }
 
+/// A policy for periods may hold the snapshot before the newest as well as its own.
+fn most_held(settings: Settings) -> Option<u64> {
+    let retention = settings.retention();
+    retention.most().map(|most| most + u64::from(retention.has_periods()))
+}
+
 impl Editor {
     pub fn configure(&mut self, settings: Settings) -> Result<()> {
         let old = file_settings(&self.view);
@@ -30,7 +36,7 @@ impl Editor {
             {
                 "a file must retain at least 1 snapshot, and so must each rule for keeping them"
             }
-            _ if settings.retention().most() > Some(settings.max_snapshots.into()) => {
+            _ if most_held(settings) > Some(settings.max_snapshots.into()) => {
                 "the number of snapshots to keep is above the file's limit; raise the limit too"
             }
             _ => return self.change_structure(|editor| editor.save_settings(settings)),

@@ -11,14 +11,13 @@ use super::Editor;
 use crate::engine::btree::Direction;
 use crate::engine::format::{KeyBytes, Sequence};
 use crate::engine::history::{
-    Gap, Mark, MarkKey, MarkKind, Point, SnapshotMark, Stranding, check_no_pin_in, consumer_holds,
-    count_leading, exact_snapshot, file_settings, first_mark_from, is_pinned, judge_snapshots,
-    malformed, mark_at, mark_entries, marks_from, snapshot_details, snapshot_from,
-    snapshot_through, zone_or_local,
+    Gap, Mark, MarkKey, MarkKind, Point, SnapshotMark, Stranding, consumer_holds, count_leading,
+    exact_snapshot, file_settings, first_mark_from, is_pinned, judge_snapshots, malformed, mark_at,
+    mark_entries, marks_from, snapshot_details, snapshot_through, thinnable, zone_or_local,
 };
 use crate::engine::schema::{Timestamp, Zone};
 use crate::engine::table::Counts;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pinning {
@@ -49,7 +48,8 @@ impl Editor {
         Ok(snapshot)
     }
 
-    /// The snapshots that the file's policy drops once there is another at this time.
+    /// The snapshots that the file's policy drops once there is another at this time. It never thins the
+    /// newest, so that the one to come has only its own changes, and can be taken back.
     pub(super) fn unwanted_after(&self, time: Timestamp) -> Result<Vec<SnapshotMark>> {
         let retention = file_settings(&self.view).retention();
         if retention.most().is_none() {
@@ -57,7 +57,13 @@ impl Editor {
         }
         let zone = if retention.has_periods() { zone_or_local(&self.view)? } else { Zone::utc() };
         let judged = judge_snapshots(&self.view, &retention, &zone, Some(time))?.into_iter();
-        Ok(judged.filter(|(_, reasons)| reasons.is_empty()).map(|(snapshot, _)| snapshot).collect())
+        let mut unwanted: Vec<_> =
+            judged.filter(|(_, reasons)| reasons.is_empty()).map(|it| it.0).collect();
+        if count_leading(&self.view, &unwanted, Stranding::Refused)? < unwanted.len() {
+            let newest = snapshot_through(&self.view, Sequence::NOW)?;
+            unwanted.pop_if(|last| last.number == newest.number);
+        }
+        Ok(unwanted)
     }
 
     pub(super) fn free_unwanted(&mut self, unwanted: &[SnapshotMark]) -> Result<()> {
@@ -72,19 +78,7 @@ impl Editor {
 
     /// Removes one snapshot, whose changes fold into the next.
     pub fn thin(&mut self, point: &Point) -> Result<()> {
-        let snapshot = exact_snapshot(&self.view, point)?;
-        let SnapshotMark { sequence, number } = snapshot;
-        check_no_pin_in(&self.view, sequence..sequence.next())?;
-        if sequence == self.history().floor {
-            return Err(Error::invalid(format!(
-                "snapshot {number} is the beginning; to be rid of it, free through a later one"
-            )));
-        }
-        let Some(next) = snapshot_from(&self.view, sequence.next())? else {
-            return Err(Error::invalid(format!(
-                "snapshot {number} is the newest, and its changes have none to fold into; apply another first"
-            )));
-        };
+        let (snapshot @ SnapshotMark { sequence, number }, next) = thinnable(&self.view, point)?;
         let previous = snapshot_through(&self.view, Sequence(sequence.0.saturating_sub(1)))?;
         self.use_format_2();
         self.change_structure(|editor| {

@@ -75,7 +75,7 @@ pub(crate) fn check_consumers(view: &View, is_in_the_way: impl Fn(Sequence) -> b
 }
 
 /// Whether a free or a rollback may leave a consumer without the history that it needs.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stranding {
     Refused,
     Allowed,

@@ -2,7 +2,7 @@
 //! from an older one. Neighbours share one gap, which is kept with the snapshot before them.
 
 use super::marks::{
-    MarkKey, MarkKind, SnapshotMark, malformed, mark_entries, marks_from, snapshot_from,
+    MarkKey, MarkKind, SnapshotMark, malformed, mark_at, mark_entries, marks_from, snapshot_from,
     snapshot_through,
 };
 use crate::engine::btree::Direction;
@@ -101,11 +101,18 @@ impl Gap {
     pub fn describe(self, view: &View) -> Result<Thinned> {
         let mut later = marks_from(view, self.last.sequence, Direction::Forward)?;
         let next = later.find(|mark| !matches!(mark, Ok(mark) if mark.kind == MarkKind::Plain));
+        // A snapshot that fills in the past is dated before its own commits.
+        let snapshot =
+            snapshot_from(view, self.last.sequence)?.map(|it| mark_at(view, it.sequence));
         Ok(Thinned {
             first: self.first,
             last: self.last.number,
             since: self.snapshot_time.min(self.commit_time),
-            until: next.transpose()?.map(|mark| mark.time),
+            until: [next.transpose()?, snapshot.transpose()?]
+                .into_iter()
+                .flatten()
+                .map(|mark| mark.time)
+                .min(),
         })
     }
 }

@@ -17,6 +17,7 @@
 //! Freeing raises the *floor*, below which every reader takes the changes for gone.
 
 mod consumers;
+mod freeing;
 mod gap;
 mod info;
 mod marks;
@@ -29,6 +30,8 @@ pub use consumers::Consumer;
 pub(crate) use consumers::{
     Stranding, all_consumers, check_consumers, consumer_holds, find_consumer,
 };
+pub use freeing::{FreePlan, Unwanted};
+pub(crate) use freeing::{count_leading, new_beginning, plan_free, thinnable};
 pub(crate) use gap::Gap;
 pub use gap::Thinned;
 pub use info::{CTInfo, CTState, Commit};
@@ -36,7 +39,7 @@ pub(crate) use info::{ct_info, histories, record_versions};
 pub(crate) use marks::{
     Details, Mark, MarkKey, MarkKind, SnapshotMark, check_no_pin_in, first_mark_from, has_mark_in,
     is_pinned, last_mark_before, malformed, mark_at, mark_entries, marks_from, snapshot_details,
-    snapshot_from, snapshot_through,
+    snapshot_through,
 };
 pub use point::{Point, Position};
 pub(crate) use point::{
@@ -44,7 +47,7 @@ pub(crate) use point::{
 };
 pub(crate) use range::{Changes, changes_between, changes_in, net_changes};
 pub use retention::{Kept, Retention};
-pub(crate) use retention::{count_leading, judge_snapshots, kept_by};
+pub(crate) use retention::{judge_snapshots, kept_by};
 pub use settings::Settings;
 pub(crate) use settings::{file_settings, file_zone, zone_or_local};
 pub use snapshot::{Input, NewSnapshot, Snapshot};

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::consumers::{Stranding, consumer_holds};
-use super::marks::{SnapshotMark, is_pinned, mark_at, pins_from, snapshots_from};
+use super::marks::{SnapshotMark, mark_at, pins_from, snapshots_from};
 use super::snapshot::{Snapshot, describe_snapshot};
 use crate::engine::btree::Direction;
 use crate::engine::format::Sequence;
@@ -143,27 +142,4 @@ pub(crate) fn kept_by(
     judged
         .map(|(snapshot, reasons)| Ok((describe_snapshot(view, snapshot.number)?, reasons)))
         .collect()
-}
-
-/// How many of these snapshots, which ascend, can go by moving the beginning up to them. The others
-/// have to be thinned.
-pub(crate) fn count_leading(
-    view: &View,
-    unwanted: &[SnapshotMark],
-    stranding: Stranding,
-) -> Result<usize> {
-    let floor = view.image.root.history.floor;
-    if unwanted.is_empty() || is_pinned(view, floor)? {
-        return Ok(0);
-    }
-    let needed = consumer_holds(view)?.into_iter().map(|(_, position)| position).min();
-    let needed = needed.filter(|_| stranding == Stranding::Refused).unwrap_or(Sequence::NOW);
-    let mut count = 0;
-    for (snapshot, next) in snapshots_from(view, floor.next(), Direction::Forward)?.zip(unwanted) {
-        if snapshot?.sequence != next.sequence || needed < next.sequence {
-            break;
-        }
-        count += 1;
-    }
-    Ok(count)
 }

@@ -232,19 +232,70 @@ fn a_consumer_keeps_its_own_point_and_holds_back_no_other() {
         folder.write("a.csv", format!("id,v\n1,{day}\n{},0\n", day + 1));
         let run = folder.ctisam(&format!("load f.ism t a.csv --key id --label day{day}")).ok();
         match day {
-            1 => _ = folder.ctisam("config f.ism --keep 1 --max-snapshots 2").ok(),
-            _ => _ = run.says(&format!("freed 1 snapshot ({0} \"day{0}\")", day - 1)),
+            1 => _ = folder.ctisam("config f.ism --keep 2 --max-snapshots 2").ok(),
+            2 => {}
+            _ => _ = run.says(&format!("freed 1 snapshot ({0} \"day{0}\")", day - 2)),
         }
         if day == 2 {
             folder.ctisam("sync f.ism --to sqlite:copy.db").ok();
         }
     }
-    folder.ctisam("select f.ism t --as-of day4").exits(5).says("snapshot 2 and snapshot 6");
+    folder.ctisam("select f.ism t --as-of day4").exits(5).says("snapshot 2 and snapshot 5");
     folder
         .ctisam("sync f.ism --to sqlite:copy.db --verify")
         .ok()
         .says("1 inserted, 1 updated, 1 deleted");
-    folder.ctutl("-s f.ism").ok().says("freed 1 snapshot (6");
+    folder.ctutl("-s f.ism").ok().says("freed 1 snapshot (5");
+}
+
+#[test]
+fn a_policy_leaves_the_newest_snapshot_its_own_changes_and_a_way_back() {
+    let folder = Sandbox::new();
+    for (value, at) in
+        [("first", "2024-01-01"), ("good", "'2024-01-02 10:00'"), ("bad", "'2024-01-02 11:00'")]
+    {
+        folder.write("a.csv", format!("id,v\n1,{value}\n"));
+        folder.ctisam(&format!("load f.ism t a.csv --key id --at {at}")).ok();
+        folder.ctisam("config f.ism --keep-daily 30").ok();
+    }
+    let run = folder.ctisam("revert f.ism --to -2 --at '2024-01-02 12:00'").ok();
+    run.says("1 updated").says("freed 1 snapshot (2)");
+    assert_eq!(folder.ctisam("select f.ism t").ok().stdout, "id,v\n1,good\n");
+    folder.ctisam("set f.ism t --where 'id = 1' v=better").ok().says("freed 1 snapshot (3)");
+}
+
+#[test]
+fn a_dry_run_of_free_says_what_the_real_one_does() {
+    let bank = bank();
+    bank.ctisam("pin f.ism 1").ok();
+    bank.ctisam("free f.ism --keep-daily 0").exits(2);
+    let plan = bank.ctisam("free f.ism --older-than 1d --dry-run").ok().stdout;
+    let verbs: Vec<_> = plan.lines().map(|line| &line[..4]).collect();
+    assert!(verbs == ["keep", "free", "keep"] && plan.ends_with(": newest\n"), "{plan}");
+    bank.ctisam("free f.ism --through 2 --dry-run").exits(3).says("pinned");
+    bank.ctisam("free f.ism --snapshot 3 --dry-run").exits(3).says("newest");
+    bank.ctisam("free f.ism --older-than 1d").ok().says("freed 1 snapshot (2");
+}
+
+#[test]
+fn scd2_keeps_back_filled_periods_after_a_thinned_one_where_commits_are_tracked() {
+    let folder = Sandbox::new();
+    for day in 1..=4 {
+        folder.write("a.csv", format!("id,v\n1,{day}\n"));
+        if day == 3 {
+            folder.ctisam("load f.ism t a.csv --no-snapshot").ok();
+        }
+        folder.ctisam(&format!("load f.ism t a.csv --key id --at 2024-01-0{day} --tz UTC")).ok();
+        folder.ctisam("config f.ism --track commits").ok();
+    }
+    folder.ctisam("free f.ism --snapshot 2").ok();
+    let periods = folder.ctisam("history f.ism t --scd2").ok().stdout.replace("T00:00:00Z", "");
+    let expected = [
+        "1,1,2024-01-01,2024-01-02,false",
+        "1,3,2024-01-03,2024-01-04,false",
+        "1,4,2024-01-04,,true",
+    ];
+    assert_eq!(periods.lines().skip(1).collect::<Vec<_>>(), expected);
 }
 
 #[test]

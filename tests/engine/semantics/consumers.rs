@@ -96,7 +96,7 @@ fn keep_leaves_a_consumer_its_own_point_and_no_other() {
     file.configure(|settings| settings.keep = Some(1));
     sync(&file);
     file.play("store A=1, snapshot, snapshot, snapshot");
-    assert_eq!(file.snapshot_numbers(), [1, 4]);
+    assert_eq!(file.snapshot_numbers(), [1, 3, 4]);
     assert_eq!(sync(&file), ["Insert A=1"]);
     file.play("snapshot");
     assert_eq!(file.snapshot_numbers(), [4, 5]);

@@ -3,7 +3,7 @@
 use ctisam::local_time::Zone;
 use ctisam::{
     Column, ColumnType, Database, Decimal, Error, KeyDef, NewSnapshot, Point, Retention,
-    SnapshotNumber, TableDef, Timestamp, Where,
+    SnapshotNumber, TableDef, Timestamp, Unwanted, Where,
 };
 use tempfile::TempDir;
 
@@ -143,7 +143,12 @@ fn a_pin_stops_every_free_and_rollback() {
         database.thin(2),
         database.force_free(3).map(drop),
         database.force_rollback(1).map(drop),
-        database.force_free_snapshots(&[1, 2].map(SnapshotNumber)).map(drop),
+        database
+            .read()
+            .unwrap()
+            .plan_forced_free(&Unwanted::Snapshots(vec![SnapshotNumber(2)]))
+            .map(drop),
+        database.write().unwrap().drop_table("t"),
     ];
     assert!(
         outcomes

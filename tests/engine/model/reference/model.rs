@@ -121,7 +121,7 @@ impl Model {
             if is_oldest && !self.marks[0].pinned && self.consumer_marks().all(|held| held >= tick)
             {
                 self.free(tick);
-            } else {
+            } else if self.snapshots().nth_back(1).is_some_and(|previous| previous.tick != tick) {
                 self.thin(tick);
             }
         }

@@ -10,7 +10,7 @@ use super::compare::{spot_check, tally_of};
 use super::failure::{Checked, Refusal, outcome, reasons, same};
 use super::history::tally;
 use super::invent::Style;
-use super::model::{Model, Settings};
+use super::model::{Mark, Model, Settings};
 use super::steps::{Action, Target};
 use super::table::{Identity, Image, Table, Tick, Version};
 
@@ -116,8 +116,13 @@ impl Transaction {
 
     fn drop_table(&mut self, at: usize) -> Checked {
         let table = &self.model.tables[at];
+        let is_pinned =
+            |mark: &Mark| mark.pinned && mark.tick > table.created.max(table.untracked_change);
         let protected = table.tracked && self.model.settings.no_rollback;
-        let objections = reasons([(protected, Refusal::NoRollback)]);
+        let objections = reasons([
+            (protected, Refusal::NoRollback),
+            (table.tracked && self.model.marks.iter().any(is_pinned), Refusal::Pinned),
+        ]);
         if outcome(self.engine.drop_table(&table.name), &objections)?.is_some() {
             self.model.tables.remove(at);
         }
