@@ -34,6 +34,7 @@
 //! | Store, write and delete | [`WriteTransaction`], [`TableMut`] |
 //! | Read by key, or step through one | [`Table`], [`Cursor`], [`Row`] |
 //! | Select, from the present or from history | [`Where`], [`Point`], [`CTInfo`] |
+//! | Find who changed a value, and take that back | [`Row::blame`], [`View::commits`], [`WriteTransaction::undo`] |
 //! | Lock a record while someone edits it | [`Locker`] |
 //! | Follow changes exactly once | [`Database::next_batch`], [`Batch`] |
 //!
@@ -68,9 +69,10 @@ pub use jobs::synergy;
 pub use engine::database::{
     Batch, Database, Lock, Locker, OpenOptions, ReadTransaction, TableMut, WriteTransaction,
 };
+pub use engine::edit::{Conflict, Obstacle, Undo, Undone};
 pub use engine::history::{
-    CTInfo, CTState, Commit, Consumer, FreePlan, Input, Kept, NewSnapshot, Point, Position,
-    Retention, Settings, Snapshot, Thinned, Unwanted,
+    Audit, Blame, CTInfo, CTState, Commit, CommitSummary, Consumer, FreePlan, Input, Kept,
+    NewSnapshot, Point, Position, Retention, SetBy, Settings, Snapshot, Thinned, Unwanted,
 };
 pub use engine::os::{Interruption, Wait};
 pub use engine::schema::{

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ctisam::local_time::Zone;
-use ctisam::{Database, Error, Point, View, Wait};
+use ctisam::{Column, Database, Error, Point, View, Wait, Where};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use parking_lot::Mutex;
 
@@ -97,6 +97,15 @@ impl Context {
         Ok(self.given_zone().map_or_else(|| view.zone_or_local(), Ok)?)
     }
 
+    /// Reads a `--where` on these columns, with its times in the zone of `--tz`.
+    pub fn condition(&self, text: &str, columns: &[Column]) -> Result<Where> {
+        let condition: Where = text.parse()?;
+        Ok(match &self.tz {
+            Some(zone) => condition.in_zone(zone, columns)?,
+            None => condition,
+        })
+    }
+
     /// Reads a POINT. If it is a time, says which snapshot that chose.
     pub fn point(&self, view: &View, text: &str) -> Result<Point> {
         let point = self.tz.as_ref().map_or(Ok(text.into()), |zone| zone.point(text))?;
@@ -114,6 +123,10 @@ impl Context {
                     ),
                     other => other.into(),
                 })?;
+            }
+            Point::Commit(_) => {
+                let hint = "`ctisam log FILE --commits` lists the commits";
+                view.snapshot(&point).map_err(|error| Failure::from(error).hint(hint))?;
             }
             _ => {}
         }

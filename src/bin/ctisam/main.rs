@@ -7,6 +7,7 @@ mod create;
 mod diff;
 mod exit;
 mod failure;
+mod history;
 mod import;
 mod info;
 mod load;
@@ -16,6 +17,7 @@ mod signals;
 mod snapshots;
 mod sql;
 mod sync;
+mod undo;
 mod upkeep;
 mod wording;
 
@@ -27,8 +29,9 @@ use context::Context;
 use failure::{Failure, Result};
 
 const AFTER_HELP: &str = "\
-A POINT is a snapshot number, -1 for the newest, -2 for the one before, beginning, now, a label
-or a time: 2024-01-31, '2024-01-31 17:00', 2024-01-31T17:00:00Z, 'yesterday 17:00', 'friday 17:00'.
+A POINT is a snapshot number, -1 for the newest, -2 for the one before, beginning, now, a label,
+a commit such as commit:42, or a time: 2024-01-31, '2024-01-31 17:00', 2024-01-31T17:00:00Z,
+'yesterday 17:00', 'friday 17:00'.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused with nothing changed, 4 busy or locked,
 5 no such point, 6 damaged or not a ctisam file.

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
 use ctisam::export::{self, Report};
-use ctisam::{CTInfo, CTState, FieldType, SegmentSource, SegmentType, Select, Table, Value, Where};
+use ctisam::{CTState, Select, Table, Where};
 
 use crate::args::{LayoutArgs, OutputArgs};
 use crate::diff::DiffArgs;
+use crate::history::{BlameArgs, HistoryArgs};
 use crate::{Context, Result};
 
 #[derive(Subcommand)]
@@ -36,14 +37,21 @@ pub enum Command {
   ctisam diff bank.ism --stat --exit-code")]
     Diff(DiffArgs),
 
-    /// Print every version of one record, or of all records with their periods
+    /// Print every version of some records, or of all records with their periods
     #[command(after_help = "Examples:
-  ctisam history bank.ism accounts 1042
+  ctisam history bank.ism accounts 1042 --audit
+  ctisam history bank.ism accounts --where \"branch = 'Oslo'\"
   ctisam history bank.ism accounts --scd2 --output accounts.parquet")]
     History(HistoryArgs),
 
+    /// Print each value of a record, with the change that last set it
+    #[command(after_help = "Example:\n  ctisam blame bank.ism accounts 1042")]
+    Blame(BlameArgs),
+
     /// List the snapshots, with what changed in each and the files that it came from
-    #[command(after_help = "Examples:\n  ctisam log bank.ism\n  ctisam log bank.ism --inputs")]
+    #[command(
+        after_help = "Examples:\n  ctisam log bank.ism\n  ctisam log bank.ism --inputs\n  ctisam log bank.ism --commits"
+    )]
     Log(LogArgs),
 }
 
@@ -54,6 +62,7 @@ impl Command {
             Self::Changes(args) => args.run(context)?,
             Self::Diff(args) => return args.run(context),
             Self::History(args) => args.run(context)?,
+            Self::Blame(args) => args.run(context)?,
             Self::Log(args) => args.run(context)?,
         };
         context.warn_each(written.warnings);
@@ -74,12 +83,11 @@ struct Filter {
 
 impl Filter {
     fn apply(&self, context: &Context, table: &Table<'_>, view: Where) -> Result<Select> {
-        let select = Select::from(match (&self.condition, context.given_zone()) {
-            (None, _) => view,
-            (Some(condition), None) => view.and(condition.parse()?),
-            (Some(condition), Some(zone)) => {
+        let select = Select::from(match &self.condition {
+            None => view,
+            Some(text) => {
                 let columns = table.select(view.clone())?.columns();
-                view.and(condition.parse::<Where>()?.in_zone(&zone, columns)?)
+                view.and(context.condition(text, columns)?)
             }
         });
         Ok(match self.limit {
@@ -167,6 +175,10 @@ pub struct ChangesArgs {
     #[arg(long = "type", value_name = "KINDS", value_delimiter = ',', ignore_case = true)]
     kinds: Vec<Kind>,
 
+    /// Add each change's time, context and commit, which JSONL always has
+    #[arg(long)]
+    audit: bool,
+
     #[command(flatten)]
     filter: Filter,
     #[command(flatten)]
@@ -199,83 +211,8 @@ impl ChangesArgs {
             range = range.and(Where::change_type(states.collect()));
         }
         let rows = table.select(self.filter.apply(context, &table, range)?)?;
-        let output = self.output.open_for(&self.file, &layout)?;
+        let output = self.output.open_for(&self.file, &layout)?.audit(self.audit);
         Ok(export::changes(output, &table, rows, layout)?)
-    }
-}
-
-#[derive(Args)]
-pub struct HistoryArgs {
-    /// The data file
-    file: PathBuf,
-    /// The table
-    table: String,
-
-    /// The record's primary key, one argument a part; '' is NULL
-    #[arg(value_name = "KEYPART", required_unless_present = "scd2")]
-    key: Vec<String>,
-
-    /// All versions of all records, with valid_from, valid_to and is_current, in UTC
-    #[arg(long, conflicts_with = "key")]
-    scd2: bool,
-
-    #[command(flatten)]
-    output: OutputArgs,
-}
-
-impl HistoryArgs {
-    fn run(self, context: &Context) -> Result<Report> {
-        let view = context.open(&self.file)?.read()?;
-        if self.scd2 {
-            return Ok(export::scd2(self.output.open(&self.file)?, &view, &self.table)?);
-        }
-        let table = view.table(&self.table)?;
-        let versions = self.versions(&table)?;
-        if versions.is_empty() {
-            let key = self.key.join(", ");
-            context
-                .note(format_args!("table {:?} keeps no record with the key {key}", table.name()));
-        }
-        Ok(export::history(self.output.open(&self.file)?, &table, &versions)?)
-    }
-
-    /// Looks for the key as it is likeliest to be stored, then as it was typed.
-    fn versions<'a>(&self, table: &Table<'a>) -> Result<Vec<CTInfo<'a>>> {
-        let typed: Vec<Value<'_>> = self.key.iter().map(Value::from).collect();
-        let parts = self.key.iter().enumerate();
-        let stored: Vec<_> = parts.map(|(place, part)| stored_form(table, place, part)).collect();
-        let versions = table.history(&stored[..])?;
-        if !versions.is_empty() || stored == typed {
-            return Ok(versions);
-        }
-        match table.history(typed) {
-            // Only a text column can hold empty text.
-            Err(ctisam::Error::Invalid { .. }) => Ok(versions),
-            other => Ok(other?),
-        }
-    }
-}
-
-/// A part of a primary key, as a load stores what `select` shows that way: NULL for nothing, and
-/// leading zeros in a numeric field that the key reads as text.
-fn stored_form<'a>(table: &Table<'_>, place: usize, part: &'a str) -> Value<'a> {
-    let definition = table.definition();
-    let segment = definition.keys.first().and_then(|primary| primary.segments.get(place));
-    match segment.map(|segment| &segment.source) {
-        Some(SegmentSource::Column(_)) if part.is_empty() => Value::Null,
-        Some(&SegmentSource::Bytes {
-            offset,
-            length,
-            kind: SegmentType::Alpha | SegmentType::NoCase,
-        }) => {
-            let is_numeric =
-                table.columns().iter().filter_map(|column| column.field).any(|field| {
-                    (field.offset, field.length, field.kind)
-                        == (offset, length, FieldType::Zoned(0))
-                });
-            if is_numeric { format!("{part:0>length$}").into() } else { part.into() }
-        }
-        _ => part.into(),
     }
 }
 
@@ -284,13 +221,17 @@ pub struct LogArgs {
     /// The data file
     file: PathBuf,
 
-    /// A row for each table that a snapshot changed
+    /// A row for each table that a snapshot or a commit changed
     #[arg(long)]
     by_table: bool,
 
     /// A row for each file that was loaded, with its table, size and SHA-256
     #[arg(long, conflicts_with = "by_table")]
     inputs: bool,
+
+    /// A row for each commit that is kept apart, with its name as a POINT, its time and its context
+    #[arg(long, conflicts_with = "inputs")]
+    commits: bool,
 
     #[command(flatten)]
     output: OutputArgs,
@@ -299,13 +240,17 @@ pub struct LogArgs {
 impl LogArgs {
     fn run(self, context: &Context) -> Result<Report> {
         let view = context.open(&self.file)?.read()?;
-        let write = match (self.by_table, self.inputs) {
-            (true, _) => export::log_by_table,
-            (_, true) => export::log_inputs,
+        let write = match self {
+            Self { commits: true, by_table: true, .. } => export::log_commits_by_table,
+            Self { commits: true, .. } => export::log_commits,
+            Self { by_table: true, .. } => export::log_by_table,
+            Self { inputs: true, .. } => export::log_inputs,
             _ => export::log,
         };
         let written = write(self.output.open(&self.file)?, &view)?;
-        if written.rows == 0 && !self.inputs {
+        if written.rows == 0 && self.commits {
+            context.note("no commit is kept apart; those that set a context are, and all after `ctisam config FILE --track commits`");
+        } else if written.rows == 0 && !self.inputs {
             context.note("no table is tracked, so there are no snapshots");
         }
         Ok(written)

@@ -10,6 +10,7 @@ use ctisam::{
 use serde_json::json;
 
 use crate::args::SnapshotArgs;
+use crate::undo::UndoArgs;
 use crate::wording::{is_snapshot, name, open_changes, plural, spell, summary};
 use crate::{Context, Failure, Result};
 
@@ -28,6 +29,15 @@ pub enum Command {
     /// All history stays. Any open changes first get a snapshot of their own.
     #[command(after_help = "Example:\n  ctisam revert bank.ism --to -2 --message 'bad extract'")]
     Revert(RevertArgs),
+
+    /// Take back one snapshot or one commit, as a new snapshot, and keep all that came after
+    ///
+    /// It goes column by column. If a later change has touched the same value, it lists the
+    /// conflicts and changes nothing. Any open changes first get a snapshot of their own.
+    #[command(after_help = "Examples:
+  ctisam undo bank.ism 7 --message 'wrong rate'
+  ctisam undo bank.ism commit:1042 --skip-conflicts")]
+    Undo(UndoArgs),
 }
 
 impl Command {
@@ -36,6 +46,7 @@ impl Command {
             Self::Snapshot(args) => args.run(context),
             Self::Rollback(args) => args.run(context),
             Self::Revert(args) => args.run(context),
+            Self::Undo(args) => args.run(context),
         }?;
         Ok(ExitCode::SUCCESS)
     }
@@ -66,23 +77,30 @@ impl RevertArgs {
         let tables: Vec<&str> = self.tables.iter().map(String::as_str).collect();
         let warnings = emptied_by(view, &point, &tables)?;
 
-        // So that the revert can be reverted, and its own snapshot holds only what it changes.
-        let open = open_changes(view)?;
-        let kept = (open > 0).then(|| transaction.apply_snapshot(&new.ahead())).transpose()?;
+        let kept = keep_open_changes(&mut transaction, &new)?;
         match tables[..] {
             [] => transaction.revert(point)?,
             _ => transaction.revert_tables(point, tables)?,
         };
         let snapshot = commit_snapshot(context, transaction, &new)?;
         context.warn_each(warnings);
-        if let Some(number) = kept {
-            context.note(format_args!("snapshot {number} keeps {}", plural(open, "open change")));
-        }
+        kept.inspect(|note| context.note(note));
         self.apply.tell(context, &snapshot)
     }
 }
 
-fn commit_snapshot(
+/// Gives any open changes a snapshot ahead of `new`, so that it holds only its own and can itself be
+/// taken back. Returns what to say of that.
+pub fn keep_open_changes(
+    transaction: &mut WriteTransaction,
+    new: &NewSnapshot,
+) -> Result<Option<String>> {
+    let open = open_changes(transaction.view())?;
+    let kept = (open > 0).then(|| transaction.apply_snapshot(&new.ahead())).transpose()?;
+    Ok(kept.map(|number| format!("snapshot {number} keeps {}", plural(open, "open change"))))
+}
+
+pub fn commit_snapshot(
     context: &Context,
     mut transaction: WriteTransaction,
     new: &NewSnapshot,
@@ -97,14 +115,14 @@ fn commit_snapshot(
 #[derive(Args)]
 pub struct ApplyArgs {
     /// The data file
-    file: PathBuf,
+    pub file: PathBuf,
 
     #[command(flatten)]
-    snapshot: SnapshotArgs,
+    pub snapshot: SnapshotArgs,
 
     /// Print the snapshot's number and counts as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 impl ApplyArgs {
@@ -115,7 +133,7 @@ impl ApplyArgs {
         self.tell(context, &commit_snapshot(context, transaction, &new)?)
     }
 
-    fn tell(&self, context: &Context, snapshot: &Snapshot) -> Result<()> {
+    pub fn tell(&self, context: &Context, snapshot: &Snapshot) -> Result<()> {
         let (number, counts) = (snapshot.number, snapshot.total());
         if self.json {
             let rest = json!({"time": snapshot.time.to_string()});

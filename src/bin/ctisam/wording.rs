@@ -19,7 +19,8 @@ pub fn is_snapshot(view: &View, point: &Point) -> Result<bool> {
 
 /// The point, in words that will mean the same later.
 pub fn name(view: &View, point: &Point) -> Result<String> {
-    if !is_snapshot(view, point)? {
+    // A commit can end where its snapshot does, and still be only a part of it.
+    if matches!(point, Point::Commit(_)) || !is_snapshot(view, point)? {
         return Ok(point.to_string());
     }
     Ok(format!("snapshot {}", view.snapshot(point)?.number))

@@ -2,11 +2,11 @@
 //! one call.
 
 use crate::engine::history::{
-    CTInfo, Consumer, FreePlan, Kept, Point, Position, Retention, Settings, Snapshot, Stranding,
-    Unwanted,
+    Blame, CTInfo, CommitSummary, Consumer, FreePlan, Kept, Point, Position, Retention, Settings,
+    Snapshot, Stranding, Unwanted,
 };
 use crate::engine::schema::{Key, Zone};
-use crate::engine::select::{Plan, Rows, Select};
+use crate::engine::select::{Plan, Rows, Select, Where};
 use crate::engine::table::{Counts, Row, Table, View};
 use crate::engine::{history, select, upkeep};
 use crate::error::Result;
@@ -66,6 +66,12 @@ impl View {
         history::snapshots_back_from(self, point)
     }
 
+    /// The commits that are kept apart, oldest first: each that set a context, and all of those of a
+    /// file that tracks commits. One that went on after applying a snapshot is there in two parts.
+    pub fn commits(&self) -> Result<impl Iterator<Item = Result<CommitSummary>>> {
+        history::all_commits(self)
+    }
+
     /// How many applied snapshots are retained. The beginning does not count.
     pub fn snapshot_count(&self) -> u32 {
         history::snapshot_count(self)
@@ -110,6 +116,16 @@ impl<'a> Table<'a> {
         history::histories(self)
     }
 
+    /// The [histories](Self::histories) of the records whose primary keys begin with these parts, and
+    /// that meet a condition in any retained version. With no parts, it looks at every record.
+    pub fn histories_where<'k>(
+        &self,
+        leading: impl Into<Key<'k>>,
+        condition: Where,
+    ) -> Result<Box<dyn Iterator<Item = Result<Vec<CTInfo<'a>>>> + 'a>> {
+        select::histories_where(self, &leading.into(), condition)
+    }
+
     /// The table as it stood at a point, with the columns that it had then.
     pub fn as_of(&self, point: impl Into<Point>) -> Result<Table<'a>> {
         history::as_of(self, point)
@@ -140,6 +156,11 @@ impl<'a> Row<'a> {
     /// The row's place in its record's history.
     pub fn ct_info(&self) -> Result<CTInfo<'a>> {
         history::ct_info(self)
+    }
+
+    /// Each of the row's values, with the change that last set it.
+    pub fn blame(&self) -> Result<Vec<Blame<'a>>> {
+        history::blame(self)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::writer_lock::{Staged, WriterLock};
 use super::{Shared, TableMut};
-use crate::engine::edit::Editor;
+use crate::engine::edit::{Editor, Undo, Undone};
 use crate::engine::history::{NewSnapshot, Point, Settings};
 use crate::engine::os::{Durability, LockOwner, Wait, WriteClaims};
 use crate::engine::schema::{TableDef, Zone};
@@ -184,6 +184,17 @@ impl WriteTransaction {
         let slots = tables.into_iter().map(|name| base.slot_named(name.as_ref()));
         let slots: BTreeSet<usize> = slots.collect::<Result<_>>()?;
         self.editor.revert(&base, &to.into(), &Vec::from_iter(slots))
+    }
+
+    /// Takes back the changes of one snapshot or one commit by new changes, column by column, and
+    /// keeps all that came after. Like a [revert](Self::revert), it must come before the
+    /// transaction's other changes, applies no snapshot, and leaves the columns as they are.
+    ///
+    /// If a later change is [in the way](crate::Obstacle), it fails with an [`Error::Invalid`] that
+    /// lists the first conflicts and has the remedy `skip_conflicts`, and nothing has changed. To
+    /// see them all, [skip them](Undo::skip_conflicts), and drop the transaction.
+    pub fn undo(&mut self, undo: impl Into<Undo>) -> Result<Undone> {
+        self.editor.undo(&self.base()?, &undo.into())
     }
 
     /// Makes the changes permanent and visible. A durable commit that changes nothing still makes

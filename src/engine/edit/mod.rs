@@ -1,4 +1,4 @@
-//! Every write: store and delete, changes of definition, snapshots, rollback, free, and replay after a
+//! Every write: store and delete, changes of definition, snapshots, rollback, undo, free, and replay after a
 //! crash. They are all methods of one [`Editor`].
 //!
 //! A version is written once and stays where it is. Superseding it moves a link from the primary index
@@ -35,8 +35,10 @@ mod rollback;
 mod settings;
 mod sort_buffer;
 mod thin;
+mod undo;
 mod write;
 pub(crate) use editor::Editor;
 pub(crate) use keys::{Move, check_unique, entry_moves};
 pub(crate) use thin::Pinning;
+pub use undo::{Conflict, Obstacle, Undo, Undone};
 pub(crate) use write::Intent;

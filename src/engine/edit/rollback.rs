@@ -67,7 +67,7 @@ impl Editor {
             )?;
             let Some(oldest) = changes.last() else { break };
             for change in &changes {
-                self.undo(slot, change, target)?;
+                self.undo_change(slot, change, target)?;
                 undone.count(change.kind, 1);
             }
             let (pages, state) = self.trees(slot)?;
@@ -90,7 +90,7 @@ impl Editor {
     }
 
     /// Takes back the newest change of its record, but leaves its entry in the change index.
-    fn undo(&mut self, slot: usize, change: &Change, target: Sequence) -> Result<()> {
+    fn undo_change(&mut self, slot: usize, change: &Change, target: Sequence) -> Result<()> {
         let table = self.table(slot)?;
         let (shown, before) = (table.version(change.shown)?, table.version_if_any(change.before)?);
         let after = change.after().map(|_| &shown);

@@ -2,8 +2,8 @@
 //! from an older one. Neighbours share one gap, which is kept with the snapshot before them.
 
 use super::marks::{
-    MarkKey, MarkKind, SnapshotMark, malformed, mark_at, mark_entries, marks_from, snapshot_from,
-    snapshot_through,
+    Mark, MarkKey, MarkKind, SnapshotMark, last_mark_before, malformed, mark_at, mark_entries,
+    marks_from, snapshot_from, snapshot_through,
 };
 use crate::engine::btree::Direction;
 use crate::engine::format::{Decoder, Encoder, Sequence};
@@ -50,6 +50,22 @@ impl Gap {
     pub fn around(view: &View, point: Sequence) -> Result<Option<Self>> {
         let gap = Self::after(view, snapshot_through(view, point)?.sequence)?;
         Ok(gap.filter(|gap| point <= gap.last.sequence))
+    }
+
+    /// The gap whose changes may have folded with those that a mark closes.
+    pub fn folded_into(view: &View, mark: &Mark) -> Result<Option<Self>> {
+        if mark.kind == MarkKind::Commit || mark.context.is_some() {
+            return Ok(None);
+        }
+        let Some(previous) = last_mark_before(view, mark.sequence)? else { return Ok(None) };
+        Ok(Self::around(view, previous)?.filter(|gap| previous < gap.last.sequence))
+    }
+
+    /// The last gap that begins before a point.
+    pub fn newest_before(view: &View, point: Sequence) -> Result<Option<Self>> {
+        let start = MarkKey::Gap(Sequence(point.0.saturating_sub(1)));
+        let newest = mark_entries(view, start, Direction::Backward)?.next().transpose()?;
+        newest.map(|(_, gap)| Self::decode(&mut Decoder(gap)).ok_or_else(malformed)).transpose()
     }
 
     /// The gap that holds a snapshot number.

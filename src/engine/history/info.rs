@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::commits::{Audit, Commit, audit};
 use super::marks::{first_mark_from, mark_at, snapshot_from};
 use crate::engine::btree::after_prefix;
 use crate::engine::format::Sequence;
@@ -48,18 +49,6 @@ impl fmt::Display for ChangeKind {
             Self::Delete => "delete",
         })
     }
-}
-
-/// The commit that a change was part of.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Commit {
-    /// Above the sequence of each of its changes, and below those of later commits.
-    pub sequence: u64,
-    /// When it was made.
-    pub time: Timestamp,
-    /// What the writer [said of it](crate::WriteTransaction::set_context).
-    pub context: Option<String>,
 }
 
 /// A row with its place in its record's history, from [`Row::ct_info`] or [`Table::history`].
@@ -159,11 +148,13 @@ impl<'a> CTInfo<'a> {
     pub fn commit(&self) -> Result<Option<Commit>> {
         let Some(change) = self.row.change else { return Ok(None) };
         let mark = first_mark_from(self.row.table.view, change.sequence)?;
-        Ok(mark.map(|mark| Commit {
-            sequence: mark.sequence.0,
-            time: mark.time,
-            context: mark.context,
-        }))
+        Ok(mark.map(Commit::at))
+    }
+
+    /// When its change was made and by whom, as far as that is known. For a net row, its last change.
+    pub fn audit(&self) -> Result<Audit> {
+        let Some(change) = self.row.change else { return Ok(Audit::default()) };
+        audit(self.row.table.view, change.sequence, self.time())
     }
 
     /// The record's previous version or deletion. For a net row, its version at the range's start.
@@ -195,24 +186,41 @@ pub(crate) fn record_versions<'a, 'k>(
     table: &Table<'a>,
     key: impl Into<Key<'k>>,
 ) -> Result<Vec<CTInfo<'a>>> {
-    let key = table.probe(&key.into())?;
-    let mut history = Vec::new();
-    for record in table.records_ever(Some(&key), after_prefix(&key).as_deref())? {
-        history.extend(history_of(table, record?)?);
-    }
-    Ok(history)
+    let histories = histories_within(table, &table.probe(&key.into())?, |_| Ok(true))?;
+    Ok(histories.collect::<Result<Vec<_>>>()?.concat())
 }
 
 pub(crate) fn histories<'a>(
     table: &Table<'a>,
 ) -> Result<impl Iterator<Item = Result<Vec<CTInfo<'a>>>> + use<'a>> {
+    histories_within(table, &[], |_| Ok(true))
+}
+
+/// The histories of the records whose ids begin with `prefix`, and that have a wanted version.
+pub(crate) fn histories_within<'a, W: Fn(&Row<'a>) -> Result<bool>>(
+    table: &Table<'a>,
+    prefix: &[u8],
+    is_wanted: W,
+) -> Result<impl Iterator<Item = Result<Vec<CTInfo<'a>>>> + use<'a, W>> {
     let table = *table;
-    let histories = table.records_ever(None, None)?.map(move |record| history_of(&table, record?));
+    let records = table.records_ever(Some(prefix), after_prefix(prefix).as_deref())?;
+    let histories = records.map(move |record| history_of(&table, record?, &is_wanted));
     Ok(histories.filter(|history| !matches!(history, Ok(versions) if versions.is_empty())))
 }
 
-fn history_of<'a>(table: &Table<'a>, (id, newest): (&[u8], Sequence)) -> Result<Vec<CTInfo<'a>>> {
+/// Empty unless some version is wanted.
+fn history_of<'a>(
+    table: &Table<'a>,
+    (id, newest): (&[u8], Sequence),
+    is_wanted: impl Fn(&Row<'a>) -> Result<bool>,
+) -> Result<Vec<CTInfo<'a>>> {
     let (first, changes) = table.record_history(id, newest)?;
-    let untracked = first.map(|first| ct_info(&table.row(first)));
+    let first = first.map(|first| table.row(first));
+    let rows = first.map(Ok).into_iter().chain(changes.iter().map(|it| table.change_row(it)));
+    let mut verdicts = rows.map(|row| is_wanted(&row?));
+    if verdicts.find(|verdict| !matches!(verdict, Ok(false))).transpose()?.is_none() {
+        return Ok(Vec::new());
+    }
+    let untracked = first.map(|first| ct_info(&first));
     untracked.into_iter().chain(changes.iter().map(|change| info_of(table, change))).collect()
 }

@@ -16,6 +16,8 @@
 //! of the table's change index, and their net change has one row for each record among them.
 //! Freeing raises the *floor*, below which every reader takes the changes for gone.
 
+mod blame;
+mod commits;
 mod consumers;
 mod freeing;
 mod gap;
@@ -26,6 +28,10 @@ mod range;
 mod retention;
 mod settings;
 mod snapshot;
+pub(crate) use blame::blame;
+pub use blame::{Blame, SetBy};
+pub use commits::{Audit, Commit, CommitSummary};
+pub(crate) use commits::{all_commits, ends_commit};
 pub use consumers::Consumer;
 pub(crate) use consumers::{
     Stranding, all_consumers, check_consumers, consumer_holds, find_consumer,
@@ -34,8 +40,8 @@ pub use freeing::{FreePlan, Unwanted};
 pub(crate) use freeing::{count_leading, new_beginning, plan_free, thinnable};
 pub(crate) use gap::Gap;
 pub use gap::Thinned;
-pub use info::{CTInfo, CTState, Commit};
-pub(crate) use info::{ct_info, histories, record_versions};
+pub use info::{CTInfo, CTState};
+pub(crate) use info::{ct_info, histories, histories_within, record_versions};
 pub(crate) use marks::{
     Details, Mark, MarkKey, MarkKind, SnapshotMark, check_no_pin_in, first_mark_from, has_mark_in,
     is_pinned, last_mark_before, malformed, mark_at, mark_entries, marks_from, snapshot_details,
@@ -45,7 +51,7 @@ pub use point::{Point, Position};
 pub(crate) use point::{
     as_of, check_not_replaced_since, not_kept, not_tracked, oldest_position, position_at, resolve,
 };
-pub(crate) use range::{Changes, changes_between, changes_in, net_changes};
+pub(crate) use range::{Changes, changes_between, changes_in, net_changes, net_changes_between};
 pub use retention::{Kept, Retention};
 pub(crate) use retention::{judge_snapshots, kept_by};
 pub use settings::Settings;

@@ -19,7 +19,8 @@ use crate::snapshot_number::SnapshotNumber;
 /// A point in history.
 ///
 /// It converts from a number, where -1 is the newest snapshot, from a time, and from text that
-/// spells a number, a [time](Self::Written), `beginning`, `now` or else a label.
+/// spells a number, a [time](Self::Written), `beginning`, `now`, a [commit](Self::Commit) or
+/// else a label.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Point {
@@ -43,6 +44,8 @@ pub enum Point {
     Written(WrittenTime),
     /// A consumer's position.
     Position(Position),
+    /// Just after the [commit](crate::Commit) with this sequence. As text it is `commit:42`.
+    Commit(u64),
 }
 
 macro_rules! points {
@@ -74,7 +77,9 @@ impl From<&str> for Point {
             "now" => Self::Now,
             _ => {
                 let number = text.trim().parse::<i64>().ok().map(Self::from);
+                let commit = text.strip_prefix("commit:").and_then(|digits| digits.parse().ok());
                 number
+                    .or(commit.map(Self::Commit).filter(|commit| commit.to_string() == text))
                     .or_else(|| WrittenTime::parse(text).map(Self::Written))
                     .unwrap_or_else(|| Self::Label(text.to_owned()))
             }
@@ -93,6 +98,7 @@ impl fmt::Display for Point {
             Self::Time(time) => time.fmt(f),
             Self::Written(time) => time.fmt(f),
             Self::Position(position) => position.fmt(f),
+            Self::Commit(sequence) => write!(f, "commit:{sequence}"),
         }
     }
 }
@@ -201,6 +207,12 @@ pub(crate) fn resolve(view: &View, point: &Point) -> Result<Sequence> {
                 Period::Unit { first, last } => by_time(first, last),
             },
         },
+        // A file of format 1 may have a label that reads as a commit, too.
+        Point::Commit(sequence) => match labelled(view, &point.to_string())? {
+            Some(labelled) => Ok(labelled),
+            None if sequence < history.floor.0 => missing(true),
+            None => committed(view, Sequence(sequence))?.ok_or_else(unknown),
+        },
         Point::Position(position) if position.file_id != view.image.root.file_id => {
             Err(Error::Diverged)
         }
@@ -221,6 +233,15 @@ fn numbered(view: &View, number: SnapshotNumber) -> Result<Option<Sequence>> {
     match snapshot_details(view, number)? {
         Some(details) => Ok(Some(details.sequence)),
         None => Gap::holding(view, number)?.map_or(Ok(None), |gap| gap.refuse(view)),
+    }
+}
+
+/// `None` if there is no mark at this sequence. A commit goes with its snapshot when that is thinned.
+fn committed(view: &View, sequence: Sequence) -> Result<Option<Sequence>> {
+    let is_marked = first_mark_from(view, sequence)?.is_some_and(|mark| mark.sequence == sequence);
+    match Gap::around(view, sequence)? {
+        Some(gap) if snapshot_through(view, sequence)?.sequence < sequence => gap.refuse(view),
+        _ => Ok(is_marked.then_some(sequence)),
     }
 }
 

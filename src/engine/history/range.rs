@@ -87,8 +87,17 @@ pub(crate) fn net_changes<'a>(
     to: &Point,
     direction: Direction,
 ) -> Result<Changes<'a>> {
-    let mut changes = changes_in(table, from, to, direction)?;
-    let (start, end) = (changes.from, changes.table.at);
+    let range = changes_in(table, from, to, direction)?;
+    net_changes_between(table, range.from, range.table.at, direction)
+}
+
+pub(crate) fn net_changes_between<'a>(
+    table: &Table<'a>,
+    start: Sequence,
+    end: Sequence,
+    direction: Direction,
+) -> Result<Changes<'a>> {
+    let mut changes = changes_between(table, start, end, direction)?;
     let mut all = changes_between(table, start, end, Direction::Forward)?;
     let mut net = Net {
         superseded: SequenceSet::default(),

@@ -78,7 +78,7 @@ impl NewSnapshot {
         Self::default()
     }
 
-    /// A name to find it by. It must not read as a number, a time, `beginning` or `now`.
+    /// A name to find it by. It must not read as a number, a time, a commit, `beginning` or `now`.
     #[must_use]
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: Some(label.into()), ..self }

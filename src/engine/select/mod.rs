@@ -18,6 +18,7 @@
 mod bounds;
 mod condition;
 mod filter;
+mod histories;
 mod operand;
 mod parse;
 mod pattern;
@@ -33,6 +34,7 @@ mod terms;
 mod zone;
 
 pub use condition::Where;
+pub(crate) use histories::histories_where;
 pub use operand::{Operand, byte_range, field};
 pub use plan::Plan;
 pub(crate) use plan::explain;

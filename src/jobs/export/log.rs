@@ -76,7 +76,10 @@ fn describe(input: &Input) -> String {
     format!("{} ({} bytes, SHA-256 {})", input.name, input.size_bytes, sha256(input))
 }
 
-fn begin<'a>(output: Output<'a>, columns: &[&[(&str, ColumnType)]]) -> Result<RowWriter<'a>> {
+pub(super) fn begin<'a>(
+    output: Output<'a>,
+    columns: &[&[(&str, ColumnType)]],
+) -> Result<RowWriter<'a>> {
     RowWriter::new(
         output,
         columns.concat().into_iter().map(|(name, kind)| Heading::new(name, kind)),

@@ -10,10 +10,12 @@
 //! |---|---|
 //! | a table's records | [`records`] |
 //! | changes, in any [`Layout`] | [`changes`] |
-//! | the versions of one record | [`history`] |
+//! | the versions of one record, or of several | [`history`], [`histories`] |
+//! | the change behind each value of a record | [`blame`] |
 //! | every version, with its period | [`scd2`] |
 //! | the net change, for people: as text, a web page or a workbook | [`Diff`] |
 //! | the list of snapshots | [`log`], [`log_by_table`], [`log_inputs`] |
+//! | the list of commits | [`log_commits`], [`log_commits_by_table`] |
 //! | any rows of values | [`RowWriter`] |
 //!
 //! ```
@@ -36,6 +38,7 @@
 //! # Ok::<(), ctisam::Error>(())
 //! ```
 
+mod audit;
 mod changes;
 mod diff;
 mod format;
@@ -49,9 +52,10 @@ mod scd2;
 #[cfg(feature = "xlsx")]
 mod sheet;
 
+pub use audit::{blame, log_commits, log_commits_by_table};
 #[cfg(feature = "sync")]
 pub(crate) use changes::ChangeWriter;
-pub use changes::{Layout, changes, history};
+pub use changes::{Layout, changes, histories, history};
 pub use diff::{Diff, diff};
 pub use format::Format;
 pub use heading::Heading;

@@ -26,6 +26,7 @@ pub struct Output<'a> {
     pub(super) delimiter: u8,
     pub(super) color: bool,
     pub(super) escape_formulas: bool,
+    pub(super) audit: bool,
 }
 
 impl<'a> Output<'a> {
@@ -40,6 +41,7 @@ impl<'a> Output<'a> {
             delimiter: if format == Format::Tsv { b'\t' } else { b',' },
             color: false,
             escape_formulas: false,
+            audit: false,
         }
     }
 
@@ -93,6 +95,13 @@ impl<'a> Output<'a> {
     #[must_use]
     pub fn color(self, color: bool) -> Self {
         Self { color, ..self }
+    }
+
+    /// Sets whether rows of changes end with the `time`, `context` and `commit` of their
+    /// [`Audit`](crate::Audit). In JSONL, [`changes`](super::changes) and histories always do.
+    #[must_use]
+    pub fn audit(self, audit: bool) -> Self {
+        Self { audit, ..self }
     }
 
     /// Sets what stands between the values of CSV, in place of the comma: an ASCII character other

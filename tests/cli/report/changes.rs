@@ -16,6 +16,7 @@ fn the_envelope_has_exactly_its_members() {
         "record": {"id": -1, "branch": "Rome", "balance": "11.00"},
         "before": {"id": -1, "branch": "Rome", "balance": "10.00"},
         "changed": ["balance"],
+        "time": "2024-01-02T17:00:00Z", "context": null, "commit": null,
     });
     assert_eq!(rows[0].to_string(), expected.to_string());
     assert_eq!([&rows[1]["op"], &rows[1]["changed"]], [&json!("delete"), &json!([])]);

@@ -10,6 +10,7 @@ mod safety;
 mod select;
 mod signals;
 mod snapshots;
+mod undo;
 mod upkeep;
 mod workbook;
 

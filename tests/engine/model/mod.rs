@@ -24,7 +24,7 @@ fn step() -> impl Strategy<Value = Step> {
     (seed(), vec(action, 0..10)).prop_map(|(seed, shrinkable)| {
         let mut step = Step::draw(&mut Dice::seeded(seed));
         if let Step::Transaction { actions, .. } = &mut step {
-            actions.retain(|action| matches!(action, Action::Revert { .. }));
+            actions.retain(|action| matches!(action, Action::Revert { .. } | Action::Undo { .. }));
             actions.extend(shrinkable);
         }
         step
@@ -83,6 +83,33 @@ fn thinned_histories_agree_with_the_model() {
             steps.push(match random.u8(..10) {
                 0..6 => Step::Transaction { actions, ending: Ending::NonDurable },
                 6..9 => Step::Thin { snapshot: Target::Back(random.u8(2..12)) },
+                _ => Step::draw(&mut dice),
+            });
+        }
+        println!("seed {seed}");
+        check(&steps);
+    }
+}
+
+/// Snapshots and commits change the same few records, so that most undos meet a later change.
+#[test]
+fn undos_agree_with_the_model() {
+    for seed in 0..std::env::var("UNDO_SEEDS").map_or(8, |it| it.parse().unwrap()) {
+        let (mut random, mut steps) = (fastrand::Rng::with_seed(seed), Step::from_seed(seed, 1));
+        let mut dice = Dice::seeded(seed);
+        for _ in 0..50 {
+            let edit = [Edit::Churn, Edit::Write, Edit::Store, Edit::Delete][random.usize(..4)];
+            let records = Action::Records { table: 0, edit, count: 6, seed: random.u64(..) };
+            let (track, ending) = (Action::Track { table: 0 }, Ending::NonDurable);
+            steps.push(match random.u8(..10) {
+                0..4 => {
+                    let actions = vec![track, records, Action::Snapshot { label: None }];
+                    Step::Transaction { actions, ending }
+                }
+                4..6 => {
+                    Step::Transaction { actions: vec![Action::Context, track, records], ending }
+                }
+                6..9 => Step::undo(&mut dice),
                 _ => Step::draw(&mut dice),
             });
         }

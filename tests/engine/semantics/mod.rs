@@ -1,5 +1,6 @@
 //! The promised behaviour, one named rule to a test, with the expected answers written out.
 
+mod blame;
 mod columns;
 mod consumers;
 mod contexts;
@@ -16,4 +17,5 @@ mod rust_types;
 mod support;
 mod thinning;
 mod undoing;
+mod undoing_one;
 mod worked_example;

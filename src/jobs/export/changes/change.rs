@@ -1,7 +1,7 @@
 //! One change to a record, as every layout needs it.
 
 use crate::jobs::export::records;
-use crate::{CTInfo, ChangeKind, Commit, Result, Row, Timestamp, Value};
+use crate::{Audit, CTInfo, ChangeKind, Commit, Result, Row, Timestamp, Value};
 
 pub(in crate::jobs::export) struct Change<'a> {
     /// A version that is older than the history has none.
@@ -61,6 +61,10 @@ impl<'a> Change<'a> {
 
     pub fn sequence(&self) -> Option<u64> {
         Some(self.info?.sequence())
+    }
+
+    pub fn audit(&self) -> Result<Audit> {
+        self.info.map_or(Ok(Audit::default()), |info| info.audit())
     }
 
     pub fn commit(&self) -> Result<Option<Commit>> {

@@ -18,6 +18,15 @@ struct Native<'a> {
     record: Object<'a>,
     before: Option<Object<'a>>,
     changed: Vec<&'a str>,
+    #[serde(flatten)]
+    audit: Option<Audited>,
+}
+
+#[derive(Serialize)]
+struct Audited {
+    time: Option<String>,
+    context: Option<String>,
+    commit: Option<String>,
 }
 
 pub(super) fn native(
@@ -35,6 +44,11 @@ pub(super) fn native(
         record: Object(&source.headings, &change.record),
         before: change.before.as_ref().map(|before| Object(&source.headings, before)),
         changed: source.changed_names(change),
+        audit: output.audit.then(|| change.audit()).transpose()?.map(|audit| Audited {
+            time: audit.time.map(|time| time.to_string()),
+            context: audit.context,
+            commit: audit.commit.map(|point| point.to_string()),
+        }),
     };
     json::write_line(output, &envelope)
 }

@@ -5,6 +5,7 @@ mod envelope;
 
 pub(super) use change::{Change, time_of};
 
+use super::audit::{AUDIT, audit_values};
 use super::records::{self, integer};
 use super::{Format, Heading, Output, Report, RowWriter};
 use crate::{CTInfo, ChangeKind, Column, ColumnType, Error, Result, Row, Rows, Table, Value};
@@ -14,7 +15,8 @@ use crate::{CTInfo, ChangeKind, Column, ColumnType, Error, Result, Row, Rows, Ta
 #[non_exhaustive]
 pub enum Layout {
     /// In JSONL, an envelope of `op`, `snapshot`, `sequence`, `state`, `record`, `before` and
-    /// `changed`. In other formats `op`, `snapshot`, `sequence`, the columns and `changed`.
+    /// `changed`. In other formats `op`, `snapshot`, `sequence`, the columns and `changed`. An
+    /// [audit](Output::audit) adds to both.
     #[default]
     Native,
     /// The columns of SQL Server's change data capture, then the table's.
@@ -38,7 +40,7 @@ pub fn changes(
     layout: Layout,
 ) -> Result<Report> {
     let name = table.name();
-    let mut writer = ChangeWriter::begin(output, layout, &[(name, rows.columns())], false)?;
+    let mut writer = ChangeWriter::for_table(output, layout, name, rows.columns())?;
     for row in rows {
         writer.write(name, &row?, false)?;
     }
@@ -47,11 +49,19 @@ pub fn changes(
 
 /// Writes the `versions` that [`Table::history`] gave, in the native [`Layout`].
 pub fn history(output: Output<'_>, table: &Table<'_>, versions: &[CTInfo<'_>]) -> Result<Report> {
+    histories(output, table, [Ok(versions.to_vec())])
+}
+
+/// Writes the histories of several records, as from [`Table::histories_where`], one after another.
+pub fn histories<'a>(
+    output: Output<'_>,
+    table: &Table<'_>,
+    histories: impl IntoIterator<Item = Result<Vec<CTInfo<'a>>>>,
+) -> Result<Report> {
     let name = table.name();
-    let mut writer =
-        ChangeWriter::begin(output, Layout::Native, &[(name, table.columns())], false)?;
-    for version in versions {
-        writer.write(name, &version.row(), false)?;
+    let mut writer = ChangeWriter::for_table(output, Layout::Native, name, table.columns())?;
+    for versions in histories {
+        versions?.iter().try_for_each(|version| writer.write(name, &version.row(), false))?;
     }
     writer.finish()
 }
@@ -72,6 +82,7 @@ enum ChangeOutput<'a> {
     Rows {
         writer: RowWriter<'a>,
         width: usize,
+        is_audited: bool,
     },
 }
 
@@ -156,6 +167,11 @@ impl<'a> ChangeWriter<'a> {
         Self::begin(output, layout, tables, true)
     }
 
+    fn for_table(output: Output<'a>, layout: Layout, name: &str, own: &[Column]) -> Result<Self> {
+        let audit = output.audit || output.format == Format::Jsonl && layout == Layout::Native;
+        Self::begin(output.audit(audit), layout, &[(name, own)], false)
+    }
+
     fn begin(
         output: Output<'a>,
         layout: Layout,
@@ -179,8 +195,12 @@ impl<'a> ChangeWriter<'a> {
                 )));
             }
             _ => {
-                let writer = RowWriter::new(output, flat_headings(&layout, &all, names_table))?;
-                ChangeOutput::Rows { writer, width: all.len() }
+                let (mut headings, is_audited) =
+                    (flat_headings(&layout, &all, names_table), output.audit);
+                let audit = AUDIT.iter().filter(|_| is_audited);
+                headings.extend(audit.map(|&(name, kind)| Heading::beside(&all, name, kind)));
+                let writer = RowWriter::new(output, headings)?;
+                ChangeOutput::Rows { writer, width: all.len(), is_audited }
             }
         };
         Ok(Self { target, layout, tables, names_table })
@@ -209,13 +229,15 @@ impl<'a> ChangeWriter<'a> {
                     _ => envelope::native(output, table, change, name),
                 }
             }
-            ChangeOutput::Rows { writer, width } => {
+            ChangeOutput::Rows { writer, width, is_audited } => {
+                let audit = is_audited.then(|| change.audit()).transpose()?.map(audit_values);
                 let rows = match self.layout {
                     Layout::Cdc { update_old } => table.cdc_rows(change, *width, update_old)?,
                     _ => vec![table.native_row(change, *width)],
                 };
                 rows.into_iter().try_for_each(|mut row| {
                     row.splice(..0, name.map(Value::from));
+                    row.extend(audit.iter().flatten().cloned());
                     writer.write(&row)
                 })
             }

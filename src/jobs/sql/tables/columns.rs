@@ -26,9 +26,18 @@ pub enum Content {
     Sequence,
     State,
     Changed,
+    Audit(Audited),
     Argument(usize),
     /// What SQLite tells rows apart by, for an `OR` or a right join.
     Identity,
+}
+
+/// A part of a change's [`Audit`](crate::Audit).
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audited {
+    Time,
+    Context,
+    Commit,
 }
 
 pub struct Declared {
@@ -40,8 +49,11 @@ pub struct Declared {
 impl Content {
     /// Whether `*` leaves it out.
     pub fn is_hidden(self) -> bool {
-        use Content::{After, Argument, AsItStands, Before, Delta, Identity};
-        matches!(self, AsItStands(_) | Before(_) | After(_) | Delta(_) | Argument(_) | Identity)
+        use Content::{After, Argument, AsItStands, Audit, Before, Delta, Identity};
+        matches!(
+            self,
+            AsItStands(_) | Before(_) | After(_) | Delta(_) | Audit(_) | Argument(_) | Identity
+        )
     }
 }
 
@@ -72,6 +84,14 @@ pub fn declare(stored: &[Column], kind: TableKind, query: &QueryText) -> Vec<Dec
         columns.push(added(name, Content::Argument(at), Type::Bytes));
     }
     columns.push(added("_identity", Content::Identity, Type::Bytes));
+    if kind != TableKind::Records {
+        let audit = [
+            added("change_time", Content::Audit(Audited::Time), Type::Timestamp),
+            added("change_context", Content::Audit(Audited::Context), Type::Text),
+            added("change_commit", Content::Audit(Audited::Commit), Type::Text),
+        ];
+        columns.extend(audit.into_iter().filter(|it| query.mentions(&it.name)));
+    }
     for (at, name, own) in own().filter(|_| kind != TableKind::Records) {
         let before = added(&format!("before_{name}"), Content::Before(at), own);
         let after = added(&format!("after_{name}"), Content::After(at), own);

@@ -10,7 +10,7 @@ use std::panic::AssertUnwindSafe;
 
 use rusqlite::vtab::{IndexInfo, VTab, VTabConnection, sqlite3_vtab};
 
-use super::columns::{self, Content, Declared, SQLITE_COLUMNS};
+use super::columns::{self, Audited, Content, Declared, SQLITE_COLUMNS};
 use super::cursor::RelationCursor;
 use super::plan::{self, SearchableKey};
 use super::{TableContent, TableKind};
@@ -138,6 +138,11 @@ impl Relation {
                 let names: Vec<_> = row.changed_columns()?.into_iter().filter_map(name).collect();
                 (!names.is_empty()).then(|| names.join(",")).into()
             }
+            Content::Audit(part) => match (part, row.ct_info()?.audit()?) {
+                (Audited::Time, audit) => audit.time.into(),
+                (Audited::Context, audit) => audit.context.into(),
+                (Audited::Commit, audit) => audit.commit.map(|point| point.to_string()).into(),
+            },
             Content::Identity => {
                 let mut identity = row.id()?.as_bytes().to_vec();
                 if self.subject.kind != TableKind::Records {

@@ -73,7 +73,9 @@ fn transact(database: &Database, model: &mut Model, actions: &[Action], ending: 
         has_context: false,
     };
     for (number, action) in actions.iter().enumerate() {
-        if number == 0 || !matches!(action, Action::Revert { .. } | Action::Context) {
+        if number == 0
+            || !matches!(action, Action::Revert { .. } | Action::Undo { .. } | Action::Context)
+        {
             transaction.act(action).map_err(Failure::at(format_args!("{action:?}")))?;
         }
     }

@@ -22,6 +22,7 @@ mod steps;
 mod table;
 mod thin;
 mod transaction;
+mod undo;
 mod views;
 
 use std::path::Path;

@@ -139,10 +139,7 @@ impl Model {
         if mark.tick < self.marks[0].tick {
             return Some(Refusal::HistoryFreed);
         }
-        let is_thinned = self
-            .gaps()
-            .any(|(before, run)| before.tick < mark.tick && mark.tick <= run[run.len() - 1].tick);
-        let loss = if is_thinned { Refusal::HistoryFreed } else { Refusal::Diverged };
+        let loss = if self.is_thinned(mark) { Refusal::HistoryFreed } else { Refusal::Diverged };
         self.marks.iter().all(|kept| kept.tick != mark.tick).then_some(loss)
     }
 

@@ -132,6 +132,13 @@ pub enum Action {
         table: Option<u8>,
     },
     /// Skipped unless it is the transaction's first action.
+    Undo {
+        point: Target,
+        /// In one table, or else in all.
+        table: Option<u8>,
+        skip_conflicts: bool,
+    },
+    /// Skipped unless it is the transaction's first action.
     Context,
     DeferUniqueness,
     Configure {
@@ -195,7 +202,7 @@ impl Step {
     }
 
     pub fn draw(dice: &mut Dice<'_>) -> Self {
-        match dice.below(76) {
+        match dice.below(82) {
             roll @ 0..40 => {
                 let context = (roll >= 35).then_some(Action::Context);
                 let rest = (0..=dice.below(8)).map(|_| Action::draw(dice));
@@ -220,8 +227,16 @@ impl Step {
             60..63 => Self::Reopen,
             63 => Self::Compact,
             64..74 => Self::Thin { snapshot: Target::draw(dice) },
-            _ => Self::Pin { snapshot: Target::draw(dice), pinned: dice.one_in(2) },
+            74..76 => Self::Pin { snapshot: Target::draw(dice), pinned: dice.one_in(2) },
+            _ => Self::undo(dice),
         }
+    }
+
+    pub fn undo(dice: &mut Dice<'_>) -> Self {
+        let table = dice.one_in(4).then(|| dice.below(12));
+        let undo =
+            Action::Undo { point: Target::draw(dice), table, skip_conflicts: !dice.one_in(3) };
+        Self::Transaction { actions: vec![undo, Action::draw(dice)], ending: Ending::draw(dice) }
     }
 }
 

@@ -18,6 +18,11 @@ impl Model {
             .map(move |run| (before(&run[0]), run))
     }
 
+    pub(super) fn is_thinned(&self, mark: &Mark) -> bool {
+        self.gaps()
+            .any(|(before, run)| before.tick < mark.tick && mark.tick <= run[run.len() - 1].tick)
+    }
+
     pub(super) fn thin(&mut self, tick: Tick) {
         let at = self.marks.iter().position(|mark| mark.tick == tick).expect("a mark");
         let first = 1 + self.marks[..at]

@@ -1,6 +1,6 @@
 //! The actions of a write transaction that concern the whole file.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ctisam::{ChangeKind, NewSnapshot, Point, Shape, TableDef, Where, WriteTransaction};
@@ -16,6 +16,9 @@ use super::table::{Identity, Image, Table, Tick, Version};
 
 /// So few names keep files small, and make names collide.
 const TABLE_NAMES: u8 = 3;
+
+/// What records are to become. `None` deletes one.
+pub type Wanted = BTreeMap<Identity, Option<Version>>;
 
 /// A write transaction, and the model as it would be if that committed.
 pub struct Transaction {
@@ -33,6 +36,9 @@ impl Transaction {
             Action::CreateTable { seed } => self.create_table(&mut Rng::with_seed(seed)),
             Action::Snapshot { label } => self.snapshot(label.map(|pick| format!("label{pick}"))),
             Action::Revert { to, table } => self.revert(to, table.filter(|_| tables > 0).map(at)),
+            Action::Undo { point, table, skip_conflicts } => {
+                self.undo(point, table.filter(|_| tables > 0).map(at), skip_conflicts)
+            }
             Action::Context => {
                 outcome(self.engine.set_context("clerk"), &[])?;
                 self.has_context = true;
@@ -169,7 +175,7 @@ impl Transaction {
     }
 
     /// Follows the engine in keeping the changes so far apart from those to come.
-    fn close_open_changes(&mut self) -> Checked {
+    pub fn close_open_changes(&mut self) -> Checked {
         if self.model.marks.is_empty() {
             return Ok(());
         }
@@ -209,29 +215,30 @@ impl Transaction {
 
     fn revert_table(&mut self, at: usize, mark: Tick) -> Checked<Vec<ChangeKind>> {
         let table = &self.model.tables[at];
-        let then = table.past[&mark].clone();
-        let both: BTreeSet<&Identity> =
-            then.records.keys().chain(table.now.records.keys()).collect();
-        let mut identities: Vec<Identity> = both.into_iter().cloned().collect();
+        let then = &table.past[&mark].records;
+        let both = then.keys().chain(table.now.records.keys());
+        self.follow(at, both.map(|it| (it.clone(), then.get(it).cloned())).collect())
+    }
 
-        // A revert may make its changes in any order, so follow the one that the engine chose.
+    /// Makes the changes that the engine has made of its own accord, in the order that it chose.
+    pub fn follow(&mut self, at: usize, wanted: Wanted) -> Checked<Vec<ChangeKind>> {
+        let (table, mut wanted) = (&self.model.tables[at], Vec::from_iter(wanted));
         let open = self
             .engine
             .view()
             .table(&table.name)?
             .select(Where::changes(Point::Beginning, Point::Now))?;
         let order = open.map(|row| row?.id()).collect::<Result<Vec<_>, _>>()?;
-        identities.sort_by_cached_key(|identity| {
-            let version =
-                then.records.get(identity).unwrap_or_else(|| &table.now.records[identity]);
+        wanted.sort_by_cached_key(|(identity, version)| {
+            let version = version.as_ref().unwrap_or_else(|| &table.now.records[identity]);
             order.iter().rposition(|id| *id == version.id)
         });
 
         let mut kinds = Vec::new();
-        for identity in identities {
+        for (identity, old) in wanted {
             let changed = self.model.tick();
             let table = &mut self.model.tables[at];
-            let Some(old) = then.records.get(&identity) else {
+            let Some(old) = old else {
                 table.remove(&identity, changed);
                 kinds.push(ChangeKind::Delete);
                 continue;
@@ -241,7 +248,7 @@ impl Transaction {
                 Some(_) => kinds.push(ChangeKind::Update),
                 None => kinds.push(ChangeKind::Insert),
             }
-            table.set(identity, Version { changed, ..old.clone() });
+            table.set(identity, Version { changed, ..old });
         }
         Ok(kinds)
     }
