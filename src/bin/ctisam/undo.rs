@@ -1,12 +1,12 @@
 //! The command that takes back one snapshot or one commit.
 
 use clap::Args;
-use ctisam::{Conflict, Obstacle, Undo, Value};
+use ctisam::{Conflict, Error, Obstacle, Undo, Value};
 use serde_json::json;
 
 use crate::snapshots::{ApplyArgs, commit_snapshot, keep_open_changes};
 use crate::wording::{name, plural, spell, summary};
-use crate::{Context, Result};
+use crate::{Context, Failure, Result};
 
 /// Skipped conflicts that get a warning each.
 const LISTED: usize = 20;
@@ -53,7 +53,11 @@ impl UndoArgs {
         }
 
         let kept = keep_open_changes(&mut transaction, &new)?;
-        let undone = transaction.undo(undo)?;
+        let undone = transaction.undo(undo).map_err(|error| match error {
+            Error::TableReplaced { .. } => Failure::from(error)
+                .hint("--tables can name the other tables, or the archive; only `ctisam rollback` takes back a rekey"),
+            other => other.into(),
+        })?;
         context.warn_each(undone.skipped.iter().take(LISTED).map(|it| format!("skipped {it}")));
         if let Some(more) = undone.skipped.len().checked_sub(LISTED).filter(|&more| more > 0) {
             let more = plural(more as u64, "more conflict");

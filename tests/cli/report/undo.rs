@@ -55,6 +55,10 @@ fn only_a_snapshot_or_a_commit_that_is_known_can_be_undone() {
     sandbox.ctisam("undo f.ism 3 --tables nothing").exits(3).says("no table");
     sandbox.ctisam("free f.ism --snapshot 2").ok();
     sandbox.ctisam("undo f.ism 3").exits(3).says("cannot be told apart");
+    commit(&sandbox, |transaction| {
+        transaction.replace_table("t", "old", &super::columns(&[("id", Integer)])).unwrap();
+    });
+    sandbox.ctisam("undo f.ism 1").exits(5).says("takes back a rekey");
 }
 
 #[test]
