@@ -4,7 +4,9 @@ use std::hash::{DefaultHasher, Hasher};
 
 use super::Checked;
 use super::reference::Failure;
-use crate::{Database, Point, Position, Result, Row, Table, View, Where};
+use crate::engine::btree::Direction;
+use crate::engine::history::marks_from;
+use crate::{Database, Point, Position, Result, Row, Shape, Table, View, Where};
 
 /// A hash of every definition, record, change, snapshot and consumer. Snapshots' times and random
 /// ids are left out, so that a step can give the same state each time that it is played.
@@ -60,7 +62,19 @@ fn hash_table(table: Table<'_>, hasher: &mut DefaultHasher) -> Result<()> {
     hasher.write(
         format!("{:?}", (table.name(), table.definition(), table.property("p")?)).as_bytes(),
     );
-    let checksum = |row: Row<'_>| crc32fast::hash(row.bytes());
+    // Compaction leaves out the bytes of a dropped column wherever no point shows them.
+    let revisions = table.schema.layouts.revisions();
+    let has_dropped =
+        table.shape() == Shape::Columns && revisions.iter().any(|it| !it.dropped.is_empty());
+    let checksum = |row: Row<'_>| match has_dropped {
+        true => crc32fast::hash(format!("{:?}", row.values()).as_bytes()),
+        false => crc32fast::hash(row.bytes()),
+    };
+    for mark in marks_from(table.view, table.floor(), Direction::Forward)?.filter(|_| has_dropped) {
+        for row in table.at(mark?.sequence).select(Where::all())? {
+            hasher.write_u32(checksum(row?));
+        }
+    }
     let mut cursor = table.cursor(0)?;
     while let Some(row) = cursor.next()? {
         hasher.write_u32(checksum(row));
