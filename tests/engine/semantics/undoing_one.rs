@@ -114,6 +114,19 @@ fn unique_values_can_be_swapped_back_but_not_taken_from_another_record() {
 }
 
 #[test]
+fn two_records_cannot_go_back_to_one_value_of_a_key_of_several_columns() {
+    let file = Scratch::with(&people().key(KeyDef::on(["town", "phone"])));
+    step(&file, |it| it.store_all([("A", "Oslo", "1"), ("B", "Rome", "2")]));
+    step(&file, |it| it.write(("A", "Lima", "1")).and(it.write(("B", "Rome", "3"))));
+    step(&file, |it| it.write(("A", "Lima", "2")).and(it.write(("B", "Oslo", "3"))));
+    assert_eq!(
+        undo(&file, 2),
+        [r#"another record would also have key "town,phone" = "Oslo", "2""#; 2]
+    );
+    assert_eq!(all(&file), "A|Lima|2 B|Oslo|3");
+}
+
+#[test]
 fn records_are_read_through_the_present_columns() {
     let file = Scratch::with(&people());
     step(&file, |it| it.store_all([("A", "Oslo", "1.000"), ("B", "Oslo", "2.000")]));
