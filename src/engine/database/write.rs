@@ -11,6 +11,7 @@ use crate::engine::history::{NewSnapshot, Point, Settings};
 use crate::engine::os::{Durability, LockOwner, Wait, WriteClaims};
 use crate::engine::schema::{TableDef, Zone};
 use crate::engine::table::{Counts, View};
+use crate::engine::upkeep::needs_cleaning;
 use crate::error::{Error, Result};
 use crate::snapshot_number::SnapshotNumber;
 
@@ -218,6 +219,10 @@ impl WriteTransaction {
         if editor.changed {
             writer_lock.commit(&mut editor, durability)?;
             let root = &editor.view.image.root;
+            if needs_cleaning(root, editor.view.image.tuning) {
+                // Cleaning would sync this commit, and take a failure of that for its own.
+                writer_lock.shared.await_staged(Wait::Forever.into())?;
+            }
             writer_lock.clean_if_due(root, root.slab_bytes.saturating_sub(slab_bytes_before));
         } else if durability == Durability::Synced {
             writer_lock.sync()?;
