@@ -24,7 +24,10 @@ struct Level {
     draft_count: usize,
     released_slot_count: usize,
     copies: Vec<DraftCopy>,
-    steps: Vec<IdleStep>,
+    /// The stack of idle drafts at the savepoint is its first `idle_kept` entries, which have not been
+    /// popped since, and then `idle_taken` from last to first.
+    idle_kept: usize,
+    idle_taken: Vec<usize>,
 }
 
 struct DraftCopy {
@@ -34,22 +37,27 @@ struct DraftCopy {
     bytes: Box<Page>,
 }
 
-/// A change to the list of idle drafts.
-pub(super) enum IdleStep {
-    Pushed,
-    Popped(usize),
-}
-
-impl Journal {
-    #[inline]
-    pub fn note(&mut self, step: IdleStep) {
-        if let Some(level) = self.levels.last_mut() {
-            level.steps.push(step);
+impl Level {
+    fn note_popped(&mut self, position: usize, index: usize) {
+        if position < self.idle_kept {
+            self.idle_kept = position;
+            self.idle_taken.push(index);
         }
     }
 }
 
 impl Pages {
+    /// An idle draft, ready to be changed.
+    #[inline]
+    pub(super) fn pop_idle(&mut self) -> Option<usize> {
+        let index = self.idle.pop()?;
+        if let Some(level) = self.journal.levels.last_mut() {
+            level.note_popped(self.idle.len(), index);
+        }
+        self.preserve(index);
+        Some(index)
+    }
+
     /// Call this before changing a draft.
     #[inline(always)]
     pub(super) fn preserve(&mut self, index: usize) {
@@ -84,7 +92,8 @@ impl Pages {
             draft_count: self.drafts.len(),
             released_slot_count: self.slots.as_ref().map_or(0, |slots| slots.released.len()),
             copies: Vec::new(),
-            steps: Vec::new(),
+            idle_kept: self.idle.len(),
+            idle_taken: Vec::new(),
         });
     }
 
@@ -96,24 +105,24 @@ impl Pages {
         if let Some(outer) = levels[..depth].last_mut() {
             let copies = removed.copies.into_iter();
             outer.copies.extend(copies.filter(|copy| copy.copied_in < outer.epoch));
-            outer.steps.extend(removed.steps);
+            let positions = (removed.idle_kept..removed.idle_kept + removed.idle_taken.len()).rev();
+            for (position, index) in positions.zip(removed.idle_taken) {
+                outer.note_popped(position, index);
+            }
         }
     }
 
     /// Goes back to the newest savepoint, which stays.
     pub fn restore_savepoint(&mut self) {
         let Some(level) = self.journal.levels.last_mut() else { return };
-        let (copies, steps) = (std::mem::take(&mut level.copies), std::mem::take(&mut level.steps));
+        self.idle.truncate(level.idle_kept);
+        self.idle.extend(level.idle_taken.drain(..).rev());
+        level.idle_kept = self.idle.len();
+        let copies = std::mem::take(&mut level.copies);
         let (draft_count, released_slot_count) = (level.draft_count, level.released_slot_count);
         for DraftCopy { index, copied_in, bytes } in copies.into_iter().rev() {
             *self.draft_mut(index).0 = *bytes;
             (self.drafts[index].copied_in, self.drafts[index].last_insert) = (copied_in, None);
-        }
-        for step in steps.into_iter().rev() {
-            match step {
-                IdleStep::Pushed => _ = self.idle.pop(),
-                IdleStep::Popped(index) => self.idle.push(index),
-            }
         }
         // The drafts that were made since are kept, as their slots of the arena cannot be given back.
         (draft_count..self.drafts.len()).for_each(|index| self.discard(index));

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Slots;
-use super::journal::{Epoch, IdleStep, Journal};
+use super::journal::{Epoch, Journal};
 use crate::engine::format::{Node, NodeMut, PAGE_BYTES, Page, PageNumber, PageRef, TxnNumber};
 use crate::engine::os::{Arena, MappedPage, Window};
 use crate::error::{Error, Result};
@@ -153,9 +153,7 @@ impl Pages {
 
     /// A draft with any contents.
     fn take_draft(&mut self) -> usize {
-        if let Some(index) = self.idle.pop() {
-            self.journal.note(IdleStep::Popped(index));
-            self.preserve(index);
+        if let Some(index) = self.pop_idle() {
             self.drafts[index].last_insert = None;
             return index;
         }
@@ -208,7 +206,6 @@ impl Pages {
     #[inline(never)]
     pub(super) fn discard(&mut self, index: usize) {
         debug_assert!(self.idle.last() != Some(&index), "a draft is given up once");
-        self.journal.note(IdleStep::Pushed);
         self.idle.push(index);
     }
 

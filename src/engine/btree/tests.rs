@@ -1,6 +1,6 @@
 //! A tree against a `BTreeMap`, with keys from one byte to the largest that fits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Direction, Pages};
 use crate::engine::format::PageRef;
@@ -73,5 +73,43 @@ fn a_tree_agrees_with_a_map() {
                 assert_eq!(reached, pages.draft_count());
             }
         }
+    }
+}
+
+#[test]
+fn savepoints_bring_back_the_tree_and_its_idle_drafts() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let file = DataFile::open(Host::default(), file.path(), Purpose::Reading).unwrap();
+    let random = &mut fastrand::Rng::with_seed(5);
+    let (mut pages, mut root) = (Pages::new(file.window(0).unwrap()), PageRef::default());
+    let (mut keys, mut saved) = (BTreeSet::new(), Vec::new());
+    for _ in 0..3000 {
+        match random.u8(..10) {
+            0..2 if saved.len() < 5 => {
+                pages.push_savepoint();
+                saved.push((root, keys.clone()));
+            }
+            2..4 if !saved.is_empty() => {
+                let depth = random.usize(..saved.len());
+                pages.remove_savepoint(depth);
+                saved.remove(depth);
+            }
+            4 if !saved.is_empty() => {
+                pages.restore_savepoint();
+                (root, keys) = saved[saved.len() - 1].clone();
+            }
+            5..7 => {
+                let (first, last) = (key(random, 1000), key(random, 1000));
+                pages.remove_range(&mut root, &first, &last).unwrap();
+                keys.retain(|key| !(&first..=&last).contains(&key));
+            }
+            _ => (0..20).map(|_| key(random, 1000)).for_each(|key| {
+                pages.insert(&mut root, &key, &[]).unwrap();
+                keys.insert(key);
+            }),
+        }
+        let entries = pages.cursor(root, Direction::Forward, None).unwrap();
+        assert!(entries.map(|entry| entry.unwrap().0).eq(&keys));
+        assert_eq!(pages.unsealed(root).unwrap(), pages.draft_count());
     }
 }

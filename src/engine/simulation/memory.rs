@@ -8,7 +8,7 @@ use std::cell::Cell;
 use super::ledger::{TABLE, post, record};
 use super::state::State;
 use super::with_small_budgets;
-use crate::{Database, Result};
+use crate::{Column, ColumnType, Database, KeyDef, Result, TableDef};
 
 /// The budgets for drafts and frames are small in these tests. This is their sum, with room for
 /// the frame of one whole slab while its buffer doubles.
@@ -91,4 +91,22 @@ fn jobs_twenty_times_the_budget_stay_within_it() {
     drop(database);
     within_budget("compacting", || with_small_budgets().compact(&path));
     assert_eq!(State::of(&Database::open(&path).unwrap()).unwrap(), freed);
+}
+
+/// Nearly every record changes a leaf that has been written out, and all under one savepoint.
+#[test]
+fn storing_in_random_order_keeps_no_log_of_its_work() {
+    let held = |records: i64| {
+        let folder = tempfile::tempdir().unwrap();
+        let database = with_small_budgets().open(folder.path().join("f.ism")).unwrap();
+        let definition =
+            TableDef::columns([Column::new("key", ColumnType::Integer)]).key(KeyDef::on(["key"]));
+        let mut transaction = database.write().unwrap();
+        let mut table = transaction.create_table("t", &definition).unwrap();
+        let random = &mut fastrand::Rng::with_seed(1);
+        most_held_bytes(|| _ = table.store_all((0..records).map(|_| (random.i64(..),))).unwrap())
+    };
+    let (few, many) = (held(15_000), held(60_000));
+    // The frame buffer follows the size of a slab, which still grows in a file this small.
+    assert!(many < 2 * few, "{few} bytes, and {many} for four times the records");
 }

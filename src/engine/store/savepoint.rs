@@ -57,7 +57,8 @@ pub(super) struct Savepoints {
     /// Oldest first.
     saved: Vec<Saved>,
     made: u64,
-    /// For each page that was sealed under a savepoint, how many had been made by then.
+    /// For each page that was sealed under a savepoint, how many had been made by then. Pages past
+    /// that savepoint's end are left out, since their numbers say as much.
     sealed: BTreeMap<PageNumber, u64>,
 }
 
@@ -119,7 +120,8 @@ impl Writer {
         count: usize,
     ) -> Result<Vec<PageNumber>> {
         let Savepoints { saved, made, sealed } = &mut self.savepoints;
-        let Some(newest) = saved.last().map(|newest| newest.number) else {
+        let Some((newest, end)) = saved.last().map(|newest| (newest.number, newest.root.end))
+        else {
             return self.space.take_pages(image, count);
         };
         for saved in saved {
@@ -131,12 +133,14 @@ impl Writer {
         let transaction = image.root.transaction;
         let is_needed = |released: &mut Released| {
             released.written_in == transaction
+                && released.page < end
                 && sealed.get(&released.page).is_none_or(|&made| made < newest)
         };
         let needed: Vec<_> = image.pages.released.extract_if(.., is_needed).collect();
         let pages = self.space.take_pages(image, count);
         image.pages.released.extend(needed);
-        sealed.extend(pages.iter().flatten().map(|&page| (page, *made)));
+        let reused = pages.iter().flatten().filter(|&&page| page < end);
+        sealed.extend(reused.map(|&page| (page, *made)));
         pages
     }
 }
