@@ -8,7 +8,7 @@ use super::Pages;
 use crate::engine::format::Page;
 
 /// Counts a transaction's savepoints from 1, and so orders the moments between them.
-pub(super) type Epoch = u64;
+pub(crate) type Epoch = u64;
 
 #[derive(Default)]
 pub(super) struct Journal {
@@ -82,6 +82,11 @@ impl Pages {
         if let Some(level) = self.journal.levels.last_mut() {
             level.copies.push(copy);
         }
+    }
+
+    /// The epoch of the last savepoint to be made, whether or not it is still open.
+    pub fn epoch(&self) -> Epoch {
+        self.journal.now
     }
 
     pub fn push_savepoint(&mut self) {

@@ -33,6 +33,7 @@ mod tests;
 mod walk;
 
 pub(crate) use cursor::{Direction, Prefetcher, TreeCursor, after_prefix};
+pub(crate) use journal::Epoch;
 pub(crate) use pages::{Pages, Released, Spares};
 pub(crate) use place::{Destination, DraftCounts};
 pub(crate) use search::{Lookup, wide_head};

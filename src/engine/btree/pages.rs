@@ -53,6 +53,8 @@ pub(crate) struct Released {
     pub page: PageNumber,
     /// No root before this one leads to it.
     pub written_in: TxnNumber,
+    /// No savepoint after this one does.
+    pub epoch: Epoch,
 }
 
 pub(crate) struct Pages {
@@ -199,7 +201,7 @@ impl Pages {
         match (page.draft(), page.arena_slot()) {
             (Some(draft), _) => self.discard(draft),
             (_, Some(slot)) => self.slots.iter_mut().for_each(|slots| slots.released.push(slot)),
-            _ => self.released.push(Released { page: page.page, written_in }),
+            _ => self.released.push(Released { page: page.page, written_in, epoch: self.epoch() }),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Savepoints under budgets so small that drafts and frames are written out between them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::power::Checker;
@@ -86,5 +87,78 @@ fn pages_that_a_savepoint_leads_to_are_not_used_again() {
                 keys as u64
             );
         }
+    }
+}
+
+/// Each batch rewrites the whole index. At every moment some savepoint is open, but none of them
+/// leads to what the batches before the last have left.
+#[test]
+fn pages_that_no_savepoint_leads_to_are_used_again() {
+    let file_bytes = |with_savepoints: bool| {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("f.ism");
+        let database = with_small_budgets().open(&path).unwrap();
+        let definition =
+            TableDef::columns([Column::new("key", ColumnType::Text)]).key(KeyDef::on(["key"]));
+        let mut transaction = database.write().unwrap();
+        transaction.create_table("t", &definition).unwrap();
+        let _outer = with_savepoints.then(|| transaction.savepoint().unwrap());
+        let random = &mut fastrand::Rng::with_seed(1);
+        for batch in 0..40 {
+            let savepoint = with_savepoints.then(|| transaction.savepoint().unwrap());
+            let mut table = transaction.table("t").unwrap();
+            (0..200).for_each(|_| _ = table.store((format!("{:090}", random.u64(..)),)).unwrap());
+            if let Some(savepoint) = savepoint.filter(|_| batch % 10 == 9) {
+                transaction.rollback_to(&savepoint).unwrap();
+            }
+        }
+        transaction.commit().unwrap();
+        database.read().unwrap().verify().unwrap();
+        std::fs::metadata(path).unwrap().len()
+    };
+    let (without, with) = (file_bytes(false), file_bytes(true));
+    assert!(with < 2 * without, "{with} bytes with savepoints, and {without} without");
+}
+
+/// Savepoints are made, dropped and gone back to in any order, with pages written out between.
+#[test]
+fn every_open_savepoint_keeps_its_pages() {
+    for seed in 0..3 * setting("CTISAM_CRASH_SCALE", 1) {
+        let folder = tempfile::tempdir().unwrap();
+        let database = with_small_budgets().open(folder.path().join("f.ism")).unwrap();
+        let definition =
+            TableDef::columns([Column::new("key", ColumnType::Text)]).key(KeyDef::on(["key"]));
+        let mut transaction = database.write().unwrap();
+        transaction.create_table("t", &definition).unwrap();
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let (mut keys, mut saved) = (BTreeSet::new(), Vec::new());
+        for _ in 0..120 {
+            match random.u8(..8) {
+                0..2 => saved.push((transaction.savepoint().unwrap(), keys.clone())),
+                2 if !saved.is_empty() => _ = saved.remove(random.usize(..saved.len())),
+                3 if !saved.is_empty() => {
+                    saved.truncate(1 + random.usize(..saved.len()));
+                    let (savepoint, then) = &saved[saved.len() - 1];
+                    transaction.rollback_to(savepoint).unwrap();
+                    keys.clone_from(then);
+                }
+                _ => {
+                    let mut table = transaction.table("t").unwrap();
+                    for key in (0..100).map(|_| format!("{:0400}", random.u64(..))) {
+                        table.store((key.as_str(),)).unwrap();
+                        keys.insert(key);
+                    }
+                }
+            }
+        }
+        transaction.commit().unwrap();
+        let view = database.read().unwrap();
+        view.verify().unwrap();
+        let table = view.table("t").unwrap();
+        assert_eq!(table.count().unwrap(), keys.len() as u64);
+        assert!(
+            keys.iter().all(|key| table.read((key.as_str(),)).unwrap().is_some()),
+            "seed {seed}"
+        );
     }
 }

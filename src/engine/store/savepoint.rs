@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use super::log::{FrameEnd, OpenFrame};
 use super::space::Hold;
 use super::{Image, Writer};
-use crate::engine::btree::Released;
+use crate::engine::btree::{Epoch, Released};
 use crate::engine::format::{Extent, PageNumber, Placed, Root};
 use crate::error::Result;
 
@@ -42,7 +42,7 @@ impl<T: Clone> SavedList<T> {
 }
 
 struct Saved {
-    number: u64,
+    epoch: Epoch,
     root: Root,
     frames: SavedList<OpenFrame>,
     frames_end: Option<FrameEnd>,
@@ -56,10 +56,9 @@ struct Saved {
 pub(super) struct Savepoints {
     /// Oldest first.
     saved: Vec<Saved>,
-    made: u64,
-    /// For each page that was sealed under a savepoint, how many had been made by then. Pages past
-    /// that savepoint's end are left out, since their numbers say as much.
-    sealed: BTreeMap<PageNumber, u64>,
+    /// For each page that was sealed under a savepoint, the epoch then. Pages past that savepoint's
+    /// end are left out, since their numbers say as much.
+    sealed: BTreeMap<PageNumber, Epoch>,
 }
 
 impl Savepoints {
@@ -75,9 +74,8 @@ impl Savepoints {
 impl Writer {
     pub fn push_savepoint(&mut self, image: &mut Image) {
         image.pages.push_savepoint();
-        self.savepoints.made += 1;
         self.savepoints.saved.push(Saved {
-            number: self.savepoints.made,
+            epoch: image.pages.epoch(),
             root: image.root.clone(),
             frames: SavedList::of(&image.frames),
             frames_end: image.frames.last().map(OpenFrame::end),
@@ -113,18 +111,18 @@ impl Writer {
         saved.waiting.restore(&mut self.space.waiting);
     }
 
-    /// Takes pages to seal trees into, but none that a savepoint's trees may still lead to.
+    /// Takes pages to seal trees into, but none that a savepoint's trees may still lead to. Those were
+    /// sealed before it and released after it.
     pub(super) fn take_pages(
         &mut self,
         image: &mut Image,
         count: usize,
     ) -> Result<Vec<PageNumber>> {
-        let Savepoints { saved, made, sealed } = &mut self.savepoints;
-        let Some((newest, end)) = saved.last().map(|newest| (newest.number, newest.root.end))
-        else {
+        let Savepoints { saved, sealed } = &mut self.savepoints;
+        let Some(end) = saved.last().map(|newest| newest.root.end) else {
             return self.space.take_pages(image, count);
         };
-        for saved in saved {
+        for saved in &mut *saved {
             saved.released.keep(&image.pages.released);
             saved.reusable.keep(&self.space.reusable);
             saved.waiting.keep(&self.space.waiting);
@@ -132,15 +130,18 @@ impl Writer {
         // The pages of earlier commits wait in any case, for the root that this one began with.
         let transaction = image.root.transaction;
         let is_needed = |released: &mut Released| {
+            let before_release = saved.partition_point(|saved| saved.epoch <= released.epoch);
             released.written_in == transaction
-                && released.page < end
-                && sealed.get(&released.page).is_none_or(|&made| made < newest)
+                && saved[..before_release].last().is_some_and(|saved| {
+                    released.page < saved.root.end
+                        && sealed.get(&released.page).is_none_or(|&epoch| epoch < saved.epoch)
+                })
         };
         let needed: Vec<_> = image.pages.released.extract_if(.., is_needed).collect();
         let pages = self.space.take_pages(image, count);
         image.pages.released.extend(needed);
         let reused = pages.iter().flatten().filter(|&&page| page < end);
-        sealed.extend(reused.map(|&page| (page, *made)));
+        sealed.extend(reused.map(|&page| (page, image.pages.epoch())));
         pages
     }
 }
